@@ -1,0 +1,63 @@
+"""Find the ambiguous tasks of a crowd by their Weighted Area Under the Margin, and relabel.
+
+The names in `__all__` are the public interface. Everything else may move.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from waum.aggregate.counting import majority_vote, naive_soft
+from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.glad import glad
+from waum.aggregate.result import Aggregation
+from waum.aggregate.weighted import weighted_dawid_skene
+from waum.crowd import Crowd
+from waum.errors import WaumError, WaumWarning
+from waum.metrics import accuracy, ece
+from waum.scoring.pruning import prune
+from waum.scoring.scores import Scores
+from waum.votes import Votes
+
+if TYPE_CHECKING:
+    from waum import datasets, simulate
+    from waum.scoring.identify import identify
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Aggregation",
+    "Crowd",
+    "Scores",
+    "Votes",
+    "WaumError",
+    "WaumWarning",
+    "accuracy",
+    "datasets",
+    "dawid_skene",
+    "ece",
+    "glad",
+    "identify",
+    "majority_vote",
+    "naive_soft",
+    "prune",
+    "simulate",
+    "weighted_dawid_skene",
+]
+
+# Loaded on first use: torch and scikit-learn take seconds to import, and aggregation needs neither.
+_LAZY_MODULES = {"datasets", "simulate"}
+_LAZY_NAMES = {
+    "identify": "waum.scoring.identify",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return import_module(f"waum.{name}")
+    if name in _LAZY_NAMES:
+        return getattr(import_module(_LAZY_NAMES[name]), name)
+    raise AttributeError(f"module 'waum' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,1 @@
+"""From votes to labels, without the features: one file per method."""

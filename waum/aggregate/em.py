@@ -1,0 +1,62 @@
+"""The EM loop that the latent-class methods share."""
+
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from waum.aggregate.result import Floats
+from waum.errors import WaumError, WaumWarning
+from waum.votes import Votes
+
+Parameters = TypeVar("Parameters")
+
+MAX_ITER = 2000
+TOL = 1e-8  # gain of the objective, per vote, below which EM has converged
+
+
+class Fit(NamedTuple):
+    proba: Floats
+    objective: Floats
+    converged: bool
+
+
+def expectation_maximisation(
+    votes: Votes,
+    proba: Floats,
+    m_step: Callable[[Floats], Parameters],
+    e_step: Callable[[Parameters], tuple[Floats, float]],
+    max_iter: int,
+    tol: float,
+) -> tuple[Parameters, Fit]:
+    """Alternate the two steps from the labels `proba` until the objective stops rising.
+
+    `e_step` returns the posterior of the labels and the objective at the given parameters.
+    With `tol=0`, exactly `max_iter` iterations run and no warning is given.
+    """
+    if max_iter < 1 or not tol >= 0:
+        raise WaumError(f"max_iter must be at least 1 and tol at least 0, not {max_iter}, {tol}")
+    if votes.votes_per_task.max() < 2:
+        message = "no task has two votes, so the workers' quality cannot be estimated"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    history: list[float] = []
+    converged = False
+    while len(history) < max_iter and not converged:
+        parameters = m_step(proba)
+        proba, objective = e_step(parameters)
+        converged = bool(history) and abs(objective - history[-1]) < tol * votes.n_votes
+        history.append(objective)
+    if tol > 0 and not converged:
+        message = f"EM has not converged after {max_iter} iterations; raise max_iter or tol"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    return parameters, Fit(proba, np.array(history), converged)
+
+
+def posterior(log_joint: Floats) -> tuple[Floats, float]:
+    """From log P(votes, class) per task to P(class | votes) and the log-likelihood."""
+    # Shifting each row by its largest entry keeps thousands of votes from underflowing to 0.
+    shift = log_joint.max(axis=1, keepdims=True)
+    joint = np.exp(log_joint - shift)
+    evidence = joint.sum(axis=1, keepdims=True)
+    return joint / evidence, float((np.log(evidence) + shift).sum())

@@ -1,0 +1,23 @@
+"""Weighted Dawid–Skene: lines 10 and 11 of Algorithm 1."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.result import Aggregation, Estimator, diagonals, normalise
+from waum.votes import Votes
+
+
+def weighted_dawid_skene(votes: Votes, *, estimator: Estimator = dawid_skene) -> Aggregation:
+    """Count each vote for its worker's chance to be right on the class that it names.
+
+    A task whose votes all weigh 0 falls back on its naive soft label.
+    """
+    estimate = estimator(votes)
+    weight = diagonals(votes, estimate)[votes.worker, votes.label]
+    weightless = np.bincount(votes.task, weight, votes.n_tasks) == 0
+    proba = normalise(votes.counts(np.where(weightless[votes.task], 1.0, weight)))
+    if isinstance(estimate, Aggregation):
+        return replace(estimate, proba=proba, method="weighted Dawid–Skene", drawn=None)
+    return Aggregation(votes, proba, "weighted Dawid–Skene", confusions=np.asarray(estimate))

@@ -1,0 +1,39 @@
+"""Crowd: votes together with the features and the true labels needed to judge a method."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waum.votes import Votes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Crowd:
+    """`x_train[i]` and `y_train[i]` belong to `votes.task_ids[i]`.
+
+    True labels are positions in `votes.classes`. Where they are known, `difficulty` is each
+    training task's true difficulty and `test_answers` (test tasks × workers) is what each
+    simulated worker would answer on the test set.
+    """
+
+    name: str
+    x_train: NDArray[Any]
+    y_train: NDArray[np.integer[Any]]
+    x_test: NDArray[Any]
+    y_test: NDArray[np.integer[Any]]
+    votes: Votes
+    x_valid: NDArray[Any] | None = None
+    y_valid: NDArray[np.integer[Any]] | None = None
+    difficulty: NDArray[Any] | None = None
+    test_answers: NDArray[np.integer[Any]] | None = None
+
+    def worker_accuracy(self) -> NDArray[np.float64]:
+        """The share of each worker's votes that are right (0 for a worker without votes)."""
+        votes = self.votes
+        right = np.bincount(votes.worker, votes.label == self.y_train[votes.task], votes.n_workers)
+        return right / np.maximum(votes.votes_per_worker, 1)
+
+    def __repr__(self) -> str:
+        return f"Crowd({self.name}, {self.votes}, {len(self.y_test):,} test tasks)"

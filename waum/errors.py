@@ -1,0 +1,13 @@
+"""The one error and the one warning that waum raises."""
+
+
+class WaumError(ValueError):
+    """Bad input. The message names the place and the cause."""
+
+
+class MissingData(WaumError):
+    """A public data file is not in the data folder and could not be downloaded."""
+
+
+class WaumWarning(UserWarning):
+    """The result stands, but something about the input or the fit deserves a look."""

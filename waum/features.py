@@ -1,0 +1,61 @@
+"""Features: the check that every array goes through, and their scale."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waum.errors import WaumError
+
+
+def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
+    """`x` as finite 32-bit numbers with one row per task, or an error that says what is wrong."""
+    if hasattr(x, "detach"):
+        x = x.detach().cpu().float()
+    try:
+        with np.errstate(over="ignore"):
+            array = np.require(np.asarray(x), np.float32, ["C", "W"])
+    except (TypeError, ValueError) as error:
+        raise WaumError(f"the features must be an array of numbers ({error})") from None
+    if array.ndim == 1:
+        array = array[:, None]
+    if array.ndim == 0 or array.size == 0:
+        raise WaumError("the features are empty")
+    if n_tasks is not None and len(array) != n_tasks:
+        raise WaumError(
+            f"the features have {len(array):,} rows but the votes have {n_tasks:,} tasks; "
+            "x[i] must belong to votes.task_ids[i]"
+        )
+    if not (np.isfinite(array.min()) and np.isfinite(array.max())):
+        row, column = np.argwhere(~np.isfinite(array.reshape(len(array), -1)))[0]
+        raise WaumError(f"the features hold NaN or infinity, first in row {row}, column {column}")
+    return array
+
+
+def well_scaled(x: NDArray[np.float32]) -> bool:
+    """Whether the rows are within a factor 4 of unit length, as the paper's points are."""
+    flat = x.reshape(len(x), -1)
+    with np.errstate(over="ignore"):
+        return bool(1 / 4 <= np.sqrt(np.einsum("ij,ij->i", flat, flat).mean()) <= 4)
+
+
+def scaler(x: Any, length: float = 2.0) -> Callable[[Any], NDArray[np.float32]]:
+    """A function that standardises each feature as in `x`, then brings rows to about `length`.
+
+    Plain z-scores leave rows of length √d, on which a learning rate of 0.1 diverges for large d.
+    """
+    x = as_features(x)
+    mean, variance = x.mean(axis=0, dtype=float), np.zeros(x.shape[1:])
+    for block in np.array_split(x, 1 + x.size // 2**20):
+        variance += ((block - mean) ** 2).sum(axis=0) / len(x)
+    varies = variance > 1e-14 * mean**2
+    gain = np.zeros(x.shape[1:], dtype=np.float32)
+    gain[varies] = length / np.sqrt(variance[varies] * varies.sum())
+
+    def scale(other: Any) -> NDArray[np.float32]:
+        centred = as_features(other) - mean.astype(np.float32)
+        centred *= gain
+        return centred
+
+    return scale

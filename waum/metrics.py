@@ -1,0 +1,55 @@
+"""Accuracy and calibration (Section 4 and Appendix C)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from waum.aggregate.result import Floats, top_classes
+from waum.errors import WaumError
+
+
+def accuracy(proba: ArrayLike, truth: ArrayLike) -> float:
+    """The share of tasks whose likeliest class is the true one.
+
+    The paper breaks ties at random. Here a tie of m classes that holds the truth counts for 1/m,
+    which is the mean over those draws.
+    """
+    return float(_right(*_checked(proba, truth)).mean())
+
+
+def reliability(proba: ArrayLike, truth: ArrayLike, n_bins: int = 15) -> pd.DataFrame:
+    """The share of tasks, mean confidence and accuracy of each non-empty bin ((m−1)/M, m/M]."""
+    if n_bins < 1:
+        raise WaumError(f"n_bins must be at least 1, not {n_bins}")
+    proba, truth = _checked(proba, truth)
+    confidence = proba.max(axis=1)
+    tasks = pd.DataFrame({"confidence": confidence, "accuracy": _right(proba, truth)})
+    bins = tasks.groupby(np.searchsorted(np.arange(1, n_bins) / n_bins, confidence) + 1)
+    return bins.mean().assign(share=bins.size() / len(tasks)).rename_axis("bin")
+
+
+def ece(proba: ArrayLike, truth: ArrayLike, n_bins: int = 15) -> float:
+    """The expected calibration error (Equation 7): the mean gap of confidence to accuracy."""
+    bins = reliability(proba, truth, n_bins)
+    return float((bins["share"] * (bins["accuracy"] - bins["confidence"]).abs()).sum())
+
+
+def _right(proba: Floats, truth: NDArray[Any]) -> Floats:
+    first = top_classes(proba)
+    return first[np.arange(len(truth)), truth] / first.sum(axis=1)
+
+
+def _checked(proba: ArrayLike, truth: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+    p, y = np.asarray(proba, dtype=float), np.asarray(truth)
+    if p.ndim != 2 or y.shape != (len(p),) or len(p) == 0:
+        raise WaumError(
+            f"proba must be tasks × classes with one true label per task, not {p.shape} with "
+            f"{y.shape}; after pruning, use truth[result.rows]"
+        )
+    if not ((p >= 0) & (p <= 1 + 1e-6)).all():
+        raise WaumError("proba must hold probabilities, between 0 and 1")
+    if y.dtype.kind not in "iu" or y.min() < 0 or y.max() >= p.shape[1]:
+        raise WaumError(f"true labels must be class positions, from 0 to {p.shape[1] - 1}")
+    return p, y

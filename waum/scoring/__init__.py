@@ -1,0 +1,1 @@
+"""From features and votes to a score per task, and from scores to a pruned crowd."""

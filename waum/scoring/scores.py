@@ -1,0 +1,80 @@
+"""Trust (Equation 4), the WAUM (Equation 3), and the record that holds them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals
+from waum.votes import Votes
+
+NO_VOTE = -1.0  # the WAUM of a task without a vote: no margin is lower
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scores:
+    """`waum` has one entry per task; `aum` and `trust` have one per vote, in the order of `votes`.
+
+    `softmax` is the last epoch's: a row per vote, or a row per task if `stacked`. `estimator`
+    gave the confusions, and `prune` fits it again. `margins` (epochs × votes) is kept on request.
+    """
+
+    votes: Votes
+    waum: Floats
+    aum: Floats
+    trust: Floats
+    softmax: Floats
+    stacked: bool
+    estimator: Estimator = dawid_skene
+    margins: Floats | None = None
+
+    def reweighted(self, confusions: Aggregation | Floats) -> Scores:
+        """The same margins under other confusions, with no new training (Appendix E.2)."""
+        return score(
+            self.votes, self.aum, self.softmax, self.stacked, self.estimator, confusions,
+            self.margins,
+        )  # fmt: skip
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per task, in the user's ids."""
+        columns = {"task": self.votes.task_ids, "waum": self.waum}
+        return pd.DataFrame(columns | {"votes": self.votes.votes_per_task})
+
+    def __repr__(self) -> str:
+        return f"Scores({'stacked' if self.stacked else 'per worker'}, {self.votes})"
+
+
+def trust(diagonal: Floats, softmax: Floats) -> Floats:
+    """Equation 4: the inner product of a worker's confusion diagonal and a task's softmax."""
+    return np.einsum("...k,...k->...", diagonal, softmax)
+
+
+def weighted_aum(votes: Votes, aum: Floats, trust: Floats) -> Floats:
+    """Equation 3: each task's mean AUM, weighted by trust; the plain mean if no vote is trusted."""
+    untrusted = np.bincount(votes.task, trust, votes.n_tasks) == 0
+    weight = np.where(untrusted[votes.task], 1.0, trust)
+    total = np.bincount(votes.task, weight, votes.n_tasks)
+    weighted = np.bincount(votes.task, weight * aum, votes.n_tasks)
+    return np.divide(weighted, total, out=np.full(votes.n_tasks, NO_VOTE), where=total > 0)
+
+
+def score(
+    votes: Votes,
+    aum: Floats,
+    softmax: Floats,
+    stacked: bool,
+    estimator: Estimator = dawid_skene,
+    confusions: Aggregation | Floats | None = None,
+    margins: Floats | None = None,
+) -> Scores:
+    """Lines 5 to 7 of Algorithm 1. Without `confusions`, the estimator is fitted."""
+    diagonal = diagonals(votes, estimator(votes) if confusions is None else confusions)
+    row = votes.task if stacked else np.arange(votes.n_votes)
+    # In blocks, so that no votes × classes array is made for a crowd with many classes.
+    blocks = np.array_split(np.arange(votes.n_votes), 1 + votes.n_votes * votes.n_classes // 2**22)
+    trusts = np.concatenate([trust(diagonal[votes.worker[b]], softmax[row[b]]) for b in blocks])
+    waum = weighted_aum(votes, aum, trusts)
+    return Scores(votes, waum, aum, trusts, softmax, stacked, estimator, margins)

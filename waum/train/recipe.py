@@ -1,0 +1,99 @@
+"""What to train (Job) and how (Recipe). Both trainers read the same two records."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waum.errors import WaumError
+
+AUGMENTATION_SD = 0.5  # Appendix D.1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The network and the optimiser. The defaults are the paper's (Section 4)."""
+
+    epochs: int = 150
+    batch_size: int = 64
+    lr: float = 0.1
+    momentum: float = 0.9
+    weight_decay: float = 5e-4
+    hidden: tuple[int, ...] = (30, 20, 20)
+
+    def __post_init__(self) -> None:
+        sizes = [("epochs", self.epochs), ("batch_size", self.batch_size)]
+        for name, size in sizes + [("a hidden width", width) for width in self.hidden]:
+            if not isinstance(size, int | np.integer) or size < 1:
+                raise WaumError(f"{name} must be a whole number, at least 1, not {size!r}")
+        if not (0 < self.lr < np.inf and 0 <= self.momentum < 1 and self.weight_decay >= 0):
+            raise WaumError(f"lr > 0, 0 ≤ momentum < 1 and weight_decay ≥ 0 must hold in {self}")
+
+    def learning_rate(self, epoch: int) -> float:
+        """Divided by 10 after each third of the run: at epochs 50 and 100 of the paper's 150."""
+        return self.lr * 0.1 ** (3 * epoch // self.epochs)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """One network to train: it learns `targets[n]`, a soft label, for the features `x[rows[n]]`.
+
+    The loss is the cross-entropy, so a target that sums to w counts w times. `seed` fixes the
+    first weights, the shuffling and the noise. `augment` is the chance that an example is moved
+    by Gaussian noise each time it is seen (Appendix D.1).
+    """
+
+    rows: NDArray[np.integer[Any]]
+    targets: NDArray[Any]
+    seed: int = 0
+    augment: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rows", np.asarray(self.rows))
+        object.__setattr__(self, "targets", np.require(self.targets, np.float32, ["C", "W"]))
+        if self.rows.ndim != 1 or self.rows.dtype.kind not in "iu" or len(self.rows) == 0:
+            raise WaumError("a job needs the positions of one or more rows of the features")
+        if self.targets.ndim != 2 or len(self.targets) != len(self.rows):
+            raise WaumError(f"{len(self.rows)} rows need as many targets, not {self.targets.shape}")
+        if not (np.isfinite(self.targets) & (self.targets >= 0)).all():
+            raise WaumError("targets must be finite and not negative")
+        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
+            raise WaumError(f"seed must be a whole number, at least 0, not {self.seed!r}")
+        if not 0 <= self.augment <= 1:
+            raise WaumError(f"augment is a probability, not {self.augment}")
+
+    def check_rows(self, n_rows: int) -> None:
+        if self.rows.min() < 0 or self.rows.max() >= n_rows:
+            raise WaumError(f"a job names a row outside the {n_rows:,} rows of the features")
+
+    def first_weights(self, widths: list[int]) -> list[NDArray[np.float32]]:
+        """One outputs × (inputs + 1) matrix per layer, bias last, drawn as torch.nn.Linear does."""
+        rng = np.random.default_rng([self.seed, 0])
+        return [
+            (rng.uniform(-1, 1, (n_out, n_in + 1)) / np.sqrt(n_in)).astype(np.float32)
+            for n_in, n_out in pairwise(widths)
+        ]
+
+    def shuffles(self) -> Iterator[NDArray[np.int64]]:
+        """The order of the examples, for each epoch in turn."""
+        rng = np.random.default_rng([self.seed, 1])
+        while True:
+            yield rng.permutation(len(self.rows))
+
+    def noises(self, shape: tuple[int, ...]) -> Iterator[NDArray[np.float32]]:
+        """What augmentation adds to the shuffled examples, for each epoch in turn."""
+        rng = np.random.default_rng([self.seed, 2])
+        while True:
+            noise = AUGMENTATION_SD * rng.standard_normal((len(self.rows), *shape), np.float32)
+            noise[rng.random(len(self.rows)) >= self.augment] = 0
+            yield noise
+
+
+def diverged(epoch: int, recipe: Recipe) -> WaumError:
+    return WaumError(
+        f"the loss diverged in epoch {epoch + 1}: standardise the features, "
+        f"or lower the learning rate (lr={recipe.lr})"
+    )
