@@ -1,40 +1,99 @@
 """Dawid and Skene's model (Algorithm 2): one confusion matrix per worker."""
 
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
-from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
+from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.errors import WaumError
 from waum.votes import Votes
 
 FLOOR = 1e-10  # least expected count: logs stay finite, and a row with no evidence is uniform
 
+Parameters = tuple[Floats, Floats]  # confusions, prevalence
+Known: TypeAlias = Mapping[Any, Any] | pd.Series
 
-def dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggregation:
-    """Fit confusions, prevalence and labels by maximum likelihood, from the naive soft labels."""
+
+def dawid_skene(
+    votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL, known: Known | None = None
+) -> Aggregation:
+    """Fit confusions, prevalence and labels by maximum likelihood, from the naive soft labels.
+
+    `known` maps task ids to their true classes, by name. Those labels are held fixed.
+    """
     answers = answer_matrix(votes)
-    n_workers, n_classes = votes.n_workers, votes.n_classes
+    start, ruled_out = starting_labels(votes, known)
 
-    def m_step(proba: Floats) -> tuple[Floats, Floats]:
-        counts = (answers.T @ proba).reshape(n_workers, n_classes, n_classes)
-        confusions = normalise(np.maximum(counts, FLOOR).transpose(0, 2, 1))
-        return confusions, normalise(np.maximum(proba.sum(axis=0), FLOOR))
-
-    def e_step(parameters: tuple[Floats, Floats]) -> tuple[Floats, float]:
-        confusions, prevalence = parameters
-        log_confusions = np.log(confusions).transpose(0, 2, 1).reshape(-1, n_classes)
-        return posterior(answers @ log_confusions + np.log(prevalence))
+    def e_step(parameters: Parameters) -> tuple[Floats, float]:
+        return posterior(log_joint(answers, *parameters), ruled_out)
 
     (confusions, prevalence), fit = expectation_maximisation(
-        votes, normalise(votes.counts()), m_step, e_step, max_iter, tol
+        votes, start, lambda proba: most_likely(answers, proba), e_step, max_iter, tol
     )
     return Aggregation(
-        votes, method="Dawid–Skene", confusions=confusions, prevalence=prevalence, **fit._asdict()
+        votes,
+        method="Dawid–Skene",
+        confusions=confusions,
+        prevalence=prevalence,
+        known=None if ruled_out is None else ruled_out.max(axis=1),
+        **fit._asdict(),
     )
 
 
 def answer_matrix(votes: Votes) -> sparse.csr_array:
     """Tasks × (worker, label): how often each worker gave each label to each task."""
+    check_size(votes, confusions=True)
     column = votes.worker * votes.n_classes + votes.label
     shape = (votes.n_tasks, votes.n_workers * votes.n_classes)
     return sparse.csr_array((np.ones(votes.n_votes), (votes.task, column)), shape=shape)
+
+
+def expected_counts(answers: sparse.csr_array, proba: Floats) -> Floats:
+    """`counts[j, l, k]`: how often worker j answered k on a task of class l, under `proba`."""
+    n_classes = proba.shape[1]
+    return (answers.T @ proba).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
+
+
+def most_likely(answers: sparse.csr_array, proba: Floats) -> Parameters:
+    """The M-step: the confusions and the prevalence that best explain these labels."""
+    counts = np.maximum(expected_counts(answers, proba), FLOOR)
+    return normalise(counts), normalise(np.maximum(proba.sum(axis=0), FLOOR))
+
+
+def log_joint(answers: sparse.csr_array, confusions: Floats, prevalence: Floats) -> Floats:
+    """Tasks × classes: log P(the task's votes, the class)."""
+    log_confusions = np.log(confusions).transpose(0, 2, 1).reshape(-1, len(prevalence))
+    return answers @ log_confusions + np.log(prevalence)
+
+
+def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarray | None]:
+    """The naive soft labels with the known ones put in, and the cells that those rule out."""
+    proba = normalise(votes.counts())
+    if known is None:
+        return proba, None
+    if not isinstance(known, Mapping | pd.Series):
+        raise WaumError("known must map task ids to class names, as a dict or a pandas Series")
+    row = {task: i for i, task in enumerate(votes.task_ids.tolist())}
+    column = {name: k for k, name in enumerate(votes.classes.tolist())}
+    ruled_out = np.zeros(proba.shape, dtype=bool)
+    for task, name in known.items():
+        if pd.isna(name) is True:
+            continue
+        if task not in row:
+            example = next(iter(row))
+            raise WaumError(f"known: there is no task {task!r}; the ids look like {example!r}")
+        if name not in column:
+            raise WaumError(
+                f"known: the label {name!r} of task {task!r} is not among the classes "
+                f"{list(column)}; a class that nobody voted for must be listed in `classes`"
+            )
+        i, k = row[task], column[name]
+        if ruled_out[i, k]:
+            raise WaumError(f"known: the task {task!r} is given two different labels")
+        proba[i] = np.arange(votes.n_classes) == k
+        ruled_out[i] = proba[i] == 0
+    return proba, ruled_out

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from waum.aggregate.result import Floats
 from waum.errors import WaumError, WaumWarning
@@ -14,6 +15,7 @@ Parameters = TypeVar("Parameters")
 
 MAX_ITER = 2000
 TOL = 1e-8  # gain of the objective, per vote, below which EM has converged
+MAX_CELLS = 10**8  # of one dense array: 800 MB, and EM holds several
 
 
 class Fit(NamedTuple):
@@ -53,8 +55,25 @@ def expectation_maximisation(
     return parameters, Fit(proba, np.array(history), converged)
 
 
-def posterior(log_joint: Floats) -> tuple[Floats, float]:
+def check_size(votes: Votes, confusions: bool) -> None:
+    """Refuse a crowd whose dense arrays would be huge, and out of all proportion to its votes."""
+    sizes = {"tasks × classes": votes.n_tasks * votes.n_classes}
+    if confusions:
+        sizes["workers × classes × classes"] = votes.n_workers * votes.n_classes**2
+    what = max(sizes, key=sizes.__getitem__)
+    if sizes[what] >= max(MAX_CELLS, 20 * votes.n_votes):
+        raise WaumError(
+            f"with {votes.n_classes:,} classes this method needs several {what} arrays of "
+            f"{sizes[what] * 8 / 1e9:,.1f} GB each; use sparse_dawid_skene (--method sparse)"
+        )
+
+
+def posterior(
+    log_joint: Floats, ruled_out: NDArray[np.bool_] | None = None
+) -> tuple[Floats, float]:
     """From log P(votes, class) per task to P(class | votes) and the log-likelihood."""
+    if ruled_out is not None:
+        log_joint = np.where(ruled_out, -np.inf, log_joint)
     # Shifting each row by its largest entry keeps thousands of votes from underflowing to 0.
     shift = log_joint.max(axis=1, keepdims=True)
     joint = np.exp(log_joint - shift)

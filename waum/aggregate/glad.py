@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
+from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats
 from waum.votes import Votes
 
@@ -17,6 +17,7 @@ PRIOR_MEAN = 1.0
 
 def glad(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggregation:
     """Fit abilities, easinesses and labels by maximum a posteriori, from the priors' means."""
+    check_size(votes, confusions=False)
     theta = np.full(votes.n_workers + votes.n_tasks, PRIOR_MEAN)  # every α, then every log β
 
     def m_step(proba: Floats) -> Floats:

@@ -2,16 +2,34 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 
+from waum.aggregate.candidates import dense, leaders
+from waum.aggregate.sparse_confusions import SparseConfusions
 from waum.errors import WaumError
 from waum.votes import Votes
 
 Floats = NDArray[np.floating[Any]]
+
+
+class _DenseOnDemand:
+    """A field that may be given a sparse table, and always reads as an array.
+
+    With a thousand classes the array takes gigabytes, and the labels can be had without it.
+    """
+
+    def __set__(self, result: Any, proba: Floats | sparse.csr_array) -> None:
+        vars(result)["_table"] = proba
+
+    def __get__(self, result: Any, owner: Any = None) -> Floats:
+        if sparse.issparse(result._table):  # on the class itself this fails: there is no default
+            vars(result)["_table"] = dense(result._table)
+        return result._table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,14 +40,15 @@ class Aggregation:
     - `confusions[j, l, k]`: the chance that worker j answers k when the truth is l.
     - `prevalence`: the share of each class.
     - `ability`, `easiness`: GLAD's α per worker and β per task.
+    - `cluster`: each worker's group, when workers are clustered.
     - `objective`: its value after each EM iteration.
     - `kept`: after pruning, which of the original tasks remain.
     """
 
     votes: Votes
-    proba: Floats
-    method: str
-    confusions: Floats | None = None
+    proba: _DenseOnDemand = _DenseOnDemand()
+    method: str = ""
+    confusions: Floats | SparseConfusions | None = None
     prevalence: Floats | None = None
     ability: Floats | None = None
     easiness: Floats | None = None
@@ -37,6 +56,13 @@ class Aggregation:
     converged: bool = True
     kept: NDArray[np.bool_] | None = None
     drawn: NDArray[np.bool_] | None = None  # the labels that were drawn by lot
+    cluster: NDArray[np.intp] | None = None
+    known: NDArray[np.bool_] | None = None  # the labels that were given, and held fixed
+
+    if TYPE_CHECKING:
+
+        @property
+        def _table(self) -> Any: ...  # `proba` as it was given
 
     @property
     def n_iter(self) -> int:
@@ -49,38 +75,75 @@ class Aggregation:
     @property
     def rows(self) -> NDArray[np.intp]:
         """Where these tasks stood before any pruning: `x[result.rows]` are their features."""
-        return np.arange(len(self.proba)) if self.kept is None else np.flatnonzero(self.kept)
+        return np.arange(self.votes.n_tasks) if self.kept is None else np.flatnonzero(self.kept)
 
     @property
     def labels(self) -> NDArray[np.intp]:
         """The likeliest class of each task, as a position in `votes.classes`; the first if tied."""
-        return top_classes(self.proba).argmax(axis=1)
+        if not sparse.issparse(self._table):
+            return top_classes(self.proba).argmax(axis=1)
+        first = leaders(self._table)
+        voted = np.diff(first.indptr) > 0
+        return np.where(voted, first.indices.take(first.indptr[:-1], mode="clip"), 0).astype(
+            np.intp
+        )
+
+    @property
+    def confidence(self) -> Floats:
+        """The probability of each task's likeliest class."""
+        if not sparse.issparse(self._table):
+            return self.proba.max(axis=1)
+        return np.maximum(self._table.max(axis=1).toarray().ravel(), 1 / self.votes.n_classes)
 
     @property
     def tied(self) -> NDArray[np.bool_]:
         """The tasks on which several classes came first."""
-        return top_classes(self.proba).sum(axis=1) > 1 if self.drawn is None else self.drawn
+        if self.drawn is not None:
+            return self.drawn
+        if not sparse.issparse(self._table):
+            return top_classes(self.proba).sum(axis=1) > 1
+        return (np.diff(leaders(self._table).indptr) != 1) & (self.votes.n_classes > 1)
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row per task, in the user's ids and names. A task without a vote has no label."""
+    @property
+    def diagonals(self) -> Floats:
+        """Workers × classes: each worker's chance to be right on each class."""
+        return diagonals(self.votes, self)
+
+    @property
+    def worker_accuracy(self) -> Floats:
+        """The share of each worker's votes that these labels expect to be right; NaN if no vote."""
+        votes = self.votes
+        right = np.bincount(votes.worker, self._table[votes.task, votes.label], votes.n_workers)
+        return right / np.where(votes.votes_per_worker > 0, votes.votes_per_worker, np.nan)
+
+    def to_frame(self, proba: bool = True) -> pd.DataFrame:
+        """One row per task, in the user's ids and names. A task without a vote has no label.
+
+        `proba=False` leaves out the column per class, which is most of the size with many classes.
+        """
         n_votes = self.votes.votes_per_task
         label = self.votes.classes[self.labels]
-        if not n_votes.all():
-            label = np.where(n_votes > 0, label.astype(object), np.array(None))
+        confidence = self.confidence
+        if not (
+            labelled := n_votes > 0 if self.known is None else (n_votes > 0) | self.known
+        ).all():
+            label = np.where(labelled, label.astype(object), np.array(None))
         head = {
             "task": self.task_ids,
             "label": label,
-            "confidence": self.proba.max(axis=1),
+            "confidence": confidence,
             "votes": n_votes,
             "tied": self.tied,
         }
-        proba = pd.DataFrame(self.proba, columns=[f"p_{name}" for name in self.votes.classes])
-        return pd.concat([pd.DataFrame(head), proba], axis=1)
+        if not proba:
+            return pd.DataFrame(head)
+        each = pd.DataFrame(self.proba, columns=[f"p_{name}" for name in self.votes.classes])
+        return pd.concat([pd.DataFrame(head), each], axis=1)
 
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"
         fit = f", {state} after {self.n_iter} iterations" if self.n_iter else ""
-        n_tasks, n_classes = self.proba.shape
+        n_tasks, n_classes = self._table.shape
         return f"Aggregation({self.method}, {n_tasks:,} tasks, {n_classes:,} classes{fit})"
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from waum.aggregate.candidates import shares, tally
 from waum.aggregate.dawid_skene import dawid_skene
-from waum.aggregate.result import Aggregation, Estimator, diagonals, normalise
+from waum.aggregate.result import Aggregation, Estimator, diagonals
 from waum.votes import Votes
 
 
@@ -17,7 +18,7 @@ def weighted_dawid_skene(votes: Votes, *, estimator: Estimator = dawid_skene) ->
     estimate = estimator(votes)
     weight = diagonals(votes, estimate)[votes.worker, votes.label]
     weightless = np.bincount(votes.task, weight, votes.n_tasks) == 0
-    proba = normalise(votes.counts(np.where(weightless[votes.task], 1.0, weight)))
+    proba = shares(tally(votes, np.where(weightless[votes.task], 1.0, weight)))
     if isinstance(estimate, Aggregation):
-        return replace(estimate, proba=proba, method="weighted Dawid–Skene", drawn=None)
+        return replace(estimate, proba=proba, method="weighted Dawid–Skene", drawn=None, known=None)
     return Aggregation(votes, proba, "weighted Dawid–Skene", confusions=np.asarray(estimate))

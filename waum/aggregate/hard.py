@@ -1,0 +1,36 @@
+"""Fast Dawid–Skene (Appendix E.2, after Sinha et al., 2018): EM on hard labels."""
+
+from waum.aggregate.dawid_skene import Parameters, answer_matrix, log_joint, most_likely
+from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
+from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
+from waum.votes import Votes
+
+
+def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggregation:
+    """Dawid–Skene from the majority vote, with each label put wholly on its likeliest class.
+
+    Tied classes share the label evenly, so nothing is drawn by lot. The objective is the
+    log-likelihood of the votes together with these labels.
+    """
+    answers = answer_matrix(votes)
+
+    def e_step(parameters: Parameters) -> tuple[Floats, float]:
+        joint = log_joint(answers, *parameters)
+        return harden(joint), float(joint.max(axis=1).sum())
+
+    (confusions, prevalence), fit = expectation_maximisation(
+        votes,
+        harden(votes.counts()),
+        lambda hard: most_likely(answers, hard),
+        e_step,
+        max_iter,
+        tol,
+    )
+    name = "fast Dawid–Skene"
+    return Aggregation(
+        votes, method=name, confusions=confusions, prevalence=prevalence, **fit._asdict()
+    )
+
+
+def harden(scores: Floats) -> Floats:
+    return normalise(top_classes(scores).astype(float))
