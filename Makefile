@@ -1,0 +1,49 @@
+# Every target sets up .venv when it is missing. With VENV= it uses the active environment instead.
+PYTHON  ?= python3
+VENV    ?= .venv
+PROFILE ?= paper
+RESULTS ?= results
+
+PY    := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
+READY := $(if $(VENV),$(VENV)/.has-notebooks)
+DEV   := $(if $(VENV),$(VENV)/.has-dev)
+RUN    = $(PY) -m waum.paper --profile "$(PROFILE)" --only "$(ONLY)" --results "$(RESULTS)" $(PARAMS)
+
+# Notebooks run in their own folder, so a relative data folder is made absolute here.
+ifneq ($(WAUM_DATA),)
+override WAUM_DATA := $(if $(filter /% ~%,$(firstword $(WAUM_DATA))),,$(CURDIR)/)$(WAUM_DATA)
+export WAUM_DATA
+endif
+
+.PHONY: paper beyond notebooks lab test lint
+
+paper: $(READY)
+	@$(RUN)
+
+beyond: $(READY)
+	@$(RUN) --group beyond
+
+notebooks: $(READY)
+	@$(RUN) --group all --publish
+
+lab: $(READY)
+	$(PY) -m jupyterlab notebooks
+
+lint: $(DEV)
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+# The conclusion reads what the other notebooks wrote, so nbval takes it last.
+test: export OMP_NUM_THREADS = 1
+test: lint
+	rm -rf build/nbval
+	$(PY) -m pytest -q -n 2 --dist loadfile --nbval --nbval-current-env \
+		tests $(filter-out %_conclusion.ipynb,$(wildcard notebooks/*.ipynb))
+	$(PY) -m pytest -q --nbval --nbval-current-env notebooks/*_conclusion.ipynb
+
+$(VENV)/.has-%: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(PY) -m pip install --constraint constraints.txt --editable '.[$*]'
+	touch $@ $(READY)

@@ -1,0 +1,32 @@
+"""Paired comparisons: two methods on the same seeds or the same crowds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+
+class Difference(NamedTuple):
+    """A mean difference and its 95% interval. One pair gives an unbounded interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}]"
+
+    def verdict(self, slack: float = 0.0) -> str:
+        """Whether the difference is above −`slack`."""
+        if self.low > -slack:
+            return "holds"
+        return "does not hold" if self.high <= -slack else "undecided"
+
+
+def paired(a: ArrayLike, b: ArrayLike) -> Difference:
+    """The mean of a − b with Student's interval."""
+    gaps = np.asarray(a, dtype=float) - np.asarray(b, dtype=float)
+    n, mean = len(gaps), float(gaps.mean())
+    half = float(stdtrit(n - 1, 0.975) * gaps.std(ddof=1) / np.sqrt(n)) if n > 1 else np.inf
+    return Difference(mean, mean - half, mean + half)

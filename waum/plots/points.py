@@ -1,0 +1,142 @@
+"""Crowds whose tasks are points in the plane: Figures 3 to 6 and 8 to 13."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from waum.aggregate.result import Floats
+from waum.crowd import Crowd
+from waum.metrics import accuracy
+from waum.plots.style import CLASS_MARKERS, GREY, PRUNED, class_colour, panels
+from waum.scoring.pruning import cut
+from waum.scoring.scores import Scores
+
+if TYPE_CHECKING:
+    from waum.paper.experiment import Comparison
+
+
+def plane(ax: Axes, title: str = "") -> None:
+    ax.set(title=title, xlabel="$x_1$", ylabel="$x_2$")
+    ax.locator_params(nbins=4)
+
+
+def labelled(ax: Axes, x: Floats, proba: Floats, soft: bool = False, size: float = 12) -> None:
+    """Points in their likeliest class's marker and colour or, if `soft`, in the blend of colours."""
+    labels = proba.argmax(axis=1)
+    colours = _blend(proba) if soft else _blend(np.eye(proba.shape[1])[labels])
+    for k in np.unique(labels):
+        marker = CLASS_MARKERS[k % len(CLASS_MARKERS)]
+        ax.scatter(*x[labels == k].T, c=colours[labels == k], marker=marker, s=size, lw=0)
+
+
+def crosses(ax: Axes, x: Floats) -> None:
+    ax.scatter(*x.T, color=PRUNED, marker="x", s=22, lw=1.3, zorder=3)
+
+
+def regions(ax: Axes, x: Floats, predict: Callable[[Floats], Floats]) -> None:
+    """Shade the plane around `x` by the class that `predict` gives."""
+    grid = np.meshgrid(*np.linspace(x.min(axis=0) - 0.1, x.max(axis=0) + 0.1, 90).T)
+    proba = predict(np.column_stack([side.ravel() for side in grid]))
+    for k in range(proba.shape[1]):
+        lead = (proba[:, k] - np.delete(proba, k, axis=1).max(axis=1)).reshape(grid[0].shape)
+        if lead.max() > 0:
+            ax.contourf(*grid, lead, [0, 2], colors=[class_colour(k)], alpha=0.18, zorder=0)
+
+
+def legend(figure: Figure, classes: NDArray[Any], pruned: bool = False) -> None:
+    marks = [
+        Line2D([], [], ls="", marker=CLASS_MARKERS[k], color=class_colour(k), label=f"class {name}")
+        for k, name in enumerate(classes)
+    ]
+    marks += [Line2D([], [], ls="", marker="x", mew=1.5, color=PRUNED, label="pruned")] * pruned
+    figure.legend(handles=marks, loc="outside upper center", ncols=len(marks))
+
+
+def votes_figure(crowd: Crowd) -> Figure:
+    """The true labels, then each worker's votes."""
+    votes, one_hot = crowd.votes, np.eye(crowd.votes.n_classes)
+    figure, axes = panels(1, votes.n_workers + 1, (2.6, 2.7), sharex=True, sharey=True)
+    labelled(axes[0, 0], crowd.x_train, one_hot[crowd.y_train])
+    plane(axes[0, 0], "true labels")
+    for j, ax in enumerate(axes[0, 1:]):
+        _worker(ax, crowd, j)
+        ax.label_outer()
+    legend(figure, votes.classes)
+    return figure
+
+
+def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
+    """Each worker's votes, AUM and share of the trust; then the WAUM with its cut."""
+    votes, x, n = crowd.votes, crowd.x_train, crowd.votes.n_workers
+    figure, axes = panels(3, n + 1, (2.75, 2.55))
+    share = scores.trust / np.bincount(votes.task, scores.trust)[votes.task]
+    for j in range(n):
+        _worker(axes[0, j], crowd, j)
+    scales = [("AUM", scores.aum, min(scores.aum.min(), 0), 1.0), ("trust", share, 0, share.max())]
+    for row, (name, values, low, high) in zip(axes[1:], scales, strict=True):
+        for j in range(n):
+            mine = votes.worker == j
+            dots = row[j].scatter(*x[votes.task[mine]].T, c=values[mine], s=12, vmin=low, vmax=high)
+            plane(row[j], f"{name} of $w_{j + 1}$")
+        figure.colorbar(
+            dots, ax=row[n - 1], label="share of the trust" if name == "trust" else name
+        )
+    for ax in axes[:, :n].flat:
+        ax.label_outer()
+
+    threshold = cut(scores, alpha)
+    top, middle, bottom = axes[:, n]
+    labelled(top, x, np.eye(votes.n_classes)[crowd.y_train])
+    crosses(top, x[scores.waum < threshold])
+    plane(top, "true labels, pruned tasks")
+    figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=12), ax=middle, label="WAUM")
+    plane(middle, "WAUM")
+    bottom.hist(scores.waum, bins=30, color=GREY)
+    bottom.axvline(threshold, color=PRUNED, ls="--")
+    bottom.set(xlabel="WAUM", ylabel="tasks", title=f"the cut at α = {alpha:g}")
+    legend(figure, votes.classes, pruned=True)
+    return figure
+
+
+def methods_figure(comparison: "Comparison", methods: Sequence[str], soft: bool = False) -> Figure:
+    """Above, each method's training labels; below, its first network's test predictions."""
+    crowd = comparison.crowd
+    figure, axes = panels(2, len(methods), (2.2, 2.6), sharex=True, sharey=True)
+    for name, (above, below) in zip(methods, axes.T, strict=True):
+        result, network = comparison.labels[name][0], comparison.networks[name][:1]
+        labelled(above, crowd.x_train[result.rows], result.proba, soft)
+        crosses(above, np.delete(crowd.x_train, result.rows, axis=0))
+        recovered = accuracy(result.proba, crowd.y_train[result.rows])
+        plane(above, f"{name}\ntrain accuracy {recovered:.3f}")
+        proba = network.predict(crowd.x_test)[0]
+        labelled(below, crowd.x_test, proba, soft)
+        everywhere = np.r_[crowd.x_train, crowd.x_test]
+        regions(below, everywhere, lambda x, network=network: network.predict(x)[0])  # type: ignore[misc]
+        plane(below, f"test accuracy {accuracy(proba, crowd.y_test):.3f}")
+    for ax in axes.flat:
+        ax.label_outer()
+    if soft and crowd.votes.n_classes == 2:
+        blend = LinearSegmentedColormap.from_list("blend", [class_colour(0), class_colour(1)])
+        figure.colorbar(
+            ScalarMappable(cmap=blend), ax=axes, label="probability of class 1", pad=0.01
+        )
+    legend(figure, crowd.votes.classes, pruned=True)
+    return figure
+
+
+def _worker(ax: Axes, crowd: Crowd, j: int) -> None:
+    votes = crowd.votes
+    mine = votes.worker == j
+    labelled(ax, crowd.x_train[votes.task[mine]], np.eye(votes.n_classes)[votes.label[mine]])
+    plane(ax, f"$w_{j + 1}$: {crowd.worker_accuracy()[j]:.1%} right")
+
+
+def _blend(proba: Floats) -> Floats:
+    return (proba @ [to_rgb(class_colour(k)) for k in range(proba.shape[1])]).clip(0, 1)
