@@ -37,13 +37,13 @@ def clustered_dawid_skene(
         confusions = normalise(np.maximum(np.tensordot(member.T, counts, 1), FLOOR))
         sizes = normalise(np.maximum(member.sum(axis=0), FLOOR))
         fits = np.tensordot(counts, np.log(confusions), ([1, 2], [1, 2]))
-        member, _ = posterior(fits + np.log(sizes))
+        member, _ = posterior(fits, sizes)
         return confusions, sizes, normalise(np.maximum(proba.sum(axis=0), FLOOR))
 
     def e_step(parameters: tuple[Floats, Floats, Floats]) -> tuple[Floats, float]:
         confusions, sizes, prevalence = parameters
         mean_log = np.tensordot(member, np.log(confusions).transpose(0, 2, 1), 1)
-        proba, bound = posterior(answers @ mean_log.reshape(-1, n_classes) + np.log(prevalence))
+        proba, bound = posterior(answers @ mean_log.reshape(-1, n_classes), prevalence)
         return proba, bound + (member * np.log(sizes) + entr(member)).sum()
 
     (confusions, _, prevalence), fit = expectation_maximisation(

@@ -29,7 +29,8 @@ def dawid_skene(
     start, ruled_out = starting_labels(votes, known)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
-        return posterior(log_joint(answers, *parameters), ruled_out)
+        confusions, prevalence = parameters
+        return posterior(log_likelihood(answers, confusions), prevalence, ruled_out)
 
     (confusions, prevalence), fit = expectation_maximisation(
         votes, start, lambda proba: most_likely(answers, proba), e_step, max_iter, tol
@@ -49,7 +50,8 @@ def answer_matrix(votes: Votes) -> sparse.csr_array:
     check_size(votes, confusions=True)
     column = votes.worker * votes.n_classes + votes.label
     shape = (votes.n_tasks, votes.n_workers * votes.n_classes)
-    return sparse.csr_array((np.ones(votes.n_votes), (votes.task, column)), shape=shape)
+    first_vote = np.concatenate([[0], np.cumsum(votes.votes_per_task)])  # votes are sorted by task
+    return sparse.csr_array((np.ones(votes.n_votes), column, first_vote), shape=shape)
 
 
 def expected_counts(answers: sparse.csr_array, proba: Floats) -> Floats:
@@ -61,13 +63,17 @@ def expected_counts(answers: sparse.csr_array, proba: Floats) -> Floats:
 def most_likely(answers: sparse.csr_array, proba: Floats) -> Parameters:
     """The M-step: the confusions and the prevalence that best explain these labels."""
     counts = np.maximum(expected_counts(answers, proba), FLOOR)
-    return normalise(counts), normalise(np.maximum(proba.sum(axis=0), FLOOR))
+    confusions = counts / np.einsum("jlk->jl", counts)[:, :, None]
+    return confusions, normalise(np.maximum(class_totals(proba), FLOOR))
 
 
-def log_joint(answers: sparse.csr_array, confusions: Floats, prevalence: Floats) -> Floats:
-    """Tasks × classes: log P(the task's votes, the class)."""
-    log_confusions = np.log(confusions).transpose(0, 2, 1).reshape(-1, len(prevalence))
-    return answers @ log_confusions + np.log(prevalence)
+def class_totals(proba: Floats) -> Floats:
+    return np.einsum("il->l", proba)  # several times faster than `sum` on a table this narrow
+
+
+def log_likelihood(answers: sparse.csr_array, confusions: Floats) -> Floats:
+    """Tasks × classes: log P(the task's votes | the class)."""
+    return answers @ np.log(confusions).transpose(0, 2, 1).reshape(-1, confusions.shape[1])
 
 
 def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarray | None]:

@@ -6,8 +6,9 @@ from waum.aggregate.dawid_skene import (
     Known,
     Parameters,
     answer_matrix,
+    class_totals,
     expected_counts,
-    log_joint,
+    log_likelihood,
     starting_labels,
 )
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
@@ -37,11 +38,12 @@ def dirichlet_dawid_skene(
 
     def m_step(proba: Floats) -> Parameters:
         counts = expected_counts(answers, proba)
-        return normalise(counts + prior), normalise(proba.sum(axis=0) + prior)
+        return normalise(counts + prior), normalise(class_totals(proba) + prior)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
-        proba, log_likelihood = posterior(log_joint(answers, *parameters), ruled_out)
-        return proba, log_likelihood + prior * sum(np.log(p).sum() for p in parameters)
+        confusions, prevalence = parameters
+        proba, evidence = posterior(log_likelihood(answers, confusions), prevalence, ruled_out)
+        return proba, evidence + prior * sum(np.log(p).sum() for p in parameters)
 
     (confusions, prevalence), fit = expectation_maximisation(
         votes, start, m_step, e_step, max_iter, tol

@@ -15,6 +15,7 @@ Parameters = TypeVar("Parameters")
 
 MAX_ITER = 2000
 TOL = 1e-8  # gain of the objective, per vote, below which EM has converged
+BLOCK = 2**14  # the numbers that `posterior` handles at a time
 MAX_CELLS = 10**8  # of one dense array: 800 MB, and EM holds several
 
 
@@ -69,13 +70,23 @@ def check_size(votes: Votes, confusions: bool) -> None:
 
 
 def posterior(
-    log_joint: Floats, ruled_out: NDArray[np.bool_] | None = None
+    log_likelihood: Floats, prior: Floats, ruled_out: NDArray[np.bool_] | None = None
 ) -> tuple[Floats, float]:
-    """From log P(votes, class) per task to P(class | votes) and the log-likelihood."""
+    """Bayes' rule: from log P(votes | class) per task to P(class | votes) and log P(all votes)."""
     if ruled_out is not None:
-        log_joint = np.where(ruled_out, -np.inf, log_joint)
-    # Shifting each row by its largest entry keeps thousands of votes from underflowing to 0.
-    shift = log_joint.max(axis=1, keepdims=True)
-    joint = np.exp(log_joint - shift)
-    evidence = joint.sum(axis=1, keepdims=True)
-    return joint / evidence, float((np.log(evidence) + shift).sum())
+        log_likelihood = np.where(ruled_out, -np.inf, log_likelihood)
+    proba, log_evidence = np.empty(log_likelihood.shape), 0.0
+    log_prior = np.log(prior)[:, None]
+    # NumPy is slow along short rows, so each block of tasks is transposed, and stays in the cache.
+    size = max(BLOCK // len(prior), 1)
+    for start in range(0, len(proba), size):
+        joint = np.add(log_likelihood[start : start + size].T, log_prior, order="C")
+        # Shifting a task by its largest entry keeps thousands of votes from underflowing to 0.
+        shift = joint.max(axis=0)
+        joint -= shift
+        np.exp(joint, out=joint)
+        evidence = joint.sum(axis=0)
+        joint /= evidence
+        proba[start : start + size] = joint.T
+        log_evidence += np.log(evidence).sum() + shift.sum()
+    return proba, float(log_evidence)

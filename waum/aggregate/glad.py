@@ -4,9 +4,9 @@ A vote is right with probability sigmoid(α β), and otherwise falls evenly on t
 As in the code that the paper ran, α and log β have N(1, 1) priors and classes are equally likely.
 """
 
+from typing import Literal, NamedTuple
+
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
 
 from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats
@@ -14,59 +14,117 @@ from waum.votes import Votes
 
 PRIOR_MEAN = 1.0
 
+Block = Literal["alpha", "log_beta"]
+
+
+class Point(NamedTuple):
+    """The parameters, and what they imply for each vote."""
+
+    alpha: Floats
+    log_beta: Floats
+    skill: Floats  # α β
+    log_wrong: Floats  # log(1 − sigmoid(α β))
+
 
 def glad(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggregation:
-    """Fit abilities, easinesses and labels by maximum a posteriori, from the priors' means."""
+    """Fit abilities, easinesses and labels by maximum a posteriori, from the priors' means.
+
+    Given the βs, Q is a sum of one term per worker, and given the αs, of one term per task. So the
+    M-step needs no general optimiser: a Newton step moves all the αs, and another all the βs.
+    """
     check_size(votes, confusions=False)
-    theta = np.full(votes.n_workers + votes.n_tasks, PRIOR_MEAN)  # every α, then every log β
+    point = at(votes, np.full(votes.n_workers, PRIOR_MEAN), np.full(votes.n_tasks, PRIOR_MEAN))
+    voted = votes.task * votes.n_classes + votes.label
 
-    def m_step(proba: Floats) -> Floats:
-        nonlocal theta
-        right = proba[votes.task, votes.label]
+    def m_step(proba: Floats) -> Point:
+        nonlocal point
+        right = proba.ravel()[voted]
+        point = climb(votes, right, point, "alpha")
+        point = rescale(climb(votes, right, point, "log_beta"))
+        return point
 
-        def loss(theta: Floats) -> tuple[float, Floats]:
-            value, gradient = auxiliary(votes, right, theta)
-            return -value, -gradient
-
-        theta = minimize(loss, theta, jac=True, method="L-BFGS-B", options={"maxiter": 10}).x
-        return theta
-
-    theta, fit = expectation_maximisation(
-        votes, e_step(votes, theta)[0], m_step, lambda theta: e_step(votes, theta), max_iter, tol
+    point, fit = expectation_maximisation(
+        votes, e_step(votes, point)[0], m_step, lambda point: e_step(votes, point), max_iter, tol
     )
-    ability, easiness = _split(votes, theta)
-    return Aggregation(votes, method="GLAD", ability=ability, easiness=easiness, **fit._asdict())
+    easiness = np.exp(point.log_beta)
+    return Aggregation(
+        votes, method="GLAD", ability=point.alpha, easiness=easiness, **fit._asdict()
+    )
 
 
-def e_step(votes: Votes, theta: Floats) -> tuple[Floats, float]:
+def at(votes: Votes, alpha: Floats, log_beta: Floats) -> Point:
+    skill = alpha[votes.worker] * np.exp(log_beta)[votes.task]
+    # Beyond 700 the exponential overflows, and log(1 + exp(skill)) is skill itself.
+    softplus = np.maximum(np.log(1 + np.exp(np.minimum(skill, 700))), skill)
+    return Point(alpha, log_beta, skill, -softplus)
+
+
+def e_step(votes: Votes, point: Point) -> tuple[Floats, float]:
     """The labels' posterior, and the log-likelihood of the votes plus the log-prior."""
-    ability, easiness = _split(votes, theta)
-    skill = ability[votes.worker] * easiness[votes.task]
     log_others = np.log(max(votes.n_classes - 1, 1))
     # log P(right) − log P(one wrong class) = skill + log(K − 1): only the voted class gains it.
-    proba, gain = posterior(votes.counts(skill + log_others) - np.log(votes.n_classes))
-    all_wrong = (log_expit(-skill) - log_others).sum()
-    return proba, gain + all_wrong + _log_prior(theta)
+    uniform = np.full(votes.n_classes, 1 / votes.n_classes)
+    proba, gain = posterior(votes.counts(point.skill + log_others), uniform)
+    all_wrong = point.log_wrong.sum() - votes.n_votes * log_others
+    return proba, gain + all_wrong + _log_prior(point)
 
 
-def auxiliary(votes: Votes, right: Floats, theta: Floats) -> tuple[float, Floats]:
-    """Q of Equation 6 with the priors, up to a constant, and its gradient.
+def auxiliary(votes: Votes, right: Floats, point: Point, block: Block) -> Floats:
+    """Q of Equation 6 with the prior, up to a constant: a term for each parameter of the block.
 
     `right` is each vote's posterior probability of being right.
     """
-    ability, easiness = _split(votes, theta)
-    beta = easiness[votes.task]
-    skill = ability[votes.worker] * beta
-    value = (right * skill + log_expit(-skill)).sum() + _log_prior(theta)
-    surprise = right - expit(skill)
-    by_ability = np.bincount(votes.worker, surprise * beta, votes.n_workers)
-    by_log_easiness = np.bincount(votes.task, surprise * skill, votes.n_tasks)
-    return value, np.concatenate([by_ability, by_log_easiness]) - (theta - PRIOR_MEAN)
+    prior = -0.5 * (getattr(point, block) - PRIOR_MEAN) ** 2
+    return _total(votes, block, right * point.skill + point.log_wrong) + prior
 
 
-def _split(votes: Votes, theta: Floats) -> tuple[Floats, Floats]:
-    return theta[: votes.n_workers], np.exp(theta[votes.n_workers :])
+def derivatives(votes: Votes, right: Floats, point: Point, block: Block) -> tuple[Floats, Floats]:
+    """The gradient of `auxiliary`, and its downward curvature, kept positive."""
+    slope = np.exp(point.log_beta)[votes.task] if block == "alpha" else point.skill  # of the skill
+    wrong = np.exp(point.log_wrong)
+    sigmoid = 1 - wrong
+    gradient = _total(votes, block, (right - sigmoid) * slope)
+    curvature = _total(votes, block, sigmoid * wrong * slope**2)
+    if block == "log_beta":
+        curvature = np.maximum(curvature - gradient, curvature / 2)
+    return gradient - (getattr(point, block) - PRIOR_MEAN), curvature + 1
 
 
-def _log_prior(theta: Floats) -> float:
-    return float(-0.5 * ((theta - PRIOR_MEAN) ** 2).sum())
+def climb(votes: Votes, right: Floats, point: Point, block: Block) -> Point:
+    """One Newton step on a block, shortened for each parameter whose term it would lower."""
+    before = auxiliary(votes, right, point, block)
+    gradient, curvature = derivatives(votes, right, point, block)
+    step = np.clip(gradient / curvature, -1, 1)
+    for _ in range(20):
+        if block == "alpha":
+            moved = at(votes, point.alpha + step, point.log_beta)
+        else:
+            moved = at(votes, point.alpha, point.log_beta + step)
+        worse = auxiliary(votes, right, moved, block) < before - 1e-12 * (1 + np.abs(before))
+        if not worse.any():
+            return moved
+        step[worse] /= 4
+    return point
+
+
+def rescale(point: Point) -> Point:
+    """Trade scale between the αs and the βs, which changes no product and only the priors feel.
+
+    Steps on one block at a time would crawl along that direction.
+    """
+    alpha, log_beta = point.alpha, point.log_beta
+    gradient = (log_beta - PRIOR_MEAN).sum() - (alpha * (alpha - PRIOR_MEAN)).sum()
+    step = gradient / (len(log_beta) + 2 * (alpha**2).sum())
+    moved = point._replace(alpha=alpha * np.exp(step), log_beta=log_beta - step)
+    return max(point, moved, key=_log_prior)
+
+
+def _total(votes: Votes, block: Block, per_vote: Floats) -> Floats:
+    """Sum over each worker's votes, or over each task's."""
+    if block == "alpha":
+        return np.bincount(votes.worker, per_vote, votes.n_workers).astype(float, copy=False)
+    return np.bincount(votes.task, per_vote, votes.n_tasks).astype(float, copy=False)
+
+
+def _log_prior(point: Point) -> float:
+    return -0.5 * sum(((theta - PRIOR_MEAN) ** 2).sum() for theta in (point.alpha, point.log_beta))

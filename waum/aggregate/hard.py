@@ -1,6 +1,8 @@
 """Fast Dawid–Skene (Appendix E.2, after Sinha et al., 2018): EM on hard labels."""
 
-from waum.aggregate.dawid_skene import Parameters, answer_matrix, log_joint, most_likely
+import numpy as np
+
+from waum.aggregate.dawid_skene import Parameters, answer_matrix, log_likelihood, most_likely
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.votes import Votes
@@ -15,7 +17,8 @@ def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL
     answers = answer_matrix(votes)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
-        joint = log_joint(answers, *parameters)
+        confusions, prevalence = parameters
+        joint = log_likelihood(answers, confusions) + np.log(prevalence)
         return harden(joint), float(joint.max(axis=1).sum())
 
     (confusions, prevalence), fit = expectation_maximisation(

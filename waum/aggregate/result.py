@@ -158,8 +158,8 @@ def top_classes(proba: Floats) -> NDArray[np.bool_]:
 
 def normalise(weights: Floats) -> Floats:
     """Scale the last axis to sum to 1. A row of zeros becomes uniform."""
-    total = weights.sum(axis=-1, keepdims=True)
-    uniform = np.full(weights.shape, 1 / weights.shape[-1])
+    total = np.einsum("...k->...", weights)[..., None]  # faster than `sum` along short rows
+    uniform = np.full_like(weights, 1 / weights.shape[-1], dtype=float)
     return np.divide(weights, total, out=uniform, where=total > 0)
 
 
