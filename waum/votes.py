@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from waum.errors import WaumError, WaumWarning
+from waum.ids import EXACT, as_ids, class_list, encode, recode
 
 Repeats = Literal["all", "first", "last", "error"]
 
@@ -40,18 +41,21 @@ class Votes:
             raise WaumError("there are no votes")
         codes = {}
         for name, names in [("task", "task_ids"), ("worker", "worker_ids"), ("label", "classes")]:
-            code, ids = np.asarray(getattr(self, name)), _as_ids(getattr(self, names))
-            if code.dtype.kind not in "iu" or code.min() < 0 or code.max() >= len(ids):
+            code, ids = np.asarray(getattr(self, name)), as_ids(getattr(self, names))
+            whole = code.ndim == 1 and code.dtype.kind in "iu"
+            if not whole or code.min() < 0 or code.max() >= len(ids):
                 raise WaumError(f"{name} must hold positions in {names}, from 0 to {len(ids) - 1}")
             codes[name] = code.astype(np.intp, copy=False)
             self._freeze(names, ids)
         pair = codes["task"] * self.n_workers + codes["worker"]
         if self.n_tasks * self.n_workers * self.n_classes < 2**63:
-            order = np.argsort(pair * self.n_classes + codes["label"])
+            # Sorting one number per vote is several times faster than finding their order.
+            pair, label = np.divmod(np.sort(pair * self.n_classes + codes["label"]), self.n_classes)
         else:
             order = np.lexsort((codes["label"], pair))
-        for name, code in codes.items():
-            self._freeze(name, code[order])
+            pair, label = pair[order], codes["label"][order]
+        for name, code in zip(codes, (*np.divmod(pair, self.n_workers), label), strict=True):
+            self._freeze(name, code)
 
     def _freeze(self, name: str, array: NDArray[Any]) -> None:
         array.setflags(write=False)
@@ -75,11 +79,16 @@ class Votes:
         """
         if repeats not in get_args(Repeats):
             raise WaumError(f"repeats must be one of {get_args(Repeats)}, not {repeats!r}")
-        if len({task, worker, label}) < 3:
+        if not isinstance(df, pd.DataFrame):
+            raise WaumError(
+                f"from_frame needs a pandas DataFrame, not {type(df).__name__}; "
+                "read_votes reads a file, and from_matrix an array"
+            )
+        if task in (worker, label) or worker == label:
             raise WaumError("task, worker and label must name three different columns")
-        tasks, task_ids = _encode(df, task)
-        workers, worker_ids = _encode(df, worker)
-        labels, names = _encode(df, label)
+        tasks, task_ids = encode(df, task)
+        workers, worker_ids = encode(df, worker)
+        labels, names = encode(df, label)
         keep = labels >= 0
         notes = {"blank labels left out": int((~keep).sum())}
         for column, code in [(task, tasks), (worker, workers)]:
@@ -88,42 +97,55 @@ class Votes:
                 raise WaumError(f"row {row} has a label but its column {column!r} is blank")
         rows = np.flatnonzero(keep)
 
-        pairs = pd.Index(tasks[rows] * len(worker_ids) + workers[rows])
-        again = pairs.duplicated(keep="last" if repeats == "last" else "first")
-        if repeats == "error" and again.any():
-            at = rows[again.argmax()]
-            raise WaumError(
-                f"row {df.index[at]}: worker {worker_ids[workers[at]]} votes again on task "
-                f"{task_ids[tasks[at]]}; set repeats to 'all', 'first' or 'last'"
-            )
-        notes[f"repeated votes {'kept' if repeats == 'all' else 'left out'}"] = int(again.sum())
-        rows = rows if repeats == "all" else rows[~again]
+        pairs = (tasks * len(worker_ids) + workers)[rows]
+        n_repeats = np.count_nonzero(np.diff(np.sort(pairs)) == 0)
+        notes[f"repeated votes {'kept' if repeats == 'all' else 'left out'}"] = int(n_repeats)
+        if n_repeats and repeats != "all":
+            again = pd.Index(pairs).duplicated(keep="last" if repeats == "last" else "first")
+            if repeats == "error":
+                at = rows[again.argmax()]
+                raise WaumError(
+                    f"row {df.index[at]}: worker {worker_ids[workers[at]]} votes again on task "
+                    f"{task_ids[tasks[at]]}; set repeats to 'all', 'first' or 'last'"
+                )
+            rows = rows[~again]
 
         labels = labels[rows]
         if classes is not None:
-            labels, names = _recode(labels, names, classes, df.index[rows])
+            labels, names = recode(labels, names, class_list(classes), df.index[rows])
         return cls(tasks[rows], workers[rows], labels, task_ids, worker_ids, names)._noting(notes)
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, classes: Iterable[Any] | None = None) -> Votes:
         """Read a tasks × workers matrix, in its own order. −1 or NaN is no vote.
 
-        A DataFrame's index and columns become the task and worker ids.
+        A DataFrame's index and columns become the task and worker ids. If `classes` lists −1, it
+        is a label like the others.
         """
+        listed = None if classes is None else class_list(classes)
+        no_vote = [mark for mark in (-1, "-1") if mark not in (listed or [])]
         if not isinstance(matrix, pd.DataFrame):
             matrix = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
             if matrix.ndim != 2:
                 raise WaumError(f"votes must be a tasks × workers matrix, not {matrix.ndim}-D")
+            if matrix.dtype.kind == "U" and "nan" not in (listed or []):
+                no_vote.append("nan")  # what NumPy makes of NaN in an array of text
         table = pd.DataFrame(matrix, copy=False)
         for kind, ids in [("task", table.index), ("worker", table.columns)]:
             if ids.has_duplicates:
                 raise WaumError(f"the {kind} id {ids[ids.duplicated()][0]} is used twice")
-        tasks, workers = np.nonzero((table.notna() & table.ne(-1)).to_numpy(dtype=bool))
-        cells = pd.DataFrame({"label": table.to_numpy()[tasks, workers]})
-        labels, names = _encode(cells, "label")
+        voted = table.notna()
+        for mark in no_vote:
+            voted &= table.ne(mark)
+        tasks, workers = np.nonzero(voted.to_numpy(dtype=bool))
+        whole = table.to_numpy()
+        if whole.dtype.kind == "f" and (np.abs(whole[tasks, workers]) >= EXACT).any():
+            whole = table.astype(object).to_numpy()  # long whole numbers beside a column of floats
+        cells = pd.DataFrame({"label": whole[tasks, workers]})
+        labels, names = encode(cells, "label")
         tasks, workers, labels = (a[labels >= 0] for a in (tasks, workers, labels))
-        if classes is not None:
-            labels, names = _recode(labels, names, classes, table.index[tasks])
+        if listed is not None:
+            labels, names = recode(labels, names, listed, table.index[tasks])
         ids = table.index.to_numpy(), table.columns.to_numpy()
         return cls(tasks, workers, labels, ids[0], ids[1], names)._noting({})
 
@@ -203,57 +225,8 @@ class Votes:
         )
 
 
-def _as_ids(ids: Any) -> NDArray[Any]:
-    """A copy as an array, without NumPy's turning of mixed ids into text."""
-    if isinstance(ids, np.ndarray):
-        return ids.copy()
-    return pd.Index(list(ids), tupleize_cols=False).to_numpy(copy=True)
-
-
 def _as_mask(mask: ArrayLike, size: int, of: str) -> NDArray[np.bool_]:
     mask = np.asarray(mask)
     if mask.dtype != bool or mask.shape != (size,):
         raise WaumError(f"the mask must hold one True or False per {of}, {size:,} in all")
     return mask
-
-
-def _encode(df: pd.DataFrame, column: Hashable) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """A column as positions in its sorted distinct values; a blank cell is −1."""
-    if (found := list(df.columns).count(column)) != 1:
-        problem = "is missing" if found == 0 else "appears twice"
-        raise WaumError(f"the column {column!r} {problem}; the columns are {list(df.columns)}")
-    try:
-        codes, distinct = pd.factorize(df[column])
-    except TypeError as error:
-        raise WaumError(f"the column {column!r} must hold numbers or text ({error})") from None
-    values = _as_ids(distinct.tolist())
-    if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and not (values % 1).any():
-        values = values.astype(np.int64)  # one blank cell makes pandas read 1 as 1.0
-    if values.dtype == object:
-        items = values.tolist()
-        filled = [i for i, item in enumerate(items) if not isinstance(item, str) or item.strip()]
-        try:
-            order = np.array(sorted(filled, key=items.__getitem__), dtype=np.intp)
-        except TypeError:
-            order = np.array(sorted(filled, key=lambda i: repr(items[i])), dtype=np.intp)
-    else:
-        order = np.argsort(values)
-    rank = np.full(len(values) + 1, -1)  # the extra entry maps pandas' own −1 to −1
-    rank[order] = np.arange(len(order))
-    return rank[codes], values[order]
-
-
-def _recode(
-    labels: NDArray[np.intp], names: NDArray[Any], classes: Iterable[Any], rows: pd.Index
-) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """Labels as positions in the user's own class list."""
-    listed = _as_ids(classes).tolist()
-    place = {name: k for k, name in enumerate(listed)}
-    if len(place) < len(listed):
-        raise WaumError(f"a class appears twice in {listed}")
-    recoded = np.array([place.get(name, -1) for name in names.tolist()], dtype=np.intp)[labels]
-    if (recoded < 0).any():
-        at = int((recoded < 0).argmax())
-        name = names.tolist()[labels[at]]
-        raise WaumError(f"row {rows[at]}: the label {name!r} is not among the classes {listed}")
-    return recoded, _as_ids(listed)

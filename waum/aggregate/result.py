@@ -137,7 +137,10 @@ class Aggregation:
         }
         if not proba:
             return pd.DataFrame(head)
-        each = pd.DataFrame(self.proba, columns=[f"p_{name}" for name in self.votes.classes])
+        names = [f"p_{name}" for name in self.votes.classes]
+        if len(set(names)) < len(names):  # such as 1 and "1"
+            names = [f"p_{name!r}" for name in self.votes.classes]
+        each = pd.DataFrame(self.proba, columns=names)
         return pd.concat([pd.DataFrame(head), each], axis=1)
 
     def __repr__(self) -> str:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from waum.aggregate import sparse
 from waum.aggregate.candidates import with_entries
@@ -14,6 +13,7 @@ from waum.aggregate.em import posterior
 from waum.aggregate.result import Aggregation, Floats
 from waum.aggregate.sparse_confusions import SparseConfusions
 from waum.errors import WaumError, WaumWarning
+from waum.ids import positions
 from waum.votes import Votes
 
 
@@ -31,13 +31,13 @@ def reuse_confusions(
         raise WaumError(f"{fitted.method} fits no confusions to reuse; use dawid_skene")
     if new_workers not in ("average", "error"):
         raise WaumError(f"new_workers must be 'average' or 'error', not {new_workers!r}")
-    label = _positions(votes.classes, old.classes)[votes.label]
+    label = positions(votes.classes, old.classes)[votes.label]
     if (label < 0).any():
         name = votes.classes.tolist()[votes.label[label.argmin()]]
         raise WaumError(f"the label {name!r} is not among the fitted ones, {old.classes.tolist()}")
     votes = replace(votes, label=label, classes=old.classes)
 
-    worker = _positions(votes.worker_ids, old.worker_ids)
+    worker = positions(votes.worker_ids, old.worker_ids)
     new = (worker < 0) | (old.votes_per_worker[worker] == 0)
     if strangers := votes.worker_ids[new & (votes.votes_per_worker > 0)].tolist():
         said = f"workers that the fit has not seen: {len(strangers):,}, such as {strangers[0]!r}"
@@ -70,9 +70,3 @@ def reuse_confusions(
         positive = np.where(confusions > 0, confusions, FLOOR)
         proba, _ = posterior(log_likelihood(answer_matrix(votes), positive), prevalence)
     return Aggregation(votes, proba, name, confusions=confusions, prevalence=prevalence)
-
-
-def _positions(names: NDArray, among: NDArray) -> NDArray[np.intp]:
-    """Where each name stands in `among`, or −1."""
-    place = {name: i for i, name in enumerate(among.tolist())}
-    return np.array([place.get(name, -1) for name in names.tolist()], dtype=np.intp)
