@@ -1,0 +1,2 @@
+# %% [markdown]
+# # Your own crowd

@@ -1,0 +1,7 @@
+"""`python -m waum` is the `waum` command."""
+
+import sys
+
+from waum.cli import main
+
+sys.exit(main())

@@ -1,0 +1,105 @@
+"""`waum aggregate`: from votes to labels."""
+
+import argparse
+import inspect
+import logging
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from waum.aggregate.methods import METHODS
+from waum.cli.options import add_shared, check_outputs, read
+from waum.errors import WaumError
+from waum.files import atomic
+from waum.formats.known import read_known
+from waum.formats.output import check_suffix, write_csv, write_table
+from waum.report.workers import workers_table
+
+DESCRIPTION = """Give each task a label and a probability for each class.
+
+The output has the columns task, label, confidence, votes, tied, and p_<class> for each class."""
+EXAMPLES = """examples:
+  waum aggregate votes.csv                        labels on stdout
+  waum aggregate Batch_123_results.csv -o labels.csv --workers workers.csv
+  waum aggregate votes.xlsx --task photo --worker who --label species --method glad
+  waum aggregate classifications.csv --workflow 6122 --question T0 --repeats first
+  waum aggregate votes.csv --known gold.csv -o labels.parquet"""
+
+MANY_CLASSES = 100  # past this, the p_<class> columns are written on request only
+
+log = logging.getLogger("waum")
+
+
+def add_command(commands: Any) -> None:
+    command = commands.add_parser(
+        "aggregate", help="labels from votes", description=DESCRIPTION, epilog=EXAMPLES
+    )
+    add = command.add_argument
+    add(
+        "-o", "--output", type=Path, metavar="FILE", help=".csv, .tsv or .parquet (default: stdout)"
+    )
+    add(
+        "--method",
+        choices=list(METHODS),
+        default="ds",
+        metavar="NAME",
+        help=f"{', '.join(METHODS)} (default: ds, Dawid-Skene)",
+    )
+    add(
+        "--workers",
+        type=Path,
+        metavar="FILE",
+        help="also write each worker's votes, estimated accuracy, spam score and confusions",
+    )
+    add("--known", type=Path, metavar="FILE", help="true labels to hold fixed: columns task, label")
+    add(
+        "--probabilities",
+        action=argparse.BooleanOptionalAction,
+        help=f"the p_<class> columns (default: with up to {MANY_CLASSES} classes)",
+    )
+    add_shared(command)
+    command.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    outputs = [path for path in (arguments.output, arguments.workers) if path is not None]
+    check_outputs(outputs, [arguments.votes, arguments.known])
+    for path in outputs:
+        check_suffix(path)
+    method = METHODS[arguments.method]
+    if arguments.known and not _takes(method, "known"):
+        able = ", ".join(name for name in METHODS if _takes(METHODS[name], "known"))
+        raise WaumError(f"--known needs one of these methods: {able}")
+
+    votes = read(arguments, arguments.votes)
+    options = {"seed": arguments.seed} if _takes(method, "seed") else {}
+    if arguments.known:
+        options["known"] = read_known(arguments.known, votes, arguments.encoding)
+    if large := votes.n_votes > 500_000:
+        log.info(f"Fitting {arguments.method}.")
+    result = method(votes, **options)
+    if (proba := arguments.probabilities) is None and not (
+        proba := votes.n_classes <= MANY_CLASSES
+    ):
+        log.info(f"With over {MANY_CLASSES} classes, p_<class> columns need --probabilities.")
+    if large:
+        log.info("Writing.")
+    labels = result.to_frame(proba=proba)
+
+    with ExitStack() as together:  # no file is replaced until all are whole
+        if arguments.workers:
+            scratch = together.enter_context(atomic(arguments.workers.resolve()))
+            write_table(workers_table(result), scratch)
+        if arguments.output:
+            write_table(labels, together.enter_context(atomic(arguments.output.resolve())))
+    if not arguments.output:
+        write_csv(labels, sys.stdout.buffer)
+    fit = f" in {result.n_iter} iterations" if result.n_iter else ""
+    wrote = f" Wrote {' and '.join(map(str, outputs))}." if outputs else ""
+    tied = int((labels["tied"] & (labels["votes"] > 0)).sum())
+    log.info(f"Labelled by {result.method}{fit}; tied tasks: {tied:,}.{wrote}")
+
+
+def _takes(method: Any, keyword: str) -> bool:
+    return keyword in inspect.signature(method).parameters

@@ -1,0 +1,112 @@
+"""What the two commands share: how the votes are read, and where results may go."""
+
+import argparse
+import csv
+import inspect
+import logging
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, get_args
+
+from waum.errors import WaumError
+from waum.formats import FORMATS, read_votes
+from waum.formats.limits import MAX_CLASSES
+from waum.votes import Repeats, Votes
+
+log = logging.getLogger("waum")
+
+
+class Parser(argparse.ArgumentParser):
+    """Abbreviations are off, since a later flag could make one of them ambiguous."""
+
+    def __init__(self, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
+
+    def error(self, message: str) -> Any:
+        self.exit(2, f"{self.prog}: error: {message}; see `{self.prog} --help`\n")
+
+
+def whole(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and least <= int(text) < 2**31):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} up")
+        return int(text)
+
+    return parse
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for row in csv.reader(text.splitlines()) for name in row]
+
+
+def add_shared(command: argparse.ArgumentParser) -> None:
+    command.add_argument("votes", metavar="VOTES", type=Path, help="a table, or a tool's export")
+    command.add_argument("--seed", type=whole(0), default=0, metavar="N", help="(default: 0)")
+    command.add_argument("-q", "--quiet", action="store_true", help="only warnings and errors")
+    add = command.add_argument_group("reading the votes, where detection cannot know").add_argument
+    add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
+    for role in ("task", "worker", "label"):
+        add(f"--{role}", metavar="COLUMN", help=f"the column that holds the {role}")
+    add("--question", metavar="NAME", help="one of several questions")
+    add("--workflow", metavar="NAME", help="one of several Zooniverse workflows")
+    add("--sheet", metavar="NAME", help="one of a workbook's sheets")
+    add("--encoding", metavar="NAME", help="for text that is not Unicode, such as cp1251")
+    add("--classes", type=_names, metavar="A,B,C", help="all the classes, in order")
+    add("--missing", type=_names, metavar="A,B", help="labels that mean no vote: --missing=NA,-1")
+    add(
+        "--repeats",
+        choices=get_args(Repeats),
+        help="which answers count when a worker answers a task again (default: all)",
+    )
+    add(
+        "--merge-spellings",
+        action="store_true",
+        default=None,
+        help="make one of ids or labels that differ only in letter case or a final period",
+    )
+    add(
+        "--max-classes",
+        type=whole(1),
+        metavar="N",
+        help=f"more labels are taken for free text, and refused (default: {MAX_CLASSES})",
+    )
+
+
+def reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `read_votes` that the user set."""
+    keywords = list(inspect.signature(read_votes).parameters)[1:]
+    return {k: getattr(arguments, k) for k in keywords if getattr(arguments, k) is not None}
+
+
+def read(arguments: argparse.Namespace, path: Path) -> Votes:
+    if path.is_file() and (size := path.stat().st_size) > 20e6:
+        log.info(f"Reading {size / 1e6:,.0f} MB of votes.")
+    votes = read_votes(path, **reading(arguments))
+    log.info(
+        f"Read {votes.n_votes:,} votes of {votes.n_workers:,} workers on {votes.n_tasks:,} tasks, "
+        f"in {votes.n_classes:,} classes."
+    )
+    return votes
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input."""
+    sources = [path for path in inputs if path is not None and path.exists()]
+    seen = set()
+    for path in outputs:
+        if path.is_dir():
+            raise WaumError(f"{path} is a folder; the output needs a file name")
+        if path.exists() and not path.is_file():
+            raise WaumError(f"{path} is not a regular file; without -o, results go to stdout")
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise WaumError(f"{path} is an input, and would be overwritten; choose another output")
+        if (real := Path(os.path.realpath(path))) in seen:
+            raise WaumError(f"{path} is named for two outputs")
+        seen.add(real)
+        folder = next(parent for parent in real.parents if parent.exists())
+        if not folder.is_dir():
+            raise WaumError(f"{path} cannot be written: {folder} is a file, not a folder")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise WaumError(f"{path} cannot be written: the folder {folder} is read-only")

@@ -1,0 +1,57 @@
+"""A table of true labels for some of the tasks."""
+
+from pathlib import Path
+from typing import Any
+
+from waum.errors import WaumError
+from waum.formats import names
+from waum.formats.load import load
+from waum.formats.names import called, listing, quoted
+from waum.formats.source import reading
+from waum.formats.spelling import WHOLE
+from waum.formats.table import Table
+from waum.votes import Votes
+
+
+def read_known(path: Path, votes: Votes, encoding: str | None = None) -> dict[Any, Any]:
+    """Each listed task's true class, in the ids and names of `votes`. A blank label is unknown."""
+    with reading(path):
+        table = load(path, lambda row: all(_columns(row)), encoding)
+        header = table.names if isinstance(table, Table) else []
+        task, label = _columns(header)
+        if not (isinstance(table, Table) and task and label):
+            raise WaumError(f"it needs the columns task and label, and has {listing(header)}")
+        tasks, classes = (
+            {str(n): n for n in ids.tolist()} for ids in (votes.task_ids, votes.classes)
+        )
+        known: dict[Any, Any] = {}
+        cells = zip(
+            table[task[0]].to_pylist(), table[label[0]].to_pylist(), table.rows, strict=True
+        )
+        for name, truth, row in cells:
+            if not truth:
+                continue
+            if truth not in classes and (whole := WHOLE.fullmatch(truth)):
+                truth = whole[1]
+            if name not in tasks:
+                raise WaumError(f"row {row}: the votes have no task {quoted(name)}")
+            if truth not in classes:
+                raise WaumError(
+                    f"row {row}: {quoted(truth)} is not among the classes, {listing(classes)}; "
+                    "a class that nobody voted for must be listed in --classes"
+                )
+            if known.setdefault(tasks[name], classes[truth]) != classes[truth]:
+                raise WaumError(
+                    f"row {row}: the task {quoted(name)} gets a second, different label"
+                )
+        if not known:
+            raise WaumError("it holds no labels")
+    return known
+
+
+def _columns(header: list[str]) -> tuple[list[str], list[str]]:
+    truths = [name for name in header if names.is_truth(name)]
+    return (
+        called(header, names.TASK + ["id"] + names.VAGUE_TASK),
+        truths or called(header, names.LABEL + names.VAGUE_LABEL),
+    )

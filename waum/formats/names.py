@@ -1,0 +1,87 @@
+"""What people call their columns, and how a message asks them to pick one."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from waum.errors import WaumError
+
+
+def _with_ids(words: str) -> list[str]:
+    return [word + end for word in words.split() for end in ("id", "", "name", "idx", "index")]
+
+
+# In order of preference, and as `key` spells them.
+TASK = _with_ids("task item example sample instance subject object image img file document doc")
+TASK += ["imageurl", "imgurl", "imagepath", "filepath", "unitid", "hitid", "uid"]
+VAGUE_TASK = _with_ids("question song audio video clip photo picture sentence tweet")
+VAGUE_TASK += ["url", "path", "text", "id", "index", "idx", "name"]
+WORKER = _with_ids("worker annotator rater labeler labeller coder judge reviewer contributor")
+WORKER += _with_ids("turker voter assessor observer participant user") + ["completedby"]
+LABEL = ["label", "answer", "response", "vote", "annotation", "rating", "choice", "judgment"]
+LABEL += ["judgement"]
+VAGUE_LABEL = ["class", "category", "labels", "labelid", "labelname", "classid", "classname"]
+VAGUE_LABEL += ["sentiment", "output", "value", "tag", "grade", "decision"]
+TRUTH = re.compile(r"(gold|golden|true|correct|expected)(label|class|answer|category|standard)?")
+REMARK = re.compile(r".*(comment|feedback|remark)s?|notes?|submit(button)?")
+
+
+def key(name: str) -> str:
+    """A column's name without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_truth(name: str) -> bool:
+    return bool(TRUTH.fullmatch(key(name))) or key(name) in ("truth", "groundtruth", "gt")
+
+
+def is_index(name: str) -> bool:
+    """Whether this is how pandas or R head a column of row names."""
+    return key(name) in ("", "unnamed0", "indexlevel0")
+
+
+def called(names: Iterable[str], usual: Sequence[str]) -> list[str]:
+    """Those of `names` that are among the usual ones, the likeliest first."""
+    return sorted((n for n in names if key(n) in usual), key=lambda n: usual.index(key(n)))
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')} (in Python, {option}=)"
+
+
+def quoted(value: Any) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 70 else f"{text[:40]}…{text[-25:]}")
+
+
+def listing(values: Iterable[Any], most: int = 12) -> str:
+    values = list(values)
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(quoted, values[:most])) + more if values else "none"
+
+
+def find(wanted: str, names: Iterable[str]) -> str | None:
+    """The name that the user means: as typed, or else up to letter case and punctuation."""
+    names = list(names)
+    alike = [name for name in names if key(name) == key(wanted)]
+    return wanted if wanted in names else alike[0] if len(alike) == 1 else None
+
+
+def pick(what: str, option: str, names: Iterable[str], wanted: str | None) -> str:
+    """The `wanted` one among several questions, workflows or sheets, or else the only one."""
+    names = list(names)
+    if wanted is not None:
+        if (found := find(wanted, names)) is None:
+            raise WaumError(f"it has no {what} {quoted(wanted)}; it has {listing(names)}")
+        return found
+    if not names:
+        raise WaumError(f"it holds no {what} that was answered with a class")
+    if len(names) > 1:
+        raise WaumError(f"it holds several {what}s: {listing(names)}; pick one with {flag(option)}")
+    return names[0]
+
+
+def without_remarks(questions: Iterable[str]) -> list[str]:
+    """A box for comments is not a question, unless it is all there is."""
+    questions = list(questions)
+    return [name for name in questions if not REMARK.fullmatch(key(name))] or questions
