@@ -40,9 +40,7 @@ def expectation_maximisation(
     """
     if max_iter < 1 or not tol >= 0:
         raise WaumError(f"max_iter must be at least 1 and tol at least 0, not {max_iter}, {tol}")
-    if votes.votes_per_task.max() < 2:
-        message = "no task has two votes, so the workers' quality cannot be estimated"
-        warnings.warn(message, WaumWarning, stacklevel=3)
+    check_overlap(votes)
     history: list[float] = []
     converged = False
     while len(history) < max_iter and not converged:
@@ -54,6 +52,12 @@ def expectation_maximisation(
         message = f"EM has not converged after {max_iter} iterations; raise max_iter or tol"
         warnings.warn(message, WaumWarning, stacklevel=3)
     return parameters, Fit(proba, np.array(history), converged)
+
+
+def check_overlap(votes: Votes) -> None:
+    if votes.votes_per_task.max() < 2:
+        message = "no task has two votes, so the workers' quality cannot be estimated"
+        warnings.warn(message, WaumWarning, stacklevel=4)
 
 
 def check_size(votes: Votes, confusions: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from waum.aggregate.auto import aggregate_auto
 from waum.aggregate.clustered import clustered_dawid_skene
 from waum.aggregate.counting import majority_vote, naive_soft
 from waum.aggregate.dawid_skene import dawid_skene
@@ -22,4 +23,5 @@ METHODS: dict[str, Callable[..., Aggregation]] = {
     "dirichlet": dirichlet_dawid_skene,
     "sparse": sparse_dawid_skene,
     "clustered": clustered_dawid_skene,
+    "auto": aggregate_auto,
 }
