@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from waum.errors import WaumError, WaumWarning
 from waum.formats import cifar10h, label_studio, long, mturk, peerannot, toloka, wide, zooniverse
@@ -85,7 +86,10 @@ def read_votes(
         ballots = _ballots(
             load(path, lambda row: _is_header(row, request), encoding, sheet), format, request
         )
+        pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy needs next
         votes = assemble(ballots, classes, repeats, blanks, merge_spellings, max_classes)
+    del ballots
+    pa.default_memory_pool().release_unused()
     if votes.notes:
         said = "; ".join(f"{what}: {n:,}" for what, n in votes.notes.items())
         warnings.warn(f"{path.name}: {said}", WaumWarning, stacklevel=2)

@@ -9,6 +9,9 @@ MAX_ROWS = 100_000_000
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
 MAX_CLASSES = 1_000  # unless the user raises it
+MAX_FILES = 10_000_000  # in a folder of images
+MAX_IMAGE_BYTES = 2**29
+MAX_PIXELS = 150_000_000
 
 
 def check(size: int, limit: int, unit: str) -> None:

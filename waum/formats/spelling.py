@@ -21,8 +21,9 @@ WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})\.0+")
 
 def encode(column: Text, what: str, merge: bool, blank: Collection[str] = ()) -> pd.Categorical:
     """The column's ids: integers if all of them are, or else text. A blank is missing."""
-    encoded = pc.dictionary_encode(column.cast(pa.large_string()).combine_chunks())
-    codes, values = encoded.indices.to_numpy(), encoded.dictionary
+    parts = pc.dictionary_encode(column).chunks or [pc.dictionary_encode(pa.array([], pa.string()))]
+    codes = np.concatenate([part.indices.to_numpy() for part in parts])
+    values = parts[-1].dictionary  # the parts share it
     if not pc.all(pc.string_is_ascii(values)).as_py():
         values = _normal(values, "NFC")
     if what == "labels":

@@ -1,0 +1,64 @@
+"""From scores to what the user is told: the table of tasks, and what pruning does to each class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from waum.aggregate.result import Aggregation
+from waum.aggregate.weighted import weighted_dawid_skene
+from waum.formats.names import quoted
+from waum.report.scoring import estimator_for
+from waum.report.workers import workers_table
+from waum.scoring.scores import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`tasks` and `workers` are the two files; `labels` are positions in the votes' classes."""
+
+    scores: Scores
+    tasks: pd.DataFrame
+    workers: pd.DataFrame
+    labels: NDArray[np.intp]
+
+    @property
+    def pruned(self) -> NDArray[np.bool_]:
+        """The tasks that were pruned for their score, and not for having no vote."""
+        return self.tasks["pruned"].to_numpy() & (self.scores.votes.votes_per_task > 0)
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        votes = self.scores.votes
+        tasks = np.bincount(self.labels[votes.votes_per_task > 0], minlength=votes.n_classes)
+        pruned = np.bincount(self.labels[self.pruned], minlength=votes.n_classes)
+        counts = {"class": votes.classes, "tasks": tasks, "kept": tasks - pruned, "pruned": pruned}
+        return pd.DataFrame(counts | {"share pruned": pruned / np.maximum(tasks, 1)})
+
+    @property
+    def cautions(self) -> list[str]:
+        """A sentence for each class that pruning empties, or of which it takes far too much."""
+        classes = self.classes
+        too_much = max(0.5, 2 * classes["pruned"].sum() / classes["tasks"].sum())
+        hurt = classes[(classes["share pruned"] > too_much) | (classes["share pruned"] == 1)]
+        return [
+            f"Pruning takes {pruned:,} of the {tasks:,} tasks of the class {quoted(name)}."
+            if kept
+            else f"Pruning empties the class {quoted(name)}: it had {tasks:,} of the tasks."
+            for name, tasks, kept, pruned, _ in hurt.sort_values("kept").itertuples(index=False)
+        ]
+
+
+def findings(scores: Scores, kept: Aggregation) -> Findings:
+    """A kept task has its label from `kept`. A pruned one has the label that it had before."""
+    votes = scores.votes
+    estimate = estimator_for(votes)(votes)
+    assert isinstance(estimate, Aggregation)
+    proba = weighted_dawid_skene(votes, estimator=lambda _: estimate).proba.copy()
+    proba[kept.rows] = kept.proba
+    every = Aggregation(votes, proba, kept.method)
+    tasks = every.to_frame()
+    tasks.insert(1, "waum", np.where(votes.votes_per_task > 0, scores.waum, np.nan))
+    tasks.insert(2, "pruned", ~np.isin(np.arange(votes.n_tasks), kept.rows))
+    return Findings(scores, tasks, workers_table(estimate), every.labels)
