@@ -1,0 +1,1 @@
+"""CIFAR-10H: its files, its networks, and the experiment of Table 4."""

@@ -1,0 +1,105 @@
+"""Table 4: choose the settings for the machine, label the images each way, train and measure."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from joblib import cpu_count
+
+from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.result import Aggregation
+from waum.aggregate.weighted import weighted_dawid_skene
+from waum.errors import WaumError
+from waum.images.networks import NETWORKS
+from waum.images.runs import Runs, Setup
+from waum.images.tallies import spam_split
+from waum.metrics import accuracy, ece
+from waum.paper.experiment import Comparison, Labels, baselines, prune_at_random, waum_name
+from waum.scoring.pruning import prune
+from waum.scoring.scores import Scores
+from waum.train import Job, Recipe
+from waum.train.large import Mode
+from waum.train.one import as_device
+from waum.votes import Votes
+
+MAX_JOBS = 8  # each process holds its own torch, about 0.7 GB
+
+
+def settings(
+    device: str = "auto",
+    model: str | None = None,
+    epochs: int | None = None,
+    repetitions: int | None = None,
+    jobs: int | None = None,
+    scheduler: str = "",
+) -> tuple[Setup, int, int]:
+    """The setup, repetitions and jobs. None is the paper's value on a GPU, a small one on a CPU."""
+    mode = Mode.fastest(str(device))
+    if not scheduler:  # a cluster may have a device that this machine lacks
+        as_device(mode.device)
+    paper, stand_in = ("resnet18", 150, 10, 1), ("small", 12, 3, min(cpu_count(), MAX_JOBS))
+    defaults = stand_in if mode.device == "cpu" else paper
+    model = defaults[0] if model is None else model
+    if model not in NETWORKS:
+        raise WaumError(f"model must be one of {list(NETWORKS)}, not {model!r}")
+    recipe = Recipe(epochs=defaults[1] if epochs is None else epochs)
+    repetitions = defaults[2] if repetitions is None else repetitions
+    jobs = defaults[3] if jobs is None else jobs
+    for name, count in [("repetitions", repetitions), ("jobs", jobs)]:
+        if not isinstance(count, int) or count < 1:
+            raise WaumError(f"{name} must be a whole number, at least 1, not {count!r}")
+    return Setup(model, recipe, mode), repetitions, jobs
+
+
+def without_spammers(fitted: Aggregation) -> Aggregation:
+    """Dawid–Skene again, without the lower of two groups of spam scores."""
+    spammer = spam_split(fitted)["spammer"].to_numpy()
+    refitted = dawid_skene(fitted.votes.keep_votes(~spammer[fitted.votes.worker]))
+    return replace(refitted, method="Dawid–Skene without spammers")
+
+
+def all_labels(
+    votes: Votes, scores: Sequence[Scores], seeds: Sequence[int], alpha: float
+) -> Labels:
+    """The six rows of Table 4, then the two controls that it lacks."""
+    blind = baselines(votes, seeds)
+    return {
+        **{name: blind[name] for name in ("MV", "Naive soft", "DS")},
+        "DS without spammers": [without_spammers(blind["DS"][0])] * len(seeds),
+        "GLAD": blind["GLAD"],
+        waum_name(alpha): [prune(votes, each, alpha) for each in scores],
+        "WDS": [weighted_dawid_skene(votes)] * len(seeds),
+        f"Random pruning α={alpha:g}": [prune_at_random(votes, alpha, seed) for seed in seeds],
+    }
+
+
+def compare(runs: Runs, labels: Labels, seeds: Sequence[int]) -> tuple[Comparison, pd.DataFrame]:
+    """Train a network per method and seed. The table has a row for each, with its `losses`."""
+    crowd = runs.crowd
+    cases = [
+        (name, seed, result)
+        for name, results in labels.items()
+        for seed, result in zip(seeds, results, strict=True)
+    ]
+    trained = runs.learn([Job(result.rows, result.proba, seed) for _, seed, result in cases])
+    table = pd.DataFrame(
+        {
+            "method": name,
+            "seed": seed,
+            "train accuracy": accuracy(result.proba, crowd.y_train[result.rows]),
+            "test accuracy": accuracy(run["proba"].numpy(), crowd.y_test),
+            "ECE": ece(run["proba"].numpy(), crowd.y_test),
+            "best epoch": int(np.argmin(run["losses"])) + 1,
+            **{column: run[column] for column in ("device", "seconds", "losses")},
+        }
+        for (name, seed, result), run in zip(cases, trained, strict=True)
+    )
+    metrics = table[["method", "train accuracy", "test accuracy", "ECE"]]
+    return Comparison(crowd, labels, {}, metrics), table
+
+
+def as_printed(comparison: Comparison, alpha: float) -> pd.DataFrame:
+    """The comparison in the layout of Table 4: accuracies in percent."""
+    table = comparison.table().rename(index={waum_name(alpha): "WAUM"})
+    return table * [100 if "accuracy" in column else 1 for column in table.columns]
