@@ -1,0 +1,50 @@
+"""Out-of-fold predictions: what a network that never saw a task's votes makes of that task."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from waum.aggregate.result import Aggregation, Floats
+from waum.errors import WaumError
+from waum.features import as_features, scaler, well_scaled
+from waum.train import Job, Recipe, train_many
+from waum.votes import Votes
+
+FOLDS = 5
+
+
+def out_of_fold(
+    x: Any,
+    votes: Votes,
+    labels: Sequence[Aggregation],
+    recipe: Recipe,
+    seed: int = 0,
+    device: str = "cpu",
+) -> Floats:
+    """Labellings × tasks × classes: each task's softmax, from the labels of the other folds.
+
+    `labels` are aggregations of `votes`, pruned or not. They share their folds and their first
+    weights, so their predictions pair. Features are standardised where `identify` would do so.
+    """
+    x = as_features(x, votes.n_tasks)
+    x = x if well_scaled(x) else scaler(x)(x)
+    voted = votes.votes_per_task > 0
+    if voted.sum() < 2 * FOLDS:
+        raise WaumError(
+            f"cross-validation needs {2 * FOLDS} tasks with a vote, and there are {voted.sum()}"
+        )
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise WaumError(f"seed must be a whole number, at least 0, not {seed!r}")
+    fold = np.zeros(votes.n_tasks, dtype=int)
+    fold[voted] = np.random.default_rng([seed, 4]).permutation(voted.sum()) % FOLDS
+    jobs = []
+    for result in labels:
+        for k in range(FOLDS):
+            learnt = voted[result.rows] & (fold[result.rows] != k)
+            jobs.append(Job(result.rows[learnt], result.proba[learnt], FOLDS * seed + k))
+    networks = train_many(x, jobs, recipe, device=device)
+    predictions = np.empty((len(labels), votes.n_tasks, votes.n_classes))
+    for k in range(FOLDS):
+        predictions[:, fold == k] = networks[k::FOLDS].predict(x[fold == k])
+    return predictions
