@@ -20,7 +20,7 @@ def votes_figure(
 ) -> Figure:
     """Each image beside the bars of its votes, or the bars alone if there are no pictures."""
     widths = [2] if pixels is None else [1, 1.5]
-    size = (3.6 if pixels is None else 2.5, 2.7)
+    size = (3.6 if pixels is None else 2.7, 2.7)
     figure, axes = panels(1, len(counts) * len(widths), size, width_ratios=widths * len(counts))
     for n, own in enumerate(axes.reshape(len(counts), -1)):
         if pixels is not None:
@@ -28,7 +28,7 @@ def votes_figure(
         bars = own[-1].barh(list(classes), counts[n], color=BLUE)
         own[-1].bar_label(bars, [f"{c:.0f}" if c else "" for c in counts[n]], padding=2, size=9)
         own[-1].set(xlabel="votes", xlim=(0, 1.15 * counts.max()), ylim=(len(classes) - 0.4, -0.6))
-        own[0].set_title(titles[n])
+        own[-1].set_title(titles[n])
     return figure
 
 

@@ -67,9 +67,7 @@ def train_large(
     """
     job.check_rows(len(images))
     device = as_device(mode.device)
-    pixels, rows, targets = (
-        torch.tensor(a, device=device) for a in (images, job.rows, job.targets)
-    )
+    pixels, rows, targets = (_on(device, array) for array in (images, job.rows, job.targets))
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.SGD(
         network.parameters(), recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay
@@ -91,7 +89,7 @@ def train_large(
         for epoch, shuffle in orders:
             optimiser.param_groups[0]["lr"] = recipe.learning_rate(epoch)
             network.train()
-            order = torch.from_numpy(shuffle).to(device)
+            order = _on(device, shuffle)
             batches = rows[order].tensor_split(cuts), targets[order].tensor_split(cuts)
             for index, target in zip(*batches, strict=True):
                 optimiser.zero_grad()
@@ -106,7 +104,7 @@ def train_large(
 
             done["epochs"] = epoch + 1
             if valid:
-                truth = torch.tensor(valid[1], dtype=torch.int64)
+                truth = torch.from_numpy(valid[1].astype(np.int64))
                 done["losses"].append(cross_entropy(predict(network, valid[0], mode), truth).item())
                 if not np.isfinite(done["losses"][-1]):
                     raise diverged(epoch, recipe)
@@ -128,7 +126,7 @@ def predict(network: nn.Module, images: Pixels, mode: Mode) -> Tensor:
     size = 128 if device.type == "cpu" else 1000  # small blocks stay in a CPU's cache
     blocks = (images[start : start + size] for start in range(0, len(images), size))
     with _repeatable(device):
-        return torch.cat([forward(torch.tensor(block, device=device)) for block in blocks]).cpu()
+        return torch.cat([forward(_on(device, block)) for block in blocks]).cpu()
 
 
 def _forward(network: nn.Module, mode: Mode) -> Forward:
@@ -174,6 +172,11 @@ def _compiled(plain: Forward, network: nn.Module, batch: Tensor, mode: Mode) -> 
     finally:
         network.zero_grad()
         network.load_state_dict(before)  # the trial moved batch normalisation's running means
+
+
+def _on(device: torch.device, array: NDArray[Any]) -> Tensor:
+    """By way of a copy: torch takes neither a read-only array nor a reversed one."""
+    return torch.from_numpy(array.copy()).to(device)
 
 
 def _weights(network: nn.Module) -> dict[str, Tensor]:

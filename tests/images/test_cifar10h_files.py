@@ -1,0 +1,213 @@
+import hashlib
+import json
+import pickle
+import shutil
+import threading
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import waum
+from waum import datasets
+from waum.errors import MissingData
+from waum.images import cifar10h
+from waum.images.cifar10h import CLASSES
+from waum.images.pictures import BATCHES
+
+N = 40
+TRUTH = np.arange(N) * 7 % 10
+PIXELS = np.random.default_rng(0).integers(256, size=(N, 32, 32, 3), dtype=np.uint8)
+
+
+def raw_trials(image_column="cifar10_test_test_idx"):
+    """The official layout. Worker 2 calls image 0 a cat, and fails two attention checks in four."""
+    rows = []
+    for worker in range(3):
+        trials = [(i, TRUTH[i], 3 if (worker, i) == (2, 0) else TRUTH[i]) for i in range(N)]
+        trials[10:10] = [(-99999, 1, 5 if worker == 2 and n < 2 else 1) for n in range(4)]
+        for n, (image, true, chosen) in enumerate(trials[::-1]):
+            rows.append(
+                {
+                    "annotator_id": worker,
+                    "trial_index": n,
+                    "is_attn_check": int(image < 0),
+                    "true_category": CLASSES[true],
+                    "chosen_category": CLASSES[chosen],
+                    "true_label": true,
+                    "chosen_label": chosen,
+                    "correct_guess": int(true == chosen),
+                    image_column: image,
+                    "image_filename": f"tabby_s_{n:06}.png",
+                    "subcategory": "tabby",
+                    "reaction_time": 1200,
+                    "time_elapsed": 3000 * n,
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+@pytest.fixture(autouse=True)
+def site(tmp_path, monkeypatch):
+    """An empty data folder, and a server on loopback in the place of both download sites."""
+    (root := tmp_path / "site").mkdir()
+    server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root))
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    host = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr(datasets, "HOST", host)
+    monkeypatch.setattr(cifar10h, "IMAGES_URL", f"{host}/cifar-10-python.tar.gz")
+    monkeypatch.setenv("WAUM_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    yield root
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for number, (pixels, label) in enumerate(zip(PIXELS, TRUTH, strict=True)):
+        (own := tmp_path / "pictures" / CLASSES[label]).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(own / f"{number}.png")
+    (tmp_path / "pictures" / "cat" / "._9.png").write_bytes(b"left by macOS")
+    return tmp_path / "pictures"
+
+
+@pytest.fixture
+def csv(tmp_path):
+    raw_trials().to_csv(tmp_path / "votes.csv", index=False)
+    return str(tmp_path / "votes.csv")
+
+
+def check(crowd):
+    assert np.array_equal(crowd.x_train, PIXELS[:38]) and np.array_equal(crowd.x_valid, PIXELS[38:])
+    assert np.array_equal(np.r_[crowd.y_train, crowd.y_valid], TRUTH)
+    expected = 3 * np.eye(10)[TRUTH[:38]]
+    expected[0, [0, 3]] = 2, 1
+    assert np.array_equal(crowd.votes.counts(), expected)
+    for pixels, label in zip(crowd.x_test, crowd.y_test, strict=True):
+        assert TRUTH[(pixels == PIXELS).all(axis=(1, 2, 3))].tolist() == [label]
+
+
+@pytest.mark.filterwarnings("error::waum.WaumWarning")
+@pytest.mark.parametrize("column", ["cifar10_test_test_idx", "cifar10_test_set_idx"])
+def test_the_official_layout_with_its_attention_checks(tmp_path, column):
+    raw_trials(column).to_csv(path := tmp_path / "cifar10h-raw.zip", index=False)
+    votes, note = cifar10h.worker_votes(str(path))
+    assert votes.task_ids.tolist() == list(range(N)) and tuple(votes.classes) == CLASSES
+    assert votes.n_votes == 3 * N and votes.notes == {"attention checks left out": 12}
+    assert cifar10h.attention(str(path)).tolist() == [1, 1, 0.5]
+    assert note == "stand-in workers, from cifar10h-raw.zip"
+
+
+def test_the_defaults_download_the_official_files(site, tmp_path, monkeypatch):
+    from torchvision.datasets import CIFAR10
+
+    def batch(name, content):
+        (tmp_path / BATCHES).mkdir(exist_ok=True)
+        (tmp_path / BATCHES / name).write_bytes(data := pickle.dumps(content))
+        return [name, hashlib.md5(data).hexdigest()]
+
+    planes = PIXELS.transpose(0, 3, 1, 2).reshape(N, -1)
+    voted = batch("test_batch", {"data": planes, "labels": TRUTH.tolist()})
+    others = batch("data_batch_1", {"data": planes[:7], "labels": TRUTH[:7].tolist()})
+    meta = batch("batches.meta", {"label_names": CLASSES})
+    monkeypatch.setattr(CIFAR10, "test_list", [voted])
+    monkeypatch.setattr(CIFAR10, "train_list", [others])
+    monkeypatch.setitem(CIFAR10.meta, "md5", meta[1])
+    shutil.make_archive(site / "cifar-10-python", "gztar", tmp_path, BATCHES)
+    (raw := site / cifar10h.REPOSITORY / cifar10h.VOTES).parent.mkdir(parents=True)
+    raw_trials().to_csv(raw, index=False)
+    for name, file in [("VOTES_SHA256", raw), ("IMAGES_SHA256", site / "cifar-10-python.tar.gz")]:
+        monkeypatch.setattr(cifar10h, name, hashlib.sha256(file.read_bytes()).hexdigest())
+
+    archive = str(site / "cifar-10-python.tar.gz")
+    for given in [(), (str(raw), archive, str(tmp_path)), ("", str(tmp_path / BATCHES), "")]:
+        crowd, note = cifar10h.load(*given)
+        check(crowd)
+        assert note == "" and len(crowd.y_test) == 7
+    (tmp_path / BATCHES / "test_batch").write_bytes(b"cut short")
+    with pytest.raises(waum.WaumError, match="not a whole copy"):
+        cifar10h.load("", str(tmp_path))
+
+
+def test_every_lacking_file_is_named(csv, folder):
+    with pytest.raises(MissingData, match=r"cifar10h-raw\.zip.*cifar-10-python\.tar\.gz.*PARAMS"):
+        cifar10h.load()
+    with pytest.raises(MissingData, match="votes: there is no file"):
+        cifar10h.load("$WAUM_DATA/absent.zip", str(folder), str(folder))
+    with pytest.raises(waum.WaumError, match="test_images: there is no file") as mistake:
+        cifar10h.load(csv, str(folder), str(folder / "typo"))
+    assert not isinstance(mistake.value, MissingData)
+
+
+@pytest.mark.parametrize("packing", [None, "zip", "gztar"])
+def test_other_files_are_read_and_named_as_stand_ins(csv, folder, packing):
+    path = shutil.make_archive(folder, packing, folder) if packing else str(folder)
+    crowd, note = cifar10h.load(csv, path, path, n_test=20)
+    check(crowd)
+    assert np.bincount(crowd.y_test).tolist() == [2] * 10
+    assert note.startswith("stand-in workers, from votes.csv; voted images from pictures")
+
+
+def test_peerannots_answers_on_some_images_and_some_classes(tmp_path, folder):
+    some = [i for i in range(5, N) if TRUTH[i] != 2]
+    answers = {i: {"a": int(TRUTH[i]), "b": int(TRUTH[i])} for i in some}
+    (path := tmp_path / "answers.json").write_text(json.dumps(answers))
+    crowd, _ = cifar10h.load(str(path), str(folder), str(folder), n_images=20)
+    assert np.array_equal(crowd.x_train, PIXELS[some[:19]]) and len(crowd.y_valid) == 1
+    assert np.array_equal(crowd.votes.counts(), 2 * np.eye(10)[crowd.y_train])
+    assert cifar10h.attention(str(path)).empty
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda f: (f / "airplane/0.png").unlink(), "lacks 1 of the voted images, first image 0"),
+        (lambda f: (f / "airplane/0.png").write_bytes(b"text"), "airplane/0.png is damaged"),
+        (lambda f: Image.new("RGB", (8, 9)).save(f / "airplane/0.png"), "8 × 9 pixels"),
+        (lambda f: shutil.copy(f / "airplane/0.png", f / "cat/cat-0.png"), "both .* are image 0"),
+        (lambda f: (f / "airplane/0.png").rename(f / "airplane/jet.png"), "must end in"),
+        (lambda f: (f / "airplane").rename(f / "jets"), "its class's folder"),
+        (lambda f: shutil.rmtree(f) or f.write_text("text"), "not a readable folder, zip or tar"),
+        (lambda f: shutil.rmtree(f) or f.mkdir(), "holds no pictures"),
+    ],
+)
+def test_bad_pictures(csv, folder, spoil, cause):
+    spoil(folder)
+    with pytest.raises(waum.WaumError, match=cause):
+        cifar10h.load(csv, str(folder), str(folder))
+
+
+@pytest.mark.parametrize(
+    ("answers", "cause"),
+    [
+        ({"img_1": {"a": 1}}, "'img_1' is not an image's number"),
+        ({"1": {"a": "zebra"}}, "'zebra' is not one of"),
+        ({"1": {"a": 1}}, "needs 20 or more"),
+        ({i: {"a": int(TRUTH[i - 1])} for i in range(N)}, "agree .* on 0%"),
+    ],
+)
+def test_bad_votes(tmp_path, folder, answers, cause):
+    (path := tmp_path / "answers.json").write_text(json.dumps(answers))
+    with pytest.raises(waum.WaumError, match=cause):
+        cifar10h.load(str(path), str(folder), str(folder))
+
+
+def test_the_real_files_agree_with_each_other(shared, monkeypatch):
+    monkeypatch.setenv("WAUM_DATA", str(shared))
+    counts = cifar10h.vote_counts()
+    real, _ = cifar10h.worker_votes(str(shared / "cifar10h" / "answers_9500_9999.json"))
+    extra = real.counts() - counts[real.task_ids]  # the counts leave out a few workers
+    assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
+
+    pictures, note = cifar10h.voted_pictures(str(shared / cifar10h.SPARE_IMAGES), np.arange(10_000))
+    assert cifar10h.are_true_labels(pictures.labels) and "crowd_images.zip" in note
+    assert not cifar10h.are_true_labels(counts.argmax(axis=1))
+    named = pd.read_csv(shared / cifar10h.AUTHORS_SCORES)["task"].str.extract(r"(\w+)-(\d+)")
+    assert (
+        named[0].map(cifar10h.SPELLINGS).tolist() == pictures.labels[named[1].astype(int)].tolist()
+    )
+    assert cifar10h.authors_scores().index.tolist() == list(range(9500))
