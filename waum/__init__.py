@@ -6,41 +6,58 @@ The names in `__all__` are the public interface. Everything else may move.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from waum.aggregate.clustered import clustered_dawid_skene
 from waum.aggregate.counting import majority_vote, naive_soft
 from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.dirichlet import dirichlet_dawid_skene
 from waum.aggregate.glad import glad
+from waum.aggregate.hard import fast_dawid_skene
 from waum.aggregate.result import Aggregation
+from waum.aggregate.reuse import reuse_confusions
+from waum.aggregate.sparse import sparse_dawid_skene
 from waum.aggregate.weighted import weighted_dawid_skene
 from waum.crowd import Crowd
 from waum.errors import WaumError, WaumWarning
 from waum.metrics import accuracy, ece
 from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
+from waum.scoring.spam import spam_score, spammers
 from waum.votes import Votes
 
 if TYPE_CHECKING:
     from waum import datasets, simulate
+    from waum.formats import read_votes
     from waum.scoring.identify import identify
+    from waum.scoring.recorder import MarginRecorder
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Aggregation",
     "Crowd",
+    "MarginRecorder",
     "Scores",
     "Votes",
     "WaumError",
     "WaumWarning",
     "accuracy",
+    "clustered_dawid_skene",
     "datasets",
     "dawid_skene",
+    "dirichlet_dawid_skene",
     "ece",
+    "fast_dawid_skene",
     "glad",
     "identify",
     "majority_vote",
     "naive_soft",
     "prune",
+    "read_votes",
+    "reuse_confusions",
     "simulate",
+    "spam_score",
+    "spammers",
+    "sparse_dawid_skene",
     "weighted_dawid_skene",
 ]
 
@@ -48,6 +65,9 @@ __all__ = [
 _LAZY_MODULES = {"datasets", "simulate"}
 _LAZY_NAMES = {
     "identify": "waum.scoring.identify",
+    "read_votes": "waum.formats",
+    "aggregate_auto": "waum.aggregate.auto",
+    "MarginRecorder": "waum.scoring.recorder",
 }
 
 

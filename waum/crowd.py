@@ -14,8 +14,8 @@ class Crowd:
     """`x_train[i]` and `y_train[i]` belong to `votes.task_ids[i]`.
 
     True labels are positions in `votes.classes`. Where they are known, `difficulty` is each
-    training task's true difficulty and `test_answers` (test tasks × workers) is what each
-    simulated worker would answer on the test set.
+    training task's true difficulty, `good_workers` marks the workers who are neither weak nor
+    spammers, and `test_answers` (test tasks × workers) is what each would answer on the test set.
     """
 
     name: str
@@ -27,6 +27,7 @@ class Crowd:
     x_valid: NDArray[Any] | None = None
     y_valid: NDArray[np.integer[Any]] | None = None
     difficulty: NDArray[Any] | None = None
+    good_workers: NDArray[np.bool_] | None = None
     test_answers: NDArray[np.integer[Any]] | None = None
 
     def worker_accuracy(self) -> NDArray[np.float64]:

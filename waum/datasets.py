@@ -8,6 +8,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pooch
 
 from waum.crowd import Crowd
@@ -27,6 +28,14 @@ LABELME_FILES = {
     "LabelMe_Z_test.txt": "6d508b638d41fa84b2628615270456df96a49dce18054d201ac6261b03ea77bc",
 }
 
+MUSIC = (
+    "shahanaibrahimosu/end-to-end-crowdsourcing/7653680c475ba8faa5d4a7b104b42a2a5204cef9/data/Music"
+)
+MUSIC_FILES = {
+    "music_genre_gold.csv": "28cd73e9bf555e5847de0b0fc4c4998264d4a272d657c452edf2c93c206bda64",
+    "music_genre_test.csv": "952b423483bef4e0aa38b628815232b600a745d028fc8dfe8addd49e616931b8",
+}
+
 
 def labelme() -> Crowd:
     """Scenes of 8 classes as 512 VGG-16 features, with the votes of 59 Mechanical Turk workers.
@@ -43,6 +52,36 @@ def labelme() -> Crowd:
         splits[f"y_{split}"] = np.loadtxt(path[f"LabelMe_Z_{split}.txt"], dtype=int)
     votes = Votes.from_matrix(np.loadtxt(path["answers.txt"], dtype=int), classes=range(8))
     return Crowd("LabelMe", votes=votes, **splits)
+
+
+def music(votes: str | os.PathLike[str] | None = None) -> Crowd:
+    """Songs of 10 genres as 124 audio features, with the votes of 44 Mechanical Turk workers.
+
+    Rodrigues, Pereira and Ribeiro, 2013. The features are downloaded. The votes are read from the
+    file `votes`, by default music/mturk_answers.csv in the data folder, and are not checked
+    against a checksum, since a copy may have its workers' ids replaced.
+    """
+    from waum.formats import read_votes
+
+    if not votes and not (votes := data_folder() / "music" / "mturk_answers.csv").is_file():
+        raise MissingData(
+            f"music/mturk_answers.csv is not downloaded for you. "
+            f"Fetch {HOST}/{MUSIC}/mturk_answers.csv and save it as {votes}"
+        )
+    answers = read_votes(votes)
+    train, test = (
+        pd.read_csv(fetch(f"music/{name}", f"{HOST}/{MUSIC}/{name}", sha256), index_col="id")
+        for name, sha256 in MUSIC_FILES.items()
+    )
+    if len(unknown := pd.Index(answers.task_ids).difference(train.index)):
+        raise WaumError(f"{votes}: the song {unknown[0]!r} is not one of Music's training songs")
+    if (genres := sorted(set(train["class"]))) != list(answers.classes):
+        raise WaumError(f"{votes}: the labels are not Music's genres, {genres}")
+    splits = {}
+    for split, songs in [("train", train.loc[answers.task_ids]), ("test", test)]:
+        splits[f"x_{split}"] = songs.drop(columns="class").to_numpy()
+        splits[f"y_{split}"] = np.searchsorted(genres, songs["class"].tolist())
+    return Crowd("Music", votes=answers, **splits)
 
 
 def data_folder() -> Path:

@@ -42,6 +42,8 @@ def main(arguments: list[str] | None = None) -> int:
         notebook.publish(options.results / "notebooks" / f"{notebook.name}.ipynb")
     print(f"\n{len(finished)} of {len(chosen)} notebooks are in {options.results}", end=" ")
     print(f"({options.profile} profile): tables/, figures/, notebooks/, scorecard.csv")
+    for name, messages in sorted(build.gaps.items()):
+        print(*(f"{name} lacks data for one part: {message}" for message in messages), sep="\n")
     for name, problem in sorted(build.problems.items()):
         print(f"{name} {'lacks data' if isinstance(problem, MissingData) else 'failed'}: {problem}")
     return int(any(not isinstance(problem, MissingData) for problem in build.problems.values()))

@@ -18,6 +18,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from waum.datasets import data_folder
 from waum.errors import MissingData, WaumError
 from waum.files import write_text
 from waum.paper import scorecard
@@ -50,6 +51,7 @@ class Build:
                 json.loads((results / "manifest.json").read_text("utf-8"))["notebooks"]
             )
         self.problems: dict[str, WaumError] = {}
+        self.gaps: dict[str, list[str]] = {}  # finished, but for a part that lacked its data
         self._lock, self._seen, self._total = threading.Lock(), 0, 0
 
     def run(self, notebooks: list[Notebook]) -> None:
@@ -76,7 +78,7 @@ class Build:
 
     def _update(self, notebook: Notebook, environment: dict[str, str]) -> None:
         if self._is_current(notebook):
-            return self._report(notebook, "unchanged")
+            return self._finish(notebook, "unchanged")
         print(f"        {notebook.name}: running", flush=True)
         stage, start = self.results / ".unfinished" / notebook.name, time.perf_counter()
         shutil.rmtree(stage, ignore_errors=True)
@@ -97,17 +99,26 @@ class Build:
             self.problems[notebook.name] = WaumError(f"{error}\n    See {executed}")
             return self._report(notebook, "FAILED")
         seconds = round(time.perf_counter() - start, 1)
+        parts = [json.loads(part.read_text("utf-8")) for part in stage.glob("parts/*.json")]
+        lacking = [message for part in parts for message in part["lacking"]]
         with self._lock:
             self.done[notebook.name] = {
                 "profile": self.profile,
                 "parameters": self.parameters(notebook),
                 "seconds": seconds,
                 "inputs": inputs,
+                "lacking": lacking,
+                "data": _data_files() if lacking else None,
                 "sources": {name: sources.get(name) for name in map(_in_package, loaded)},
                 "outputs": self._move_in(notebook, stage),
             }
             self._write_manifest()
-        self._report(notebook, f"done in {seconds:.0f} s")
+        self._finish(notebook, f"done in {seconds:.0f} s")
+
+    def _finish(self, notebook: Notebook, state: str) -> None:
+        if lacking := self.done[notebook.name]["lacking"]:
+            self.gaps[notebook.name] = lacking
+        self._report(notebook, state + ", without a part that lacks data" * bool(lacking))
 
     def _move_in(self, notebook: Notebook, stage: Path) -> dict[str, str | None]:
         outputs = {}
@@ -125,6 +136,7 @@ class Build:
         record = self.done.get(notebook.name, {})
         return (
             record.get("inputs") == self._inputs(notebook)
+            and (not record["lacking"] or record["data"] == _data_files())
             and all(_digest(PACKAGE / name) == sha for name, sha in record["sources"].items())
             and all(_digest(self.results / name) == sha for name, sha in record["outputs"].items())
         )
@@ -164,3 +176,9 @@ def _digest(path: Path) -> str | None:
 
 def _in_package(path: str | Path) -> str:
     return Path(os.path.relpath(path, PACKAGE)).as_posix()
+
+
+def _data_files() -> str:
+    """A digest that changes when a file is added to the data folder."""
+    names = sorted(str(path) for path in data_folder().glob("*/*"))
+    return hashlib.sha256(repr(names).encode()).hexdigest()[:16]

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,11 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from waum.errors import MissingData
 from waum.files import atomic, write_text
 from waum.paper import scorecard, tables
 from waum.paper.paired import Difference, paired
+from waum.paper.scorecard import Readings
 from waum.plots.style import use_style
 
 SHOWN_WIDTH = 1100  # pixels: the copy kept inside the notebook is smaller than the saved figure
@@ -51,6 +54,7 @@ class Run:
         self.stand_in = "; ".join(filter(None, [stand_in, *changed]))
         self._printed = scorecard.printed()
         self._numbers: dict[tuple[str, str, str], dict[str, Any]] = {}
+        self._lacking: list[str] = []
         self._claims: dict[tuple[str, str], dict[str, Any]] = {}
 
     def table(
@@ -139,6 +143,52 @@ class Run:
             self._numbers[item, row, metric]["reason"] = reason
             self._save()
 
+    def diagnose(self, item: str, readings: Callable[[], Readings], n: int) -> None:
+        """Show, for each number of `item` that differs, what other readings of the paper give.
+
+        `readings` is only called if one differs. A reading that meets print by the scorecard's
+        rule becomes the number's reason; the verdict stays "differs".
+        """
+        differing = [
+            (paper, found)
+            for paper in self._printed[self._printed["item"] == item].itertuples()
+            if scorecard.judge(paper, found := self._numbers.get((item, paper.row, paper.metric)))[
+                0
+            ]
+            == "differs"
+        ]
+        if not differing:
+            why = "a stand-in is not compared with print" if self.stand_in else "nothing differs"
+            return say(f"{item} needs no other reading: {why}.")
+        others, rows = readings(), {}
+        for paper, found in differing:
+            assert found is not None
+            cells, reason = scorecard.diagnose(paper, others, n)
+            rows[f"{paper.row}, {paper.metric}"] = {
+                "printed": paper.text,
+                "ours": f"{found['ours']:.3f}",
+            } | cells
+            if "✓" in "".join(cells.values()) or not found["reason"]:
+                self.explain(item, paper.row, paper.metric, reason)
+        self.table(
+            f"differences_{item.lower().replace(' ', '_')}",
+            pd.DataFrame(rows).T.rename_axis("number"),
+            f"{item}: the numbers that differ from print, under other readings (simulated workers). "
+            "A ✓ marks one that meets print by the scorecard's rule.",
+        )
+
+    def blame_the_draw(self, item: str, draws: pd.DataFrame) -> None:
+        """Explain the numbers of `item` that lie in the range of other draws of a random crowd."""
+        for (row, metric), values in draws.melt("method").groupby(["method", "variable"])["value"]:
+            if (item, row, metric) in self._numbers:
+                low, high = values.min(), values.max()
+                inside = low <= self.printed(item, row, metric) <= high
+                cause = (
+                    "The paper's draw of the crowd is not given." if inside else "cause unknown."
+                )
+                spread = f"Over {len(values)} draws, ours runs from {low:.3f} to {high:.3f}."
+                self.explain(item, row, metric, f"{cause} {spread}")
+
     def claim(
         self,
         claim: str,
@@ -163,12 +213,22 @@ class Run:
         self._save()
         return gap
 
+    def lacks(self, error: MissingData) -> None:
+        """Go on without one part's data. The last lines of `make paper` repeat what is lacking."""
+        say(f"**This part was not run.** {error}")
+        self._lacking.append(str(error))
+        self._save()
+
     def _note(self, stand_in: str) -> str:
         reasons = "; ".join(filter(None, [stand_in, self.stand_in]))
         return f"Stand-in: {reasons}." if reasons else ""
 
     def _save(self) -> None:
-        part = {"numbers": list(self._numbers.values()), "claims": list(self._claims.values())}
+        part = {
+            "numbers": list(self._numbers.values()),
+            "claims": list(self._claims.values()),
+            "lacking": self._lacking,
+        }
         write_text(self.output / "parts" / f"{self.name}.json", json.dumps(part, indent=1))
 
 

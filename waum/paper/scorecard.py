@@ -14,6 +14,9 @@ COLUMNS = [*KEY, "printed", "ours", "sd", "verdict", "reason"]
 VERDICTS = ["reproduced", "differs", "misprint", "stand-in", "not run"]
 PAPER_REPETITIONS = 10
 
+Readings = dict[str, pd.DataFrame]
+"""One table under several readings of what the paper leaves open."""
+
 RULE = """\
 The first line that applies gives the verdict.
 
@@ -61,9 +64,27 @@ def judge(paper: Any, found: dict[str, Any] | None) -> tuple[str, str]:
     return "differs", f"{found['reason'] or 'cause unknown'} {paper.note}".strip()
 
 
+def diagnose(paper: Any, readings: Readings, n: int) -> tuple[dict[str, str], str]:
+    """Each reading's value for one printed number, and the reason that they amount to."""
+    cells = dict.fromkeys(readings, "")
+    outcomes: dict[bool, list[str]] = {True: [], False: []}
+    for name, table in readings.items():
+        if paper.row in table.index:
+            value, sd = table.loc[paper.row].reindex([paper.metric, f"{paper.metric} sd"])
+            met = agrees(paper, value, sd, n)
+            cells[name] = f"{value:.3f}" + " ✓" * met
+            outcomes[met].append(f"{name} ({value:.3f})")
+    if outcomes[True]:
+        return cells, f"Print is met with: {'; '.join(outcomes[True])}."
+    tried = f". Print is not met with: {'; '.join(outcomes[False])}." * bool(outcomes[False])
+    return cells, "cause unknown" + tried
+
+
 def scorecard(results: str | Path) -> pd.DataFrame:
     """One row per printed number, from what the notebooks left in the folder `results`."""
-    numbers = {tuple(found[k] for k in KEY): found for found in _parts(results, "numbers")}
+    # Where two notebooks enter one number, a value wins over a "not run".
+    entries = sorted(_parts(results, "numbers"), key=lambda found: found["ours"] is not None)
+    numbers = {tuple(found[k] for k in KEY): found for found in entries}
     rows = []
     for paper in printed().itertuples():
         key = paper.item, paper.row, paper.metric

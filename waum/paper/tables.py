@@ -44,7 +44,7 @@ def readable(table: pd.DataFrame, paper: pd.DataFrame, digits: int) -> pd.DataFr
             return "" if value is None else str(value)
         if pd.isna(value):
             return ""
-        return f"{value:.{digits}f}" + ("" if pd.isna(sd) else f" ± {sd:.{digits}f}")
+        return f"{value:.{digits}f}" + (f" ± {sd:.{digits}f}" if sd > 1e-12 else "")
 
     columns = {}
     for metric in metrics_of(table):

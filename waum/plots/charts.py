@@ -46,12 +46,17 @@ def lines(ax: Axes, table: pd.DataFrame, spread: pd.DataFrame | None = None, **a
 
 
 def lines_figure(
-    tables: Mapping[str, pd.DataFrame], spread: pd.DataFrame | None = None, **axis: Any
+    tables: Mapping[str, pd.DataFrame],
+    spread: pd.DataFrame | None = None,
+    levels: Mapping[str, float] | None = None,
+    **axis: Any,
 ) -> Figure:
-    """One panel of `lines` per titled table, with one legend beside them."""
-    figure, axes = panels(1, len(tables), (6.5, 3.3) if len(tables) == 1 else (3.9, 3.1))
+    """One panel of `lines` per titled table, dashed `levels` across them, and one legend."""
+    figure, axes = panels(1, len(tables), (7.0, 3.3) if len(tables) == 1 else (3.9, 3.1))
     for ax, (title, table) in zip(axes[0], tables.items(), strict=True):
         lines(ax, table, spread, title=title, **axis)
+        for n, (name, level) in enumerate((levels or {}).items()):
+            ax.axhline(level, color=colour(name, n), ls="--", lw=1.2, label=name)
         if own := ax.get_legend():
             own.remove()
     if len((entries := axes[0, 0].get_legend_handles_labels())[0]) > 1:
@@ -119,25 +124,64 @@ def confusions_figure(rows: Mapping[str, Floats], names: Sequence[str]) -> Figur
     return figure
 
 
-def reliability_figure(predictions: Mapping[str, Floats], truth: Any, columns: int = 4) -> Figure:
+def reliability_figure(predictions: Mapping[str, Floats], truth: Any, n_bins: int = 15) -> Figure:
     """A reliability diagram per method, from its networks × tasks × classes probabilities.
 
     The networks are pooled in the diagram, and the title has the mean of their ECEs.
     """
-    columns = min(columns, len(predictions))
+    columns = min(4, len(predictions))
     rows = -(-len(predictions) // columns)
     figure, axes = panels(rows, columns, (2.6, 2.7), sharey=True)
     for ax, (name, probas) in zip(axes.flat, predictions.items(), strict=False):
-        bins = reliability(np.concatenate(probas), np.tile(truth, len(probas)))
+        bins = reliability(np.concatenate(probas), np.tile(truth, len(probas)), n_bins)
         ax.plot([0, 1], [0, 1], color=GREY, lw=1, ls="--")
         ax.vlines(bins["confidence"], bins["confidence"], bins["accuracy"], color=GREY, lw=1)
         area = 8 + 350 * bins["share"]
         ax.scatter("confidence", "accuracy", area, method_colour(name), data=bins, clip_on=False)
-        error = np.mean([ece(proba, truth) for proba in probas])
+        error = np.mean([ece(proba, truth, n_bins) for proba in probas])
         ax.set(title=f"{name}\nECE {error:.3f}", xlabel="confidence", ylim=(0, 1.05))
         ax.set_xlim(1 / probas.shape[2] - 0.05, 1.03)
     for ax in axes[:, 0]:
         ax.set_ylabel("accuracy")
     for ax in axes.flat[len(predictions) :]:
         ax.remove()
+    return figure
+
+
+def histograms_figure(titled: Mapping[str, Mapping[str, Any]], **options: Any) -> Figure:
+    """One panel of `histograms` per entry, whose key labels the horizontal axis."""
+    figure, axes = panels(1, len(titled), (6.0, 3.2) if len(titled) == 1 else (4.4, 3.1))
+    counted = options.pop("ylabels", ["tasks"] * len(titled))
+    for ax, (name, groups), ylabel in zip(axes[0], titled.items(), counted, strict=True):
+        values = np.concatenate(list(groups.values()))
+        whole = values.dtype.kind == "i"
+        bins = np.arange(values.min(), values.max() + 2) - 0.5 if whole else 30
+        histograms(ax, groups, bins, xlabel=name, ylabel=ylabel, **options)
+        ax.xaxis.set_major_locator(MaxNLocator(6, integer=whole))
+    return figure
+
+
+def intervals_figure(titled: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
+    """One panel of `intervals` per entry, whose key labels the horizontal axis."""
+    height = 0.24 * max(map(len, titled.values())) + 0.7
+    figure, axes = panels(1, len(titled), (4.8 if len(titled) > 1 else 7.5, height), sharey=True)
+    for ax, (name, gaps) in zip(axes[0], titled.items(), strict=True):
+        intervals(ax, gaps, xlabel=name)
+        ax.grid(axis="y", alpha=0.25)
+    return figure
+
+
+def difficulty_figure(estimate: Floats, levels: Mapping[str, Any], single: Any) -> Figure:
+    """Figure 14: an estimate of difficulty by true level, and sorted with single votes marked."""
+    figure, axes = panels(1, 2, (4.8, 3.3))
+    label = r"GLAD's difficulty, $-\log\hat\beta$"
+    groups = {name: estimate[mask] for name, mask in levels.items()}
+    histograms(axes[0, 0], groups, xlabel=label, ylabel="tasks", title="(a) by true level")
+    rank = np.argsort(np.argsort(estimate))
+    axes[0, 1].scatter(rank[~single], estimate[~single], 8, GREY, lw=0, label="several votes")
+    axes[0, 1].scatter(
+        rank[single], estimate[single], 70, BLACK, marker="|", lw=0.6, label="one vote"
+    )
+    axes[0, 1].set(xlabel="task, by estimated difficulty", ylabel=label, title="(b) sorted")
+    axes[0, 1].legend()
     return figure

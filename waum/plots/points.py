@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from waum.aggregate.result import Floats
+from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.crowd import Crowd
 from waum.metrics import accuracy
 from waum.plots.style import CLASS_MARKERS, GREY, PRUNED, class_colour, panels
@@ -28,9 +28,9 @@ def plane(ax: Axes, title: str = "") -> None:
 
 
 def labelled(ax: Axes, x: Floats, proba: Floats, soft: bool = False, size: float = 12) -> None:
-    """Points in their likeliest class's marker and colour or, if `soft`, in the blend of colours."""
+    """Points in their likeliest class's marker and colour or, if `soft`, in blended colours."""
     labels = proba.argmax(axis=1)
-    colours = _blend(proba) if soft else _blend(np.eye(proba.shape[1])[labels])
+    colours = _blend(proba) if soft else _blend(normalise(top_classes(proba) * 1.0))
     for k in np.unique(labels):
         marker = CLASS_MARKERS[k % len(CLASS_MARKERS)]
         ax.scatter(*x[labels == k].T, c=colours[labels == k], marker=marker, s=size, lw=0)
@@ -59,16 +59,20 @@ def legend(figure: Figure, classes: NDArray[Any], pruned: bool = False) -> None:
     figure.legend(handles=marks, loc="outside upper center", ncols=len(marks))
 
 
-def votes_figure(crowd: Crowd) -> Figure:
-    """The true labels, then each worker's votes."""
-    votes, one_hot = crowd.votes, np.eye(crowd.votes.n_classes)
-    figure, axes = panels(1, votes.n_workers + 1, (2.6, 2.7), sharex=True, sharey=True)
-    labelled(axes[0, 0], crowd.x_train, one_hot[crowd.y_train])
-    plane(axes[0, 0], "true labels")
-    for j, ax in enumerate(axes[0, 1:]):
-        _worker(ax, crowd, j)
+def pruning_figure(crowd: Crowd, scores: Scores, kept: Aggregation) -> Figure:
+    """Algorithm 1 in three steps: the votes, the WAUM, and the labels of the kept tasks."""
+    figure, axes = panels(1, 3, (3.4, 3.3), sharex=True, sharey=True)
+    (left, middle, right), x = axes[0], crowd.x_train
+    labelled(left, x, normalise(crowd.votes.counts()), soft=True, size=20)
+    plane(left, "1. the votes (colours blended)")
+    figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=20, lw=0), ax=middle, label="WAUM")
+    plane(middle, "2. the WAUM (dark: ambiguous)")
+    labelled(right, x[kept.rows], kept.proba, soft=True, size=20)
+    crosses(right, np.delete(x, kept.rows, axis=0))
+    plane(right, "3. pruned and relabelled")
+    for ax in axes.flat:
         ax.label_outer()
-    legend(figure, votes.classes)
+    legend(figure, crowd.votes.classes, pruned=True)
     return figure
 
 

@@ -8,12 +8,16 @@ from waum.simulate.classifiers import (
     two_circles,
     two_moons,
 )
+from waum.simulate.difficulties import three_difficulties
+from waum.simulate.images import colours
 
 __all__ = [
+    "colours",
     "make_classification",
     "many_workers",
     "thin",
     "three_circles",
+    "three_difficulties",
     "two_circles",
     "two_moons",
 ]

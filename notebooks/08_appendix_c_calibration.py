@@ -1,0 +1,133 @@
+# ---
+# jupyter:
+#   waum:
+#     quick:
+#       epochs: 30
+#       repetitions: 3
+# ---
+
+# %% [markdown]
+# # Appendix C. Calibration
+#
+# **When a network says "80% sure", is it right 80% of the time, and how do the labels that it learnt
+# from change that?**
+
+# %% tags=["parameters"]
+alpha = 0.1
+n_bins = 15
+repetitions = 10
+epochs = 150
+seed = 0
+output = "../results"
+
+# %%
+import numpy as np
+import pandas as pd
+
+import waum
+from waum.metrics import reliability
+from waum.paper.experiment import experiment, seeds_from, waum_name
+from waum.paper.run import Run, say
+from waum.plots.charts import lines_figure, reliability_figure
+from waum.train import Recipe
+
+run = Run("08_appendix_c_calibration", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
+
+# %% [markdown]
+# ## The expected calibration error
+#
+# A prediction's **confidence** is its largest probability. We sort the predictions by confidence into
+# $M$ bins $B_m = \big(\frac{m-1}{M}, \frac mM\big]$ and compare, in each, the mean confidence with
+# the share that is right (Equation 7):
+#
+# $$\mathrm{ECE} = \sum_{m=1}^M \frac{|B_m|}{n}\, \big|\operatorname{acc}(B_m) - \operatorname{conf}(B_m)\big|.$$
+#
+# Here are six predictions: two at 55%, of which one is right, and four at 90%, of which three are.
+
+# %%
+proba = np.array([[0.55, 0.45]] * 2 + [[0.1, 0.9]] * 4)
+truth = np.array([0, 1, 1, 1, 1, 0])
+reliability(proba, truth).round(3)
+
+# %%
+by_hand = 2 / 6 * abs(0.5 - 0.55) + 4 / 6 * abs(0.75 - 0.9)
+print(f"by hand {by_hand:.4f}, waum.ece {waum.ece(proba, truth):.4f}")
+
+# %% [markdown]
+# ## Reliability diagrams
+#
+# The diagram plots that table: a dot per bin, as large as its share of the tasks. A dot under the
+# diagonal is overconfident, and one above it is too modest. We draw it for every method, on both
+# crowds of Section 4.
+
+# %% tags=["nbval-ignore-output"]
+seeds, comparisons = seeds_from(seed, repetitions), {}
+for crowd in (waum.simulate.two_circles(), waum.simulate.three_circles()):
+    _, comparison = experiment(crowd, seeds, Recipe(epochs=epochs), alpha, alphas=[])
+    predictions = {name: nets.predict(crowd.x_test) for name, nets in comparison.networks.items()}
+    caption = (
+        f"{crowd.name}, simulated workers: test predictions of {repetitions} networks, pooled."
+    )
+    figure = reliability_figure(predictions, crowd.y_test, n_bins)
+    run.figure(f"reliability_{crowd.name}", figure, caption)
+    comparisons[crowd.name] = predictions, crowd.y_test
+
+# %% [markdown]
+# A network inherits the confidence of its labels. The ECE does not say which way the error goes, so
+# here is the signed gap, mean confidence minus accuracy. Positive is overconfident.
+
+# %% tags=["nbval-ignore-output"]
+gaps = pd.DataFrame(
+    {
+        name: {
+            method: np.mean([p.max(axis=1).mean() - waum.accuracy(p, truth) for p in probas])
+            for method, probas in predictions.items()
+        }
+        for name, (predictions, truth) in comparisons.items()
+    }
+).rename_axis("method")
+run.table("overconfidence", gaps, "Confidence minus accuracy on the test set, simulated workers.")
+
+# %% [markdown]
+# ## How small can an ECE be?
+#
+# A bin that holds ten tasks has a noisy accuracy, and the absolute value turns noise into error. To
+# measure that floor we make a *perfectly* calibrated predictor: we keep the WAUM network's
+# probabilities on two_circles and draw the true labels from them.
+
+# %%
+rng = np.random.default_rng(seed)
+predictions, y_test = comparisons["two_circles"]
+pool = predictions[waum_name(alpha)][0]
+
+
+def ece_of_a_perfect_predictor(size):
+    proba = pool[rng.integers(len(pool), size=size)]
+    return waum.ece(proba, (rng.random(size) < proba[:, 1]).astype(int), n_bins)
+
+
+sizes = [size for size in (50, len(y_test), 500, 1500, 5000) for _ in range(5 * repetitions)]
+floor = pd.DataFrame(
+    {"ECE": map(ece_of_a_perfect_predictor, sizes), "test tasks": np.array(sizes, float)}
+)
+floor = floor.groupby("test tasks")
+figure = lines_figure(
+    {"a perfectly calibrated predictor": floor.mean()}, floor.std(), xscale="log", ylabel="ECE"
+)
+run.figure(
+    "ece_floor", figure, "The ECE that sampling noise alone gives (simulated labels): mean ± sd."
+)
+
+# %% [markdown]
+# ## What we found
+
+# %% tags=["nbval-ignore-output"]
+noise, two = floor.mean().loc[len(y_test), "ECE"], gaps["two_circles"]
+say(
+    f"- On two_circles the most overconfident network is that of {two.idxmax()} ({two.max():+.3f}), "
+    f"and the most modest is that of {two.idxmin()} ({two.min():+.3f}). An ECE hides that sign.\n"
+    f"- With the paper's {len(y_test)} test points, a perfectly calibrated predictor has an ECE of "
+    f"about {noise:.3f}. Read the ECEs of Table 2 against that floor, not against 0."
+)
+if run.full:
+    assert two["DS"] > 0.05 and two["Naive soft"] < 0 and noise > 0.03
