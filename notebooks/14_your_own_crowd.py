@@ -37,7 +37,6 @@ shown = 15  # how many doubtful tasks to show
 # %%
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import numpy as np
 
 import waum
@@ -72,8 +71,7 @@ show.say(
     f"{votes.n_classes:,} classes. The median task has {np.median(votes.votes_per_task):g} votes, "
     f"and the median worker gave {np.median(votes.votes_per_worker):g}."
 )
-glance_figure(votes)
-plt.show()
+show.figure(glance_figure(votes), "Histograms of votes per task, votes per worker and agreement")
 
 # %%
 agreed = agreement(votes)
@@ -120,11 +118,11 @@ scores = scores_for(x, votes, one_network, epochs, seed, device, saved)
 kept = waum.prune(votes, scores, alpha)
 found = findings(scores, kept)
 show.say(f"With α = {alpha:g}, {found.pruned.sum():,} of the {votes.n_tasks:,} tasks are pruned.")
-waum_figure(found.tasks["waum"].to_numpy(), found.pruned, cut(scores, alpha))
-plt.show()
+histogram = waum_figure(found.tasks["waum"].to_numpy(), found.pruned, cut(scores, alpha))
+show.figure(histogram, "Histogram of the WAUM, with the pruned tasks marked")
 
 # %% [markdown]
-# The cut is a share that you choose, not a finding: even a flawless crowd has a lowest tenth. A
+# The cut is a share that you choose, not a finding: even a flawless crowd has its lowest scores. A
 # separate hump on the left is a sign of truly ambiguous tasks, and a good place to cut.
 #
 # ## The most doubtful tasks
@@ -170,8 +168,7 @@ show.table(found.classes.sort_values("share pruned", ascending=False, kind="stab
 # %% tags=["nbval-ignore-output"]
 workers = found.workers.iloc[:, :5]
 suspects = workers[workers["suspected_spammer"]].sort_values("spam_score")
-spam_figure(workers)
-plt.show()
+show.figure(spam_figure(workers), "Spam score and accuracy of each worker, against their votes")
 if len(suspects):
     share = suspects["votes"].sum() / votes.n_votes
     show.say(f"Suspected: {len(suspects):,} of the workers, who gave {share:.0%} of the votes.")

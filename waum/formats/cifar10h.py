@@ -26,6 +26,10 @@ def read(table: Table, request: Request) -> Ballots:
     if table.has("is_attn_check"):
         checks |= among(table["is_attn_check"], "1", "1.0", "true")
     table = table.where(~checks)
+    indices = pc.match_substring_regex(table[image], r"^[0-9]{1,4}(\.0)?$")
+    if (bad := pc.index(indices, False).as_py()) >= 0:
+        cell = quoted(table[image][bad].as_py())
+        raise WaumError(f"row {table.rows[bad]}: {cell} is not an image's index, from 0 to 9999")
     answer = request.answer or next(filter(table.has, ["chosen_label"]), "chosen_category")
     ballots = Ballots(
         table[request.task or image],

@@ -141,7 +141,9 @@ def _regular(
     data: bytes, separator: str, skip: int, width: int, n_lines: int
 ) -> list[pa.ChunkedArray] | None:
     """The columns, if each line after the first `skip` is a whole row of `width` cells."""
-    if b'"' in data and (data.count(b'"') % 2 or f'{separator} "'.encode() in data):
+    inner = f'[^{separator}"\r\n]'  # Arrow would drop a quote in the middle of a value
+    odd = re.compile(f'"(?:(?<={inner}"){inner}|(?<=[{separator}] "))'.encode())
+    if b'"' in data and (data.count(b'"') % 2 or odd.search(data)):
         return None
     if separator == " " and any(gap in data for gap in (b"  ", b"\n ", b"\r ")):
         return None

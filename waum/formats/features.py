@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 from waum.formats import limits, names
 from waum.formats.load import load, records_table
 from waum.formats.matching import match
@@ -79,9 +80,11 @@ def _by_position(n_rows: int, votes: Votes) -> NDArray[np.intp]:
             log.info(f"The features have no ids: task n takes row n (from 0) of the {n_rows:,}.")
         return ids
     if n_rows == len(ids):
-        log.info(
-            f"The features have no ids, so their rows must follow the sorted task ids: "
-            f"{listing(ids, 3)}. If they do not, give a table with an id column."
+        warnings.warn(
+            f"the features have no ids, so their rows must follow the sorted task ids: "
+            f"{listing(ids, 4)}; if they do not, give a table with an id column",
+            WaumWarning,
+            stacklevel=2,
         )
         return np.arange(n_rows)
     beyond = ids[ids >= n_rows] if numbered and ids.min() == 0 else ids[n_rows:]

@@ -1,5 +1,6 @@
 """A table of true labels for some of the tasks."""
 
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -21,29 +22,22 @@ def read_known(path: Path, votes: Votes, encoding: str | None = None) -> dict[An
         task, label = _columns(header)
         if not (isinstance(table, Table) and task and label):
             raise WaumError(f"it needs the columns task and label, and has {listing(header)}")
-        tasks, classes = (
-            {str(n): n for n in ids.tolist()} for ids in (votes.task_ids, votes.classes)
-        )
+        tasks = {str(name): name for name in votes.task_ids.tolist()}
+        classes = {str(name): name for name in votes.classes.tolist()}
         known: dict[Any, Any] = {}
-        cells = zip(
-            table[task[0]].to_pylist(), table[label[0]].to_pylist(), table.rows, strict=True
-        )
-        for name, truth, row in cells:
-            if not truth:
+        cells = table[task[0]].to_pylist(), table[label[0]].to_pylist(), table.rows
+        for written, answer, row in zip(*cells, strict=True):
+            if not answer:
                 continue
-            if truth not in classes and (whole := WHOLE.fullmatch(truth)):
-                truth = whole[1]
-            if name not in tasks:
-                raise WaumError(f"row {row}: the votes have no task {quoted(name)}")
-            if truth not in classes:
+            if (name := _among(written, tasks)) is None:
+                raise WaumError(f"row {row}: the votes have no task {quoted(written)}")
+            if (truth := _among(answer, classes)) is None:
                 raise WaumError(
-                    f"row {row}: {quoted(truth)} is not among the classes, {listing(classes)}; "
+                    f"row {row}: {quoted(answer)} is not among the classes, {listing(classes)}; "
                     "a class that nobody voted for must be listed in --classes"
                 )
-            if known.setdefault(tasks[name], classes[truth]) != classes[truth]:
-                raise WaumError(
-                    f"row {row}: the task {quoted(name)} gets a second, different label"
-                )
+            if known.setdefault(name, truth) != truth:
+                raise WaumError(f"row {row}: the task {quoted(name)} gets another label")
         if not known:
             raise WaumError("it holds no labels")
     return known
@@ -55,3 +49,9 @@ def _columns(header: list[str]) -> tuple[list[str], list[str]]:
         called(header, names.TASK + ["id"] + names.VAGUE_TASK),
         truths or called(header, names.LABEL + names.VAGUE_LABEL),
     )
+
+
+def _among(cell: str, ids: dict[str, Any]) -> Any:
+    cell = unicodedata.normalize("NFC", cell)
+    whole = WHOLE.fullmatch(cell)
+    return ids.get(cell, ids.get(whole[1]) if whole else None)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,7 @@ def json_cell(text: str, row: int, column: str) -> Any:
 def as_cell(value: Any) -> str:
     """A JSON value as the text of a cell. null and NaN are blank."""
     if isinstance(value, str):
-        return value.strip(PADDING)
+        return unicodedata.normalize("NFC", value.strip(PADDING))
     if value is None or value != value:
         return ""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)

@@ -1,6 +1,7 @@
 """What people call their columns, and how a message asks them to pick one."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -28,7 +29,7 @@ REMARK = re.compile(r".*(comment|feedback|remark)s?|notes?|submit(button)?")
 
 def key(name: str) -> str:
     """A column's name without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def is_truth(name: str) -> bool:

@@ -75,7 +75,8 @@ def read_parquet(data: bytes) -> Table:
         values = sum(g.column(j).num_values for g in groups for j in range(about.num_columns))
         limits.check(values, limits.MAX_CELLS, "cells")
         # Text is read as a dictionary first, since a small file can repeat a long text very often.
-        names = about.schema.to_arrow_schema().names
+        leaves = (about.schema.column(j) for j in range(about.num_columns))
+        names = [c.path for c in leaves if c.physical_type == "BYTE_ARRAY" and c.path == c.name]
         table = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=names).read()
         table.validate(full=True)
         limits.check(sum(map(_text_bytes, table.columns)), limits.MAX_BYTES, "bytes of text")

@@ -16,6 +16,7 @@ from waum.formats.names import flag, listing
 from waum.formats.table import Text, mask
 
 INTEGER = r"^(0|-?[1-9][0-9]{0,17})$"  # written as Python writes it, so nothing is lost
+FROM_FLOATS = r"^((0|-?[1-9][0-9]{0,14})\.0)?$"  # what one blank cell does to integers in pandas
 WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})\.0+")
 
 
@@ -30,6 +31,8 @@ def encode(column: Text, what: str, merge: bool, blank: Collection[str] = ()) ->
         gone = {*blank, *(f"{word}.0" for word in blank)}
         labels = ["" if label in gone else label for label in values.to_pylist()]
         values = pa.array(_whole_numbers(labels), values.type)
+    elif pc.all(pc.match_substring_regex(values, FROM_FLOATS)).as_py():
+        values = pc.utf8_slice_codeunits(values, 0, -2)
     integers = pc.all(pc.or_(pc.match_substring_regex(values, INTEGER), pc.equal(values, "")))
     if not integers.as_py():
         values = _look_alikes(values, np.bincount(codes, minlength=len(values)), what, merge)

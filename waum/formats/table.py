@@ -145,8 +145,10 @@ def header_row(head: Sequence[Row], is_header: IsHeader) -> int:
     names the columns in use, of which the first may be nameless, as row names are.
     """
     rows = [[cell.strip(PADDING) for cell in cells] for _, cells in head]
-    if known := [position for position, cells in enumerate(rows) if is_header(cells)]:
-        return max(known, key=lambda position: sum(map(bool, rows[position])))
+    sizes = [sum(map(bool, cells)) for cells in rows]
+    least = min(3, np.median(sizes))  # two cells above a wider table are a detail: "User, Name"
+    if known := [at for at, cells in enumerate(rows) if sizes[at] >= least and is_header(cells)]:
+        return max(known, key=sizes.__getitem__)
     used = Counter(j for cells in rows for j, cell in enumerate(cells) if cell)
     needed = sorted(j for j, count in used.items() if count > 1)[1:]
     for position, cells in enumerate(rows):
@@ -182,7 +184,7 @@ def from_rows(header: list[str], rows: Iterable[Row], above: int = 0) -> Table:
 
 
 def tidy(header: list[str], columns: list[Text], rows: NDArray[np.int64], above: int) -> Table:
-    """Trim the cells. Drop empty rows, nameless empty columns, and the header where it recurs."""
+    """Trim the cells. Drop empty rows, nameless empty columns, repeated headers and totals."""
     names, kept = [], []
     some, again = np.zeros(len(rows), bool), np.ones(len(rows), bool)
     for name in header:
@@ -195,5 +197,19 @@ def tidy(header: list[str], columns: list[Text], rows: NDArray[np.int64], above:
                 again &= mask(pc.equal(column, name))
     if len(set(names)) < len(names) or all(is_number(name) for name in names if name):
         again[:] = False  # not a header after all: rows of a matrix may well be alike
-    notes = {"rows above the header left out": above, "repeated headers left out": again.sum()}
+    if total := some.any() and _is_total(kept, last := int(np.flatnonzero(some)[-1])):
+        some[last] = False
+    notes = {
+        "rows above the header left out": above,
+        "repeated headers left out": again.sum(),
+        "rows of totals left out": total,
+    }
     return Table(names, kept, rows, {k: int(n) for k, n in notes.items() if n}).where(some & ~again)
+
+
+def _is_total(columns: list[Text], row: int) -> bool:
+    """Whether this row is the word "Total", found nowhere above it, and then only numbers."""
+    (column, word), *rest = [(c, cell) for c in columns if (cell := c[row].as_py())]
+    if key(word) not in ("total", "totals", "grandtotal") or pc.index(column, word).as_py() < row:
+        return False
+    return all(is_number(cell) for _, cell in rest)

@@ -14,9 +14,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import display
+from matplotlib.figure import Figure
 
 from waum.errors import WaumError, WaumWarning
 from waum.formats.pictures import Pictures
@@ -65,6 +67,15 @@ def remarks() -> Iterator[None]:
         log.setLevel(level)
     for message in dict.fromkeys(str(w.message) for w in caught if w.category is WaumWarning):
         warn(message)
+
+
+def figure(drawing: Figure, description: str) -> None:
+    """A plot, with a description for those who cannot see it."""
+    drawing.savefig(stream := io.BytesIO(), format="png", dpi=130)
+    plt.close(drawing)
+    png = base64.b64encode(stream.getvalue()).decode()
+    about = {"alt": description, "width": round(85 * drawing.get_figwidth())}
+    display({"image/png": png, "text/plain": description}, metadata={"image/png": about}, raw=True)
 
 
 def table(frame: pd.DataFrame) -> None:

@@ -1,0 +1,114 @@
+"""Install waum from a wheel and from a git URL, and run both commands outside the checkout.
+
+    python tests/cli/check_install.py [wheel] [git]
+
+Nothing is downloaded. Each new environment gets links to this one's copies of the dependencies
+that pyproject.toml declares, and to nothing else: no JupyterLab, no test tools, no checkout.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import tomllib
+import venv
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+ROOT = Path(__file__).parents[2]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+SAMPLES = ROOT / "tests" / "formats" / "samples"
+ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHONPATH", "JUPYTER"))}
+
+
+def run(*command, cwd):
+    ran = subprocess.run(list(map(str, command)), cwd=cwd, env=ENVIRONMENT, capture_output=True)
+    if ran.returncode:
+        sys.exit(f"{command} failed:\n{ran.stdout.decode()}{ran.stderr.decode()}")
+    return ran.stdout.decode()
+
+
+def needed(requirements):
+    """The installed distributions that these requirements bring in."""
+    seen, queue = {}, [(Requirement(text), "") for text in requirements]
+    while queue:
+        requirement, extra = queue.pop()
+        if requirement.marker and not requirement.marker.evaluate({"extra": extra}):
+            continue
+        distribution = metadata.distribution(requirement.name)
+        for own in ("", *requirement.extras):
+            if (distribution.name, own) not in seen:
+                seen[distribution.name, own] = distribution
+                queue += [(Requirement(text), own) for text in distribution.requires or []]
+    return {name: distribution for (name, _), distribution in seen.items()}.values()
+
+
+def new_environment(folder, requirements):
+    venv.create(folder, symlinks=True)
+    site = Path(sysconfig.get_path("purelib", "venv", {"base": folder, "platbase": folder}))
+    for distribution in needed(requirements):
+        for file in distribution.files or []:
+            if file.parts[0] != "..":
+                link, target = site / file.parts[0], distribution.locate_file(file.parts[0])
+            elif "share" in file.parts:  # nbconvert's templates
+                link, target = Path(os.path.normpath(site / file)), distribution.locate_file(file)
+            else:
+                continue
+            if link.name != "__pycache__" and not link.is_symlink():
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(target)
+    return folder / "bin"
+
+
+def repository(folder):
+    """A repository of the working tree as it is now, less what git ignores."""
+    for name in ("waum", "notebooks"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    who = ["-c", "user.name=check", "-c", "user.email=check@example.org"]
+    for step in (["init"], ["add", "."], [*who, "commit", "--no-gpg-sign", "-m", "Check"]):
+        run("git", *step, cwd=folder)
+    return folder
+
+
+def check(way, scratch):
+    requirements = PROJECT["project"]["dependencies"]
+    source = repository(scratch / "source")
+    if way == "wheel":  # by way of the source archive, as a release is built
+        run(sys.executable, "-m", "build", "--no-isolation", "-o", scratch, source, cwd=scratch)
+        target = next(scratch.glob("*.whl"))
+    else:
+        target, requirements = (
+            f"git+{source.as_uri()}",
+            requirements + PROJECT["build-system"]["requires"],
+        )
+    programs = new_environment(scratch / "environment", requirements)
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", "--no-index"]
+    run(*pip, "--no-deps", "--no-build-isolation", target, cwd=scratch)
+    shutil.rmtree(source)
+
+    (work := scratch / "somewhere else").mkdir()
+    probe = "import waum, importlib.util as u; print(waum.__file__, u.find_spec('jupyterlab'))"
+    found = run(programs / "python", "-c", probe, cwd=work).strip()
+    assert found.startswith(str(scratch)) and found.endswith("None"), found
+    labels = run(programs / "waum", "aggregate", SAMPLES / "mturk.csv", cwd=work)
+    assert labels.splitlines()[2].startswith("2,dog,"), labels
+    features = ["--features", SAMPLES / "features.csv"]
+    run(programs / "waum", "identify", SAMPLES / "long.csv", *features, "-o", "out", cwd=work)
+    assert len((work / "out" / "tasks.csv").read_text("utf-8").splitlines()) == 5
+    page = (work / "out" / "report.html").read_text("utf-8")
+    assert "The votes come from long.csv" in page and page.count("data:image/png") == 3
+    print(f"{way}: both commands run, and the report is made")
+
+
+if __name__ == "__main__":
+    for way in sys.argv[1:] or ["wheel", "git"]:
+        if way not in ("wheel", "git"):
+            sys.exit(__doc__)
+        with tempfile.TemporaryDirectory() as name:
+            check(way, Path(name).resolve())

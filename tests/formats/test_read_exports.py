@@ -1,0 +1,240 @@
+"""Each tool's export, and the traps that are its own."""
+
+import csv
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import waum
+from waum import WaumError
+
+CROWD = [
+    (1, "ann", "cat"),
+    (1, "bob", "cat"),
+    (1, "zoé", "dog"),
+    (2, "ann", "dog"),
+    (2, "bob", "dog"),
+    (3, "bob", "héron"),
+    (3, "zoé", "héron"),
+    (4, "ann", "cat"),
+    (4, "zoé", "dog"),
+]
+PEOPLE, CLASSES = ["ann", "bob", "zoé"], ["cat", "dog", "héron"]
+
+
+def as_csv(*rows):
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "notes"),
+    [
+        ("long.csv", {}),
+        ("wide.csv", {}),
+        ("zooniverse.csv", {}),
+        ("mturk.csv", {"rejected answers left out": 2}),
+        ("toloka.tsv", {"rejected answers left out": 2}),
+        ("label_studio.csv", {"rows without an annotation left out": 1, "tasks without a vote": 1}),
+    ],
+)
+def test_every_table_holds_the_same_crowd(read, samples, name, notes):
+    triples, votes = read(samples / name)
+    assert triples == CROWD
+    assert votes.notes == notes
+
+
+@pytest.mark.parametrize("name", ["answers.txt", "answers.json"])
+def test_numbered_formats(read, samples, name):
+    expected = [(t - 1, PEOPLE.index(w), CLASSES.index(c)) for t, w, c in CROWD]
+    assert read(samples / name)[0] == expected
+
+
+def test_what_is_left_out_is_said(samples):
+    with pytest.warns(waum.WaumWarning, match="mturk.csv: rejected answers left out: 2"):
+        waum.read_votes(samples / "mturk.csv")
+
+
+def test_peerannot_sorts_its_keys_as_numbers_and_loses_no_repeated_key(read):
+    triples, votes = read('{"10": {"2": 1, "2": 0}, "9": {"11": -1}, "3": {}}')
+    assert triples == [(9, 11, -1), (10, 2, 0), (10, 2, 1)]
+    assert votes.notes == {"repeated votes kept": 1, "tasks without a vote": 1}
+
+
+def test_a_matrix_keeps_its_empty_rows_and_columns(read):
+    np.savetxt(text := io.StringIO(), [[0, -1, 1], [-1, -1, -1], [2, -1, 2]])
+    triples, votes = read(text.getvalue())
+    assert triples == [(0, 0, 0), (0, 2, 1), (2, 0, 2), (2, 2, 2)]
+    assert (votes.n_tasks, votes.n_workers) == (3, 3)
+
+
+def test_mturk_rows_are_two_fields_short_and_end_in_cr(read, samples):
+    assert read((samples / "mturk.csv").read_bytes().replace(b"\n", b"\r").rstrip())[0] == CROWD
+
+
+def test_mturk_keeps_a_task_whose_every_answer_was_rejected(read):
+    head = ["WorkerId", "AssignmentStatus", "Input.x", "Answer.y"]
+    _, votes = read(as_csv(head, ["A", "Submitted", "a", "cat"], ["B", "Rejected", "b", "dog"]))
+    assert votes.task_ids.tolist() == ["a", "b"]
+    assert (votes.worker_ids.tolist(), votes.classes.tolist()) == (["A"], ["cat"])
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        {"animal": {"label": "dog"}},
+        {"animal": "dog", "comments": "fine"},
+        {"animal": {"cat": False, "dog": True}},
+        {"cat": {"on": False}, "dog": {"on": True}},
+        {"animal": {"labels": ["dog"]}},
+    ],
+)
+def test_mturk_task_answers(read, form):
+    text = as_csv(["WorkerId", "Input.url", "Answer.taskAnswers"], ["A", "u", json.dumps([form])])
+    assert read(text)[0] == [("u", "A", "dog")]
+
+
+def test_mturk_radio_buttons_as_columns(read):
+    head = ["WorkerId", "Input.url", "Answer.stars.1", "Answer.stars.2"]
+    triples, votes = read(
+        as_csv(
+            head,
+            ["A", "u", "false", "true"],
+            ["B", "u", "TRUE", "FALSE"],
+            ["C", "u", "true", "true"],
+        )
+    )
+    assert triples == [("u", "A", 2), ("u", "B", 1)]
+    assert votes.notes == {"answers with several choices left out": 1}
+
+
+def test_mturk_several_tasks_a_row(read):
+    text = as_csv(
+        "HITId WorkerId Input.img_1 Input.gold_1 Input.img_2 Input.gold_2 Answer.q2 Answer.q1".split(),
+        ["H", "A", "a", "x", "b", "x", "dog", "cat"],
+        ["I", "A", "c", "x", "", "", "", "dog"],
+    )
+    triples, votes = read(text)
+    assert triples == [("a", "A", "cat"), ("b", "A", "dog"), ("c", "A", "dog")]
+    assert not votes.notes
+
+
+def test_mturk_questions_and_tasks_are_picked_by_name(read):
+    text = as_csv(
+        "HITId WorkerId Input.text Input.claim Answer.q1 Answer.q2.label".split(),
+        ["H", "A", "same", "one", "yes", "low"],
+        ["I", "A", "same", "two", "no", "high"],
+    )
+    with pytest.raises(WaumError, match="several questions: 'q1', 'q2'; pick one with --question"):
+        read(text)
+    assert read(text, question="q1")[0] == [("H", "A", "yes"), ("I", "A", "no")]
+    expected = [("one", "A", "low"), ("two", "A", "high")]
+    assert read(text, label="Answer.q2.label", task="claim")[0] == expected
+
+
+def test_label_studio_json(read, samples):
+    triples, votes = read(samples / "label_studio.json")
+    assert triples == [(t, PEOPLE.index(w) + 1, c) for t, w, c in CROWD]
+    left_out = ["predictions left out", "drafts left out", "skipped annotations left out"]
+    assert votes.notes == dict.fromkeys(left_out, 1)
+    by_image = read(samples / "label_studio.json", task="image")[1]
+    assert by_image.task_ids[0] == "/data/upload/7/0a1b2c3d-p1.jpg"
+
+
+def test_label_studio_old_layout_and_several_questions(read):
+    result = [
+        {"from_name": "kind", "value": {"choices": ["cat"]}},
+        {"from_name": "stars", "value": {"rating": 4}},
+        {"from_name": "box", "value": {"x": 1, "rectanglelabels": ["ear"]}},
+    ]
+    done = [{"completed_by": 5, "result": result}, {"completed_by": 6, "skipped": True}]
+    text = json.dumps([{"id": 1, "completions": done}])
+    with pytest.raises(WaumError, match="several questions: 'kind', 'stars';"):
+        read(text)
+    assert read(text, question="stars")[0] == [(1, 5, 4)]
+
+
+def test_label_studio_csv_tells_questions_from_data(read):
+    text = as_csv(
+        "annotation_id annotator id kind lead_time review stars".split(),
+        [1, 5, 1, "cat", 2, "So good", '[{"rating": 4}]'],
+        [2, 6, 1, '{"choices": ["cat", "dog"]}', 2, "So good", '[{"rating": 5}]'],
+    )
+    with pytest.raises(WaumError, match="several questions: 'kind', 'stars';"):
+        read(text)
+    assert read(text, question="stars")[0] == [(1, 5, 4), (1, 6, 5)]
+    assert read(text, question="kind")[1].notes == {"answers with several choices left out": 1}
+
+
+def test_toloka_questions_and_unfinished_assignments(read):
+    text = (
+        "INPUT:text\tOUTPUT:a\tOUTPUT:b\tASSIGNMENT:worker_id\tASSIGNMENT:status\n"
+        '"Hi" she said\tx\ty\tw\tAPPROVED\n\t\t\t\t\n"Hi" she said\t\t\tv\tEXPIRED\n'
+    )
+    with pytest.raises(WaumError, match="several questions: 'a', 'b'"):
+        read(text)
+    triples, votes = read(text, question="b")
+    assert triples == [('"Hi" she said', "w", "y")]
+    assert votes.notes == {"skipped or expired answers left out": 1}
+
+
+def test_zooniverse_workflows_questions_guests_and_second_votes(read):
+    def row(user, workflow, *answers):
+        tasks = [
+            {"task": f"T{n}", "task_label": f"Q{n}?", "value": a} for n, a in enumerate(answers)
+        ]
+        return [1, user, "", workflow, f"flow {workflow}", json.dumps(tasks), 70]
+
+    text = as_csv(
+        "classification_id user_name user_id workflow_id workflow_name annotations subject_ids".split(),
+        row("not-logged-in-a1", 5, "yes", [{"choice": "FOX", "answers": {}}]),
+        row("not-logged-in-b2", 5, "no"),
+        row("not-logged-in-a1", 5, "no", [{"choice": "OWL"}]),
+        row("kim", 6, "red"),
+    )
+    with pytest.raises(
+        WaumError, match=r"'5 \(flow 5\)', '6 \(flow 6\)'; pick one with --workflow"
+    ):
+        read(text)
+    with pytest.raises(WaumError, match=r"'T0 \(Q0\?\)', 'T1 \(Q1\?\)'; pick one with --question"):
+        read(text, workflow=5)
+    assert read(text, workflow="flow 6")[0] == [(70, "kim", "red")]
+    triples, votes = read(text, workflow=5, question="T1", repeats="last")
+    assert triples == [(70, "not-logged-in-a1", "OWL")]
+    assert votes.notes == {
+        "classifications of other workflows left out": 1,
+        "classifications without this question left out": 1,
+        "repeated votes left out": 1,
+    }
+    assert read(text, workflow=5, question="Q0?")[1].n_workers == 2
+
+
+def test_zooniverse_task_from_the_subjects_data(read, samples):
+    assert read(samples / "zooniverse.csv", task="filename")[0][0] == ("p1.jpg", "ann", "cat")
+
+
+@pytest.mark.parametrize("image", ["cifar10_test_test_idx", "cifar10_test_set_idx"])
+def test_cifar10h_in_its_zip(read, samples, image):
+    text = (samples / "cifar10h.csv").read_text().replace("cifar10_test_test_idx", image)
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("cifar10h-raw.csv", text)
+        archive.writestr("__MACOSX/._cifar10h-raw.csv", "\0")
+    triples, votes = read(packed.getvalue())
+    assert triples == [
+        (12, 0, "cat"), (12, 1, "dog"), (100, 1, "truck"), (9999, 0, "horse"), (9999, 1, "deer"),
+    ]  # fmt: skip
+    assert votes.label.tolist() == [3, 5, 9, 7, 4]
+    assert (votes.n_classes, votes.notes) == (10, {"attention checks left out": 2})
+
+
+def test_real_files(read, shared):
+    _, music = read(shared / "music" / "mturk_answers.csv")
+    assert (music.n_votes, music.n_tasks, music.n_workers, music.n_classes) == (2945, 700, 44, 10)
+    matrix = np.loadtxt(shared / "labelme" / "answers.txt", dtype=int)
+    triples, _ = read(shared / "labelme" / "answers.txt")
+    assert triples == [(i, j, matrix[i, j]) for i, j in np.argwhere(matrix >= 0)]
+    _, cifar = read(shared / "cifar10h-stand-in" / "votes.zip")
+    assert (cifar.counts() == np.load(shared / "cifar10h" / "cifar10h-counts.npy")).all()
