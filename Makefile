@@ -6,6 +6,7 @@ RESULTS ?= results
 
 PY    := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
 READY := $(if $(VENV),$(VENV)/.has-notebooks)
+SITE  := $(if $(VENV),$(VENV)/.has-site)
 DEV   := $(if $(VENV),$(VENV)/.has-dev)
 RUN    = $(PY) -m waum.paper --profile "$(PROFILE)" --only "$(ONLY)" --results "$(RESULTS)" $(PARAMS)
 
@@ -15,7 +16,7 @@ override WAUM_DATA := $(if $(filter /% ~%,$(firstword $(WAUM_DATA))),,$(CURDIR)/
 export WAUM_DATA
 endif
 
-.PHONY: paper beyond notebooks lab test lint
+.PHONY: paper beyond notebooks lab site bench lint test
 
 paper: $(READY)
 	@$(RUN)
@@ -28,6 +29,14 @@ notebooks: $(READY)
 
 lab: $(READY)
 	$(PY) -m jupyterlab notebooks
+
+site: $(SITE)
+	$(PY) -m sphinx -q -W --keep-going -c docs -d build/doctrees . "$(RESULTS)/site"
+	@echo "Open $(RESULTS)/site/index.html"
+
+bench: $(READY)
+	$(PY) benchmarks/scoring.py
+	$(PY) benchmarks/run.py
 
 lint: $(DEV)
 	$(PY) -m ruff check .
@@ -46,4 +55,4 @@ $(VENV)/.has-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(PY) -m pip install --constraint constraints.txt --editable '.[$*]'
-	touch $@ $(READY)
+	touch $@ $(if $(filter dev,$*),$(READY) $(SITE))

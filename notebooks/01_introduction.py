@@ -106,3 +106,25 @@ assert last["hard tasks"] > 0.95 and abs(last["random tasks"] - 0.5) < 0.15
 # not: the votes hold no information, whoever casts them. Worse, a model of the workers blames them
 # for it. The paper's proposal is to find such tasks from their **features** and set them aside.
 # [Section 2](02_related_work.ipynb) shows that the usual methods never look at the features.
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** Three workers are each right 75% of the time on a two-class task, independently.
+# What is the chance that their majority is right? Give two decimals.
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("majority_of_three", answer)
+
+# %% [markdown]
+# **2. Change.** With bad workers, right 55% of the time, what is the smallest odd number of votes
+# whose majority is right 95% of the time? Guess first, then compute it.
+
+# %% tags=["exercise"]
+answer = ...
+check("votes_needed", answer)

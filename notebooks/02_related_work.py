@@ -75,7 +75,7 @@ def moved(x, votes):
 # **Soft label.** Does the method ever hesitate? We count the labels that are not all on one class.
 
 # %%
-soft = {name: ((0.01 < p) & (p < 0.99)).any(axis=1).mean() for name, (p, _) in results.items()}
+soft = {name: ((p > 0.01) & (p < 0.99)).any(axis=1).mean() for name, (p, _) in results.items()}
 
 # %% [markdown]
 # **Worker ability.** Does it matter *who* voted? Within each task we deal the same votes to the same
@@ -113,7 +113,7 @@ run.table("table_01_evidence", evidence, "The four experiments, with simulated w
 # A method earns a tick, written 1, where its share is above 0 or its AUROC is above 0.5.
 
 # %%
-ticks = (evidence > [0, 0, 0.5, 0]).astype(int)
+ticks = evidence.gt([0, 0, 0.5, 0]).astype(int)
 ticks.columns = ["soft label", "worker ability", "task difficulty", "uses the features"]
 run.table(1, ticks, "What each method takes into account (1: yes), shown with simulated workers.")
 
@@ -123,3 +123,30 @@ run.table(1, ticks, "What each method takes into account (1: yes), shown with si
 # Each method adds one thing to the one before it. GLAD has a difficulty for each task, but infers it
 # from the votes alone, so two tasks with the same votes from the same workers are the same to it.
 # Only the WAUM looks at the tasks themselves. [Section 3](03_waum.ipynb) shows how.
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** Five good workers label two-class tasks, and then one of them turns liar and flips
+# every vote. Which of `"MV"`, `"Naive soft"`, `"DS"` and `"GLAD"` give nearly the same labels as
+# before? Answer with a list.
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("unmoved_by_a_liar", answer)
+
+# %% [markdown]
+# **2. Build.** Write the simplest method that knows about ability: given one task's labels and a
+# weight for each, return its soft label.
+
+
+# %% tags=["exercise"]
+def weighted_vote(labels, weights, n_classes):
+    return ...
+
+
+check("weighted_vote", weighted_vote)

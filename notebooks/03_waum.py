@@ -216,3 +216,28 @@ if run.full:
 #   disagreement between workers as such.
 # - Algorithm 1 does two separate things with it: it prunes, and it reweights the remaining votes.
 #   [Section 4](04_experiments.ipynb) asks which of the two helps.
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Build.** Write the paper's margin for one softmax vector with any number of classes.
+
+# %% tags=["exercise"]
+from exercises import check
+
+
+def my_margin(softmax, label):
+    return ...
+
+
+check("margin", my_margin)
+
+# %% [markdown]
+# **2. Predict.** Two careful workers (trust 0.9) have AUMs of 0.9 and 0.8 on a task, and a careless
+# one (trust 0.2) has 0. The plain mean is 0.57. What is the WAUM?
+
+# %% tags=["exercise"]
+answer = ...
+check("waum_by_hand", answer)

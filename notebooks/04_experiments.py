@@ -133,7 +133,7 @@ run.figure(6, methods_figure(on_three, shown), f"three_circles: {about}. First r
 
 # %% [markdown]
 # Look at where the crosses fall. The tasks that are hard to learn lie between the two outer rings,
-# which is just where the network most needs examples. (A point in a blend of colours is a tie.)
+# which is just where the network most needs examples. (A grey point is a tie.)
 
 # %% tags=["nbval-ignore-output"]
 run.table(3, on_three.table(), f"three_circles, simulated workers: {legend}", n=repetitions)
@@ -226,3 +226,29 @@ if run.full:
         assert mean["WAUM α=0.01"] > mean["Naive soft"] + 0.02
         assert mean["WDS"] > mean.filter(like="WAUM").max() - 0.02
     assert on_three.of("DS").mean() > on_three.of("WAUM α=0.1").mean()
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Build.** Write a rival to the WAUM that needs no network: a mask of the tasks on which all
+# the votes agree. Then try `two.votes.keep_tasks(mask)`. Would you trust its train accuracy?
+
+# %% tags=["exercise"]
+from exercises import check
+
+
+def unanimous(votes):
+    return ...
+
+
+check("unanimous", unanimous)
+
+# %% [markdown]
+# **2. Change.** What is the smallest `max_iter` with which Dawid–Skene recovers 90% of the labels
+# of three_circles?
+
+# %% tags=["exercise"]
+answer = ...
+check("iterations_needed", answer)

@@ -172,3 +172,29 @@ class_1.T
 # each worker's habits class by class, at the price of $K(K-1)$ numbers per worker. GLAD spends one
 # number per worker, and so cannot express a bias towards one class. Both soon become very sure of
 # themselves, which matters once a network learns from their labels.
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Build.** Write Dawid–Skene's E step for one task. `pi` is workers × true class × vote, and
+# `answers[j]` is the vote of worker `j`.
+
+# %% tags=["exercise"]
+from exercises import check
+
+
+def posterior(pi, rho, answers):
+    return ...
+
+
+check("posterior", posterior)
+
+# %% [markdown]
+# **2. Predict.** Under GLAD, on a task with β = 1.5, a worker of ability 2 votes 1 and a worker of
+# ability 1 votes 0. What is the probability of class 1?
+
+# %% tags=["exercise"]
+answer = ...
+check("glad_by_hand", answer)

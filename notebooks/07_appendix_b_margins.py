@@ -237,3 +237,25 @@ say(
 )
 if run.full:
     assert auroc.min() > 0.85
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** The softmax is (0.5, 0.3, 0.2) and the label is the class with 0.3. List the
+# paper's margin, Pleiss's and the top-2 margin.
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("three_margins", answer)
+
+# %% [markdown]
+# **2. Change.** Keep the two workers of Example 2, and find a softmax under which $w_2$ is trusted
+# twice as much as $w_1$.
+
+# %% tags=["exercise"]
+answer = ...
+check("trust_reversed", answer)

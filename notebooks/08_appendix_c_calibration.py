@@ -131,3 +131,28 @@ say(
 )
 if run.full:
     assert two["DS"] > 0.05 and two["Naive soft"] < 0 and noise > 0.03
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Build.** Write Equation 7, from each prediction's confidence and whether it is right.
+
+# %% tags=["exercise"]
+from exercises import check
+
+
+def my_ece(confidence, right, n_bins):
+    return ...
+
+
+check("ece", my_ece)
+
+# %% [markdown]
+# **2. Change.** Three classes make up 50%, 30% and 20% of a test set. Give one probability vector
+# which, predicted for *every* task, has an ECE under 0.01.
+
+# %% tags=["exercise"]
+answer = ...
+check("calibrated_but_useless", answer)

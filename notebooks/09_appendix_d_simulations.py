@@ -96,8 +96,8 @@ run.diagnose("Table 5", lambda: {"noise on the test points too": table_5(noisy)}
 # %% [markdown]
 # ## D.2 Ambiguity made visible
 #
-# Figure 4 showed only each label's likeliest class. Here the colour is the whole probability. A figure
-# needs one repetition only.
+# Figure 4 showed only each label's likeliest class. Here a point fades to grey as its label gets less
+# sure.
 
 # %% tags=["nbval-ignore-output"]
 shown = baselines(two.votes, [seed]) | {ours: [waum.prune(two.votes, scores[0], alpha)]}
@@ -113,7 +113,7 @@ say(
 
 # %% [markdown]
 # Naive soft labels hesitate wherever the coin-tossing linear worker dissents, which is over half of the
-# plane. Dawid–Skene and GLAD hesitate hardly anywhere, even where they are wrong. The weighted labels lie
+# plane. Dawid–Skene hardly hesitates at all, even where it is wrong. GLAD and the weighted labels lie
 # in between.
 #
 # ## What α removes
@@ -207,3 +207,29 @@ if run.full:
 # %% [markdown]
 # The WAUM measures how hard a task is to learn. It cannot know whether that is noise to be dropped or
 # structure to be kept, and the paper is right to warn of it.
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** A point lies 0.3 from a straight class boundary. What is the chance that the noise
+# of D.1 carries it across?
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("crossing_chance", answer)
+
+# %% [markdown]
+# **2. Build.** Write the augmentation of D.1: return a copy of `x` in which each row is moved with
+# probability `p`.
+
+
+# %% tags=["exercise"]
+def augment(x, p, rng):
+    return ...
+
+
+check("augment", augment)

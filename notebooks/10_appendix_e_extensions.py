@@ -141,9 +141,10 @@ def iterated(votes, scores):
     return waum.prune(votes, scores.reweighted(first), alpha)
 
 
-def table_9(crowd, seeds):
-    scores = identify_many(crowd.x_train, crowd.votes, seeds, recipe=recipe)
+def table_9(crowd, seeds, estimator=waum.dawid_skene):
+    scores = identify_many(crowd.x_train, crowd.votes, seeds, recipe=recipe, estimator=estimator)
     labels = baselines(crowd.votes, seeds) | {
+        "DS": [estimator(crowd.votes)] * len(seeds),
         "WAUM": [waum.prune(crowd.votes, each, alpha) for each in scores],
         "WAUM iterated": [iterated(crowd.votes, each) for each in scores],
         "WDS": [waum.weighted_dawid_skene(crowd.votes)] * len(seeds),
@@ -184,6 +185,17 @@ run.table(
     "table_09_draws",
     summarise(draws),
     f"Table 9 with a fresh draw of the votes each time, {legend}",
+)
+
+# %% [markdown]
+# As in Table 3, our Dawid–Skene is far better than the printed one, so we try stopping it early here too.
+
+# %% tags=["nbval-ignore-output"]
+early = {f"EM stopped at {n}": partial(waum.dawid_skene, max_iter=n, tol=0) for n in (1, 5)}
+run.diagnose(
+    "Table 9",
+    lambda: {name: table_9(sparse, seeds, em)[1].table() for name, em in early.items()},
+    repetitions,
 )
 
 # %% [markdown]
@@ -325,3 +337,30 @@ say(
 )
 if run.full:
     assert gap > 0.05 and abs(helps.mean) < 0.02 and abs(stacking.mean) < 0.03
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** How many free numbers are in Dawid–Skene's confusion matrices for 100,000 workers
+# and 1,000 classes?
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("parameters_of_dawid_skene", answer)
+
+# %% [markdown]
+# **2. Build.** Write a fifth estimator, with one number per worker: their share $p$ of votes that
+# agree with the majority goes on the diagonal, and the rest is spread evenly. Return workers ×
+# classes × classes, then try it as `estimator=`.
+
+
+# %% tags=["exercise"]
+def one_coin(votes):
+    return ...
+
+
+check("one_coin", one_coin)

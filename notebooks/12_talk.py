@@ -214,3 +214,25 @@ if run.full:
 # [can difficulty enter the aggregation](18_features_in_the_label.ipynb), and
 # [what happens with many rare classes](19_rare_classes.ipynb)? Its count of spammers in CIFAR-10H is in
 # [Appendix F](11_appendix_f_cifar10h.ipynb).
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** A worker is right 80% of the time on each of two classes. What is their spam
+# score?
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("spam_by_hand", answer)
+
+# %% [markdown]
+# **2. Change.** Three classes make up 80%, 10% and 10% of the tasks. Give the confusion matrix of a
+# worker who is right 80% of the time and has a spam score of 0.
+
+# %% tags=["exercise"]
+answer = ...
+check("accurate_spammer", answer)

@@ -95,8 +95,9 @@ run.figure(
 )
 
 # %% [markdown]
-# With 512 features and a few dozen votes, a worker's own network can learn any vote by heart, so its margins
-# say little about the task. The stacked network has to reconcile all the workers, and cannot.
+# An AUROC of 0.5 is a coin toss. A worker's own network has a few dozen votes for 512 features, too few to
+# tell a wrong vote from an unusual one. The stacked network sees every vote, so it can. With real crowds, use
+# `stacked=True`.
 #
 # ## Every method, and a classifier on each
 #
@@ -203,3 +204,29 @@ for name, accuracy in tested.items():
 assert tested["LabelMe"]["Nearest class centroid"].mean() > loose + 0.03
 if run.full:
     assert auroc["WAUM stacked"] > auroc["WAUM"] + 0.1
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Build.** Write the nearest class centroid by cosine: from features and soft labels, return
+# the class of each row of `x_new`.
+
+# %% tags=["exercise"]
+from exercises import check
+
+
+def nearest_centroid(x, proba, x_new):
+    return ...
+
+
+check("nearest_centroid", nearest_centroid)
+
+# %% [markdown]
+# **2. Predict.** A method prunes 25% of the tasks and recovers 88% of the kept labels. Between
+# which two values was its recovery on all the tasks? Answer with a list of two.
+
+# %% tags=["exercise"]
+answer = ...
+check("recovery_bounds", answer)

@@ -26,9 +26,12 @@ from waum.votes import Votes
 
 if TYPE_CHECKING:
     from waum import datasets, simulate
+    from waum.aggregate.auto import aggregate_auto
     from waum.formats import read_votes
+    from waum.scoring.alpha import choose_alpha
     from waum.scoring.identify import identify
     from waum.scoring.recorder import MarginRecorder
+    from waum.scoring.relabel import relabel
 
 __version__ = "0.1.0"
 
@@ -41,6 +44,8 @@ __all__ = [
     "WaumError",
     "WaumWarning",
     "accuracy",
+    "aggregate_auto",
+    "choose_alpha",
     "clustered_dawid_skene",
     "datasets",
     "dawid_skene",
@@ -53,6 +58,7 @@ __all__ = [
     "naive_soft",
     "prune",
     "read_votes",
+    "relabel",
     "reuse_confusions",
     "simulate",
     "spam_score",
@@ -68,6 +74,8 @@ _LAZY_NAMES = {
     "read_votes": "waum.formats",
     "aggregate_auto": "waum.aggregate.auto",
     "MarginRecorder": "waum.scoring.recorder",
+    "choose_alpha": "waum.scoring.alpha",
+    "relabel": "waum.scoring.relabel",
 }
 
 

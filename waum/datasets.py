@@ -63,20 +63,21 @@ def music(votes: str | os.PathLike[str] | None = None) -> Crowd:
     """
     from waum.formats import read_votes
 
-    if not votes and not (votes := data_folder() / "music" / "mturk_answers.csv").is_file():
+    path = Path(votes or data_folder() / "music" / "mturk_answers.csv")
+    if not votes and not path.is_file():
         raise MissingData(
             f"music/mturk_answers.csv is not downloaded for you. "
-            f"Fetch {HOST}/{MUSIC}/mturk_answers.csv and save it as {votes}"
+            f"Fetch {HOST}/{MUSIC}/mturk_answers.csv and save it as {path}"
         )
-    answers = read_votes(votes)
+    answers = read_votes(path)
     train, test = (
         pd.read_csv(fetch(f"music/{name}", f"{HOST}/{MUSIC}/{name}", sha256), index_col="id")
         for name, sha256 in MUSIC_FILES.items()
     )
     if len(unknown := pd.Index(answers.task_ids).difference(train.index)):
-        raise WaumError(f"{votes}: the song {unknown[0]!r} is not one of Music's training songs")
+        raise WaumError(f"{path}: the song {unknown[0]!r} is not one of Music's training songs")
     if (genres := sorted(set(train["class"]))) != list(answers.classes):
-        raise WaumError(f"{votes}: the labels are not Music's genres, {genres}")
+        raise WaumError(f"{path}: the labels are not Music's genres, {genres}")
     splits = {}
     for split, songs in [("train", train.loc[answers.task_ids]), ("test", test)]:
         splits[f"x_{split}"] = songs.drop(columns="class").to_numpy()
@@ -85,7 +86,7 @@ def music(votes: str | os.PathLike[str] | None = None) -> Crowd:
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("WAUM_DATA") or pooch.os_cache("waum")).expanduser().absolute()
+    return Path(os.environ.get("WAUM_DATA") or pooch.os_cache("waum")).expanduser().resolve()
 
 
 def fetch(name: str, url: str, sha256: str) -> Path:

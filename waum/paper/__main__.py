@@ -56,10 +56,15 @@ def _choose(notebooks: list[Notebook], group: str, only: str) -> list[Notebook]:
         return [n for n in notebooks if group in ("all", n.settings.get("group", "paper"))]
     parts = [part.strip() for part in only.split(",") if part.strip()]
     for part in parts:
-        if not any(part in notebook.name for notebook in notebooks):
+        if not any(_matches(part, notebook) for notebook in notebooks):
             names = ", ".join(notebook.name for notebook in notebooks)
             raise WaumError(f"no notebook's name holds {part!r}; they are {names}")
-    return [n for n in notebooks if any(part in n.name for part in parts)]
+    return [n for n in notebooks if any(_matches(part, n) for part in parts)]
+
+
+def _matches(part: str, notebook: Notebook) -> bool:
+    """A number picks the notebooks of that number; other text, those whose name holds it."""
+    return int(part) == int(notebook.name[:2]) if part.isdecimal() else part in notebook.name
 
 
 def _parse(settings: list[str], notebooks: list[Notebook]) -> dict[str, Any]:

@@ -145,6 +145,7 @@ class Build:
         """A digest of what the results depend on, besides the package's code."""
         parameters = self.parameters(notebook)
         files = [notebook.script, PACKAGE / "paper" / "printed.csv"]
+        files += sorted(notebook.script.parent.glob("exercises/checks.py"))
         if "results" in parameters:
             files += sorted(self.results.glob("parts/*.json"))
         named = [Path(v) for v in parameters.values() if isinstance(v, str) and os.path.isabs(v)]

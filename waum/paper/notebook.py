@@ -17,6 +17,7 @@ from waum.errors import MissingData, WaumError
 from waum.files import write_text
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+WIDGET = "application/vnd.jupyter.widget-view+json"
 
 # Appended to each run and removed after it: which files of the package did the notebook load?
 PROBE = """import json as _json, sys as _sys
@@ -87,7 +88,9 @@ class Notebook:
             cell.metadata = {"tags": cell.metadata["tags"]} if "tags" in cell.metadata else {}
             if cell.cell_type == "code":
                 count += 1
-                cell.execution_count, cell.outputs = count, done.outputs
+                cell.execution_count = count
+                # A widget is dead without its kernel, and would show as an error.
+                cell.outputs = [o for o in done.outputs if WIDGET not in o.get("data", {})]
                 for output in cell.outputs:
                     if "execution_count" in output:
                         output.execution_count = count

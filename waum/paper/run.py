@@ -173,7 +173,7 @@ class Run:
         self.table(
             f"differences_{item.lower().replace(' ', '_')}",
             pd.DataFrame(rows).T.rename_axis("number"),
-            f"{item}: the numbers that differ from print, under other readings (simulated workers). "
+            f"{item}: what differs from print, under other readings (simulated workers). "
             "A ✓ marks one that meets print by the scorecard's rule.",
         )
 

@@ -1,6 +1,6 @@
 """Crowds whose tasks are points in the plane: Figures 3 to 6 and 8 to 13."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,9 @@ from waum.scoring.scores import Scores
 
 if TYPE_CHECKING:
     from waum.paper.experiment import Comparison
+    from waum.train import Networks
+
+UNDECIDED = "#CCCCCC"
 
 
 def plane(ax: Axes, title: str = "") -> None:
@@ -28,22 +31,23 @@ def plane(ax: Axes, title: str = "") -> None:
 
 
 def labelled(ax: Axes, x: Floats, proba: Floats, soft: bool = False, size: float = 12) -> None:
-    """Points in their likeliest class's marker and colour or, if `soft`, in blended colours."""
+    """Points in their likeliest class's marker and colour; grey if tied or, if `soft`, unsure."""
     labels = proba.argmax(axis=1)
-    colours = _blend(proba) if soft else _blend(normalise(top_classes(proba) * 1.0))
+    colours = _faded(proba if soft else normalise(top_classes(proba) * 1.0))
     for k in np.unique(labels):
         marker = CLASS_MARKERS[k % len(CLASS_MARKERS)]
-        ax.scatter(*x[labels == k].T, c=colours[labels == k], marker=marker, s=size, lw=0)
+        own = labels == k
+        ax.scatter(x[own, 0], x[own, 1], c=colours[own], marker=marker, s=size, lw=0)
 
 
 def crosses(ax: Axes, x: Floats) -> None:
-    ax.scatter(*x.T, color=PRUNED, marker="x", s=22, lw=1.3, zorder=3)
+    ax.scatter(x[:, 0], x[:, 1], color=PRUNED, marker="x", s=22, lw=1.3, zorder=3)
 
 
-def regions(ax: Axes, x: Floats, predict: Callable[[Floats], Floats]) -> None:
-    """Shade the plane around `x` by the class that `predict` gives."""
+def regions(ax: Axes, x: Floats, network: "Networks") -> None:
+    """Shade the plane around `x` by the class that the first of the networks predicts."""
     grid = np.meshgrid(*np.linspace(x.min(axis=0) - 0.1, x.max(axis=0) + 0.1, 90).T)
-    proba = predict(np.column_stack([side.ravel() for side in grid]))
+    proba = network.predict(np.column_stack([side.ravel() for side in grid]))[0]
     for k in range(proba.shape[1]):
         lead = (proba[:, k] - np.delete(proba, k, axis=1).max(axis=1)).reshape(grid[0].shape)
         if lead.max() > 0:
@@ -64,13 +68,27 @@ def pruning_figure(crowd: Crowd, scores: Scores, kept: Aggregation) -> Figure:
     figure, axes = panels(1, 3, (3.4, 3.3), sharex=True, sharey=True)
     (left, middle, right), x = axes[0], crowd.x_train
     labelled(left, x, normalise(crowd.votes.counts()), soft=True, size=20)
-    plane(left, "1. the votes (colours blended)")
+    plane(left, "1. the votes (grey: split)")
     figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=20, lw=0), ax=middle, label="WAUM")
     plane(middle, "2. the WAUM (dark: ambiguous)")
     labelled(right, x[kept.rows], kept.proba, soft=True, size=20)
     crosses(right, np.delete(x, kept.rows, axis=0))
     plane(right, "3. pruned and relabelled")
     for ax in axes.flat:
+        ax.label_outer()
+    legend(figure, crowd.votes.classes, pruned=True)
+    return figure
+
+
+def boundary_figure(comparison: "Comparison") -> Figure:
+    """Each method's training labels and pruned tasks, over what its first network learnt."""
+    crowd = comparison.crowd
+    figure, axes = panels(1, len(comparison.labels), (3.7, 3.6), sharex=True, sharey=True)
+    for ax, (name, (result, *_)) in zip(axes[0], comparison.labels.items(), strict=True):
+        regions(ax, crowd.x_train, comparison.networks[name][:1])
+        labelled(ax, crowd.x_train[result.rows], result.proba, soft=True, size=20)
+        crosses(ax, np.delete(crowd.x_train, result.rows, axis=0))
+        plane(ax, f"{name}: test accuracy {comparison.of(name)[0]:.2f}")
         ax.label_outer()
     legend(figure, crowd.votes.classes, pruned=True)
     return figure
@@ -83,15 +101,16 @@ def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
     share = scores.trust / np.bincount(votes.task, scores.trust)[votes.task]
     for j in range(n):
         _worker(axes[0, j], crowd, j)
-    scales = [("AUM", scores.aum, min(scores.aum.min(), 0), 1.0), ("trust", share, 0, share.max())]
+    scales = [
+        ("AUM", scores.aum, min(scores.aum.min(), 0), 1.0),
+        ("trust share", share, 0, share.max()),
+    ]
     for row, (name, values, low, high) in zip(axes[1:], scales, strict=True):
         for j in range(n):
             mine = votes.worker == j
             dots = row[j].scatter(*x[votes.task[mine]].T, c=values[mine], s=12, vmin=low, vmax=high)
             plane(row[j], f"{name} of $w_{j + 1}$")
-        figure.colorbar(
-            dots, ax=row[n - 1], label="share of the trust" if name == "trust" else name
-        )
+        figure.colorbar(dots, ax=row[n - 1])
     for ax in axes[:, :n].flat:
         ax.label_outer()
 
@@ -122,12 +141,14 @@ def methods_figure(comparison: "Comparison", methods: Sequence[str], soft: bool 
         proba = network.predict(crowd.x_test)[0]
         labelled(below, crowd.x_test, proba, soft)
         everywhere = np.r_[crowd.x_train, crowd.x_test]
-        regions(below, everywhere, lambda x, network=network: network.predict(x)[0])  # type: ignore[misc]
+        regions(below, everywhere, network)
         plane(below, f"test accuracy {accuracy(proba, crowd.y_test):.3f}")
     for ax in axes.flat:
         ax.label_outer()
     if soft and crowd.votes.n_classes == 2:
-        blend = LinearSegmentedColormap.from_list("blend", [class_colour(0), class_colour(1)])
+        blend = LinearSegmentedColormap.from_list(
+            "blend", [class_colour(0), UNDECIDED, class_colour(1)]
+        )
         figure.colorbar(
             ScalarMappable(cmap=blend), ax=axes, label="probability of class 1", pad=0.01
         )
@@ -142,5 +163,9 @@ def _worker(ax: Axes, crowd: Crowd, j: int) -> None:
     plane(ax, f"$w_{j + 1}$: {crowd.worker_accuracy()[j]:.1%} right")
 
 
-def _blend(proba: Floats) -> Floats:
-    return (proba @ [to_rgb(class_colour(k)) for k in range(proba.shape[1])]).clip(0, 1)
+def _faded(proba: Floats) -> Floats:
+    """The likeliest class's colour, fading to grey as the runner-up catches up with it."""
+    ranked = np.sort(proba, axis=1)
+    lead = ranked[:, -1:] - ranked[:, -2:-1]
+    own = np.array([to_rgb(class_colour(k)) for k in range(proba.shape[1])])[proba.argmax(axis=1)]
+    return (lead * own + (1 - lead) * to_rgb(UNDECIDED)).clip(0, 1)

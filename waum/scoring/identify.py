@@ -64,8 +64,10 @@ def identify_many(
     **settings: Any,
 ) -> list[Scores]:
     """`identify` once for each seed, with all the networks trained together."""
+    if unknown := settings.keys() - vars(Recipe()).keys():
+        raise TypeError(f"identify() got an unexpected keyword argument {min(unknown)!r}")
     recipe = replace(recipe or Recipe(), **settings)
-    x = as_features(x, votes.n_tasks)
+    x = given = as_features(x, votes.n_tasks)
     margins.rival_rank(margin, votes.n_classes)
     if record not in ("epoch", "batch"):
         raise WaumError(f"record must be 'epoch' or 'batch', not {record!r}")
@@ -120,7 +122,8 @@ def identify_many(
         else:
             softmax = last[row[own]]
         kept = history[:, own] if keep_margins else None
-        results.append(score(votes, aum[own], softmax, stacked, estimator, estimate, kept))
+        scores = score(votes, aum[own], softmax, stacked, estimator, estimate, kept)
+        results.append(replace(scores, x=given))
     return results
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ class Scores:
 
     `softmax` is the last epoch's: a row per vote, or a row per task if `stacked`. `estimator`
     gave the confusions, and `prune` fits it again. `margins` (epochs × votes) is kept on request.
+    `x` refers to the features that were scored, which `prune(alpha="auto")` needs.
     """
 
     votes: Votes
@@ -30,13 +31,12 @@ class Scores:
     stacked: bool
     estimator: Estimator = dawid_skene
     margins: Floats | None = None
+    x: Floats | None = None
 
     def reweighted(self, confusions: Aggregation | Floats) -> Scores:
         """The same margins under other confusions, with no new training (Appendix E.2)."""
-        return score(
-            self.votes, self.aum, self.softmax, self.stacked, self.estimator, confusions,
-            self.margins,
-        )  # fmt: skip
+        again = score(self.votes, self.aum, self.softmax, self.stacked, confusions=confusions)
+        return replace(self, waum=again.waum, trust=again.trust)
 
     def to_frame(self) -> pd.DataFrame:
         """One row per task, in the user's ids."""

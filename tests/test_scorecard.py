@@ -1,0 +1,92 @@
+import json
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from waum.paper import scorecard
+from waum.paper.paired import paired
+from waum.paper.run import Run
+from waum.plots.style import panels
+
+MV = "Table 2", "MV", "test accuracy"  # printed as 0.847 ± 0.004
+
+
+def verdict(folder, key):
+    return (
+        scorecard.scorecard(folder)
+        .set_index(scorecard.KEY)
+        .loc[key, ["verdict", "reason"]]
+        .tolist()
+    )
+
+
+def test_printed_numbers_are_listed_once_and_cover_the_ten_tables():
+    printed = scorecard.printed()
+    assert not printed.duplicated(scorecard.KEY).any()
+    assert {f"Table {n}" for n in range(1, 11)} <= set(printed["item"])
+
+
+@pytest.mark.parametrize(
+    ("ours", "sd", "expected"),
+    [
+        (0.867, 0, "reproduced"),
+        (0.868, 0, "differs"),
+        (0.877, 0.05, "reproduced"),
+        (0.88, 0.05, "differs"),
+    ],
+)
+def test_the_tolerance(tmp_path, ours, sd, expected):
+    Run("a", tmp_path).number(*MV, ours, sd, n=10)
+    assert verdict(tmp_path, MV)[0] == expected
+
+
+def test_the_order_of_the_rule(tmp_path):
+    misprint = "Table 7", "GLAD", "train accuracy"
+    assert verdict(tmp_path, misprint)[0] == "not run"
+    run = Run("a", tmp_path, epochs=(30, 150))
+    run.number(*MV, 0.847)
+    run.number(*misprint, 0.871)
+    Run("b", tmp_path).number(*MV, None, reason="no data")
+    assert verdict(tmp_path, misprint)[0] == "misprint"
+    assert verdict(tmp_path, MV) == ["stand-in", "Stand-in: epochs 30, not 150."]
+
+
+def test_a_difference_has_a_finding_or_an_unknown_cause(tmp_path):
+    run = Run("a", tmp_path)
+    run.number(*MV, 0.5)
+    assert verdict(tmp_path, MV) == ["differs", "cause unknown"]
+    tables = {
+        name: pd.DataFrame({MV[2]: [value]}, ["MV"])
+        for name, value in [("far", 0.6), ("near", 0.85)]
+    }
+    run.diagnose("Table 2", lambda: tables, n=10)
+    assert verdict(tmp_path, MV) == ["differs", "Print is met with: near (0.850)."]
+
+
+def test_a_stand_in_is_named_in_every_output(tmp_path, monkeypatch):
+    monkeypatch.setenv("WAUM_PROFILE", "quick")
+    run = Run("a", tmp_path, repetitions=(3, 10))
+    table = pd.DataFrame({"test accuracy": [0.8, 0.7]}, pd.Index(["MV", "α_1 & 5%"], name="method"))
+    run.table(2, table, "Caption.")
+    run.figure(3, panels()[0], "Caption.")
+    note = b"Stand-in: quick profile; repetitions 3, not 10."
+    for file in [
+        "tables/table_02.csv",
+        "tables/table_02.tex",
+        "figures/figure_03.png",
+        "figures/figure_03.pdf",
+    ]:
+        assert note in (tmp_path / file).read_bytes()
+    assert r"$\alpha$\_1 \& 5\% & 0.700" in (tmp_path / "tables/table_02.tex").read_text()
+    assert pd.read_csv(tmp_path / "tables/table_02.csv")["test_accuracy_printed"][0] == 0.847
+    assert len(json.loads((tmp_path / "parts/a.json").read_text())["numbers"]) == 1
+
+
+def test_paired_intervals_are_students():
+    a, b = [0.8, 0.82, 0.85, 0.81], [0.79, 0.8, 0.8, 0.8]
+    gap = paired(a, b)
+    assert (gap.low, gap.high) == pytest.approx(stats.ttest_rel(a, b).confidence_interval())
+    assert [gap.verdict(), gap.verdict(slack=0.02)] == ["undecided", "holds"]
+    assert paired([0, 0], [1, 1.1]).verdict() == "does not hold"
+    assert paired([1], [0]).verdict() == "undecided"
