@@ -23,7 +23,7 @@ def clustered_dawid_skene(
     soft labels. In the result each worker has the matrix of their likeliest group, `cluster`.
     """
     if n_clusters is None:
-        n_clusters = int(np.ceil(np.sqrt(np.count_nonzero(votes.votes_per_worker))))
+        n_clusters = default_clusters(votes)
     if not isinstance(n_clusters, Integral) or n_clusters < 1:
         raise WaumError(f"n_clusters must be a whole number, at least 1, not {n_clusters!r}")
     answers = answer_matrix(votes)
@@ -60,6 +60,10 @@ def clustered_dawid_skene(
     )
 
 
+def default_clusters(votes: Votes) -> int:
+    return int(np.ceil(np.sqrt(np.count_nonzero(votes.votes_per_worker))))
+
+
 def _slices(votes: Votes, proba: Floats, n_clusters: int) -> Floats:
     """The first memberships. Workers who agree equally start together, whatever their names."""
     n_votes = votes.votes_per_worker
@@ -67,4 +71,4 @@ def _slices(votes: Votes, proba: Floats, n_clusters: int) -> Floats:
     agreement = np.round(agreed / np.maximum(n_votes, 1), 9)
     ranked = np.sort(agreement[n_votes > 0])
     group = np.searchsorted(ranked, agreement) * n_clusters // len(ranked)
-    return np.equal.outer(group, np.arange(n_clusters)) * (n_votes[:, None] > 0.0) * 1.0
+    return np.equal.outer(group, np.arange(n_clusters)) * np.sign(n_votes, dtype=float)[:, None]
