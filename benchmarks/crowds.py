@@ -1,35 +1,42 @@
-"""The crowds that the aggregation benchmarks run on. Each comes as a table of votes and its truth."""
+"""The crowds that the aggregation benchmarks run on, each a table of votes with its truth."""
 
-import os
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
-REAL = ["adult", "dog", "duck", "face", "music", "product", "relevance", "rte", "web"]
+import waum
+from waum.datasets import HOST, data_folder, fetch
+from waum.errors import MissingData
+
+# Collected by Li, Rubinstein and Cohn (2019): each set's folder, and its two files' checksums.
+REAL = pd.read_csv(Path(__file__).with_name("real_sets.csv"), index_col="set")
+UPSTREAM = f"{HOST}/yuan-li/truth-inference-at-scale/621789b2d57324d3559dc973b2613d2296d73f55/data"
 COLUMNS = ["task", "worker", "label"]
 
 Crowd = tuple[pd.DataFrame, pd.Series]
 
 
-def data_folder() -> Path:
-    return Path(os.environ.get("WAUM_DATA") or Path(__file__).parents[2] / "shared" / "data")
+def real_file(name: str, part: str) -> Path:
+    url = f"{UPSTREAM}/{quote(REAL.loc[name, 'folder'])}/{part}.csv"
+    return fetch(f"votes/{name}/{part}.csv", url, REAL.loc[name, part])
 
 
 def load(name: str) -> Crowd:
     """A named crowd, with tasks, workers and classes numbered from 0, as every peer can read it."""
     if name == "three_circles":
-        import waum
-
         crowd = waum.simulate.three_circles()
         votes, truth = crowd.votes.to_frame(), pd.Series(crowd.y_train)
     elif name == "cifar10h-stand-in":
-        table = pd.read_csv(data_folder() / name / "votes.zip").query("is_attn_check == 0")
+        if not (path := data_folder() / name / "votes.zip").is_file():
+            raise MissingData(f"{name}/votes.zip is not in the data folder, and has no download")
+        table = pd.read_csv(path).query("is_attn_check == 0")
         votes = table[["cifar10_test_test_idx", "annotator_id", "chosen_label"]]
         truth = table.groupby("cifar10_test_test_idx")["true_label"].first()
     else:
-        votes = pd.read_csv(data_folder() / "votes" / name / "label.csv")
-        truth = pd.read_csv(data_folder() / "votes" / name / "truth.csv", index_col=0)["truth"]
+        votes = pd.read_csv(real_file(name, "label"))
+        truth = pd.read_csv(real_file(name, "truth"), index_col=0)["truth"]
     codes, ids = zip(*(pd.factorize(votes[column], sort=True) for column in votes), strict=True)
     truth = pd.Series(ids[2].get_indexer(truth), ids[0].get_indexer(truth.index))
     return pd.DataFrame(dict(zip(COLUMNS, codes, strict=True))), truth
