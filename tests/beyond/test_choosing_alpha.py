@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,7 +41,7 @@ def test_auto_prunes_at_the_chosen_alpha_and_needs_the_features():
     x = rng.normal(size=(40, 2))
     votes, scores = crowd(1 * (x[:, 0] > 0) ^ (rng.random(40) < 0.2), rng.random(40))
     by_hand = waum.prune(votes, scores, choose_alpha(x, votes, scores))
-    assert np.array_equal(waum.prune(votes, scores, "auto", x=x).kept, by_hand.kept)
+    assert np.array_equal(waum.prune(votes, replace(scores, x=x), "auto").kept, by_hand.kept)
     with pytest.raises(waum.WaumError, match="needs the features"):
         waum.prune(votes, scores, "auto")
     with pytest.raises(waum.WaumError, match="39 rows"):

@@ -29,14 +29,14 @@ def prune(
     features. A task without a vote has no label to learn from and is never kept.
 
     Two options go beyond the paper. With `per_class`, each class has a cut of its own, which
-    spares the rare ones. `alpha="auto"` needs the features `x`, and takes what `choose_alpha`
-    returns; call that function yourself to read its choice or to set how it trains.
+    spares the rare ones. `alpha="auto"` takes what `choose_alpha` returns for the features `x`, by
+    default those that were scored; call that function to read its choice or to set how it trains.
     """
     if not np.array_equal(votes.task_ids, scores.votes.task_ids):
         raise WaumError("the scores were computed for other tasks than these votes have")
     estimator = estimator or scores.estimator
     if isinstance(alpha, str) and alpha == "auto":
-        if x is None:
+        if (x := scores.x if x is None else x) is None:
             raise WaumError("alpha='auto' needs the features: prune(votes, scores, 'auto', x=x)")
         from waum.scoring.alpha import choose_alpha  # it trains networks, so it loads torch
 
