@@ -26,7 +26,9 @@ features = None  # a .npy array, or a table with a column of task ids
 feature_id = None  # that column, if its name is unusual
 images = None  # a folder of pictures; they are embedded when there are no features
 backbone = "resnet18.a1_in1k"
-alpha = 0.1  # the share of tasks to prune
+alpha = 0.1  # the share of tasks to prune, or "auto"
+per_class = False  # prune each class apart?
+relabel = False  # label from the votes and the features together?
 stacked = None  # one network for all the workers? None decides by their numbers of votes
 epochs = 150
 seed = 0
@@ -45,7 +47,7 @@ from waum.plots.style import use_style
 from waum.report import show
 from waum.report.findings import findings
 from waum.report.inputs import example, gather
-from waum.report.scoring import scores_for, variant
+from waum.report.scoring import Training, variant
 from waum.scoring.pruning import cut
 
 use_style()
@@ -102,28 +104,37 @@ else:
 # %% [markdown] tags=["notebook-only"]
 # $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}$$
 #
-# The sums run over the workers who voted on task $i$, and $s$ is the trust. `scores_for` calls
-# `waum.identify(x, votes)`, unless the scores were saved for these very votes and features.
+# The sums run over the workers who voted on task $i$, and $s$ is the trust. `training.scores()`
+# calls `waum.identify(x, votes)`, unless the scores were saved for these very votes and features.
 
 # %% tags=["nbval-ignore-output"]
 one_network, why = variant(votes, stacked)
 show.say(why)
-scores = scores_for(x, votes, one_network, epochs, seed, device, saved)
+training = Training(x, votes, one_network, epochs, seed, device, saved)
+scores = training.scores()
 
 # %% [markdown]
 # The tasks of lowest WAUM are pruned. The workers' confusions are then estimated again without
 # them, and each kept task is labelled by its votes, weighted by their workers' reliability.
 
 # %% tags=["nbval-ignore-output"]
-kept = waum.prune(votes, scores, alpha)
-found = findings(scores, kept)
-show.say(f"With α = {alpha:g}, {found.pruned.sum():,} of the {votes.n_tasks:,} tasks are pruned.")
-histogram = waum_figure(found.tasks["waum"].to_numpy(), found.pruned, cut(scores, alpha))
+share = training.alpha(per_class) if alpha == "auto" else alpha
+kept = waum.prune(votes, scores, share, per_class=per_class)
+found = findings(scores, kept, training.relabelled() if relabel else None)
+
+# %% tags=["nbval-ignore-output"]
+if relabel:
+    show.say("In this run the labels come from the votes and the features together, as was asked.")
+how = ", chosen by cross-validation" if alpha == "auto" else ""
+where = ", each class at a cut of its own" if per_class else ""
+show.say(f"With α = {share:g}{how}, {found.pruned.sum():,} tasks are pruned{where}.")
+line = None if per_class else cut(scores, share)
+histogram = waum_figure(found.tasks["waum"].to_numpy(), found.pruned, line)
 show.figure(histogram, "Histogram of the WAUM, with the pruned tasks marked")
 
 # %% [markdown]
-# The cut is a share that you choose, not a finding: even a flawless crowd has its lowest scores. A
-# separate hump on the left is a sign of truly ambiguous tasks, and a good place to cut.
+# The cut is a share, not a verdict: even a flawless crowd has its lowest scores. With few votes per
+# task, the humps of this histogram often just follow the ways in which the votes can split.
 #
 # ## The most doubtful tasks
 #
@@ -153,7 +164,7 @@ if its_votes["trust"].any():
 
 # %% tags=["nbval-ignore-output"]
 for caution in found.cautions[:10]:
-    show.warn(f"{caution} Look at these tasks, and consider a lower α.")
+    show.warn(f"{caution} Look at these tasks, and consider a lower α or a cut per class.")
 show.table(found.classes.sort_values("share pruned", ascending=False, kind="stable"))
 
 # %% [markdown]
@@ -170,8 +181,8 @@ workers = found.workers.iloc[:, :5]
 suspects = workers[workers["suspected_spammer"]].sort_values("spam_score")
 show.figure(spam_figure(workers), "Spam score and accuracy of each worker, against their votes")
 if len(suspects):
-    share = suspects["votes"].sum() / votes.n_votes
-    show.say(f"Suspected: {len(suspects):,} of the workers, who gave {share:.0%} of the votes.")
+    theirs = suspects["votes"].sum() / votes.n_votes
+    show.say(f"Suspected: {len(suspects):,} of the workers, who gave {theirs:.0%} of the votes.")
     weakest = suspects
 else:
     show.say("No worker is suspected. These, of the busier half, seem the least accurate:")
@@ -179,12 +190,15 @@ else:
         3, "accuracy"
     )
 show.table(weakest.drop(columns="suspected_spammer"))
+if votes_file is None:
+    assert set(workers.nsmallest(2, "spam_score")["worker"]) == {"w11", "w12"}
 
 # %% [markdown]
 # ## Confusions
 #
-# Each row counts the votes on the tasks of one label, and each column is an answer. A dark cell
-# off the diagonal shows two classes that your instructions could separate better.
+# Each row counts the votes on the tasks that Dawid–Skene puts in one class, and each column is an
+# answer. A dark cell off the diagonal shows two classes that your instructions could separate
+# better. The whole crowd comes first, and then the first workers of the table above.
 
 # %% tags=["nbval-ignore-output"]
 show.confusions(found)
@@ -197,12 +211,10 @@ show.confusions(found, weakest.index[:3])
 majority = waum.majority_vote(votes)
 moved = (majority.labels != found.labels) & ~majority.tied
 show.say(
-    f"{len(kept.rows):,} tasks are kept and {found.pruned.sum():,} are pruned. Kept tasks whose "
-    f"label is not their clear majority's: {moved[kept.rows].sum():,}. Suspected spammers: "
-    f"{len(suspects):,}. Classes that pruning hits hard: {len(found.cautions):,}."
+    f"{len(kept.rows):,} tasks are kept and {found.pruned.sum():,} are pruned. On "
+    f"{moved[kept.rows].sum():,} of the kept tasks, the label overrules the most voted class. "
+    f"Suspected spammers: {len(suspects):,} of the {votes.n_workers:,} workers."
 )
-if votes_file is None:
-    assert {"w11", "w12"} & set(suspects["worker"])
 
 # %% [markdown]
 # `tasks.csv` lists every task with its WAUM, its label and its probabilities, and `workers.csv`

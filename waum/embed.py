@@ -98,13 +98,9 @@ def _uncached(error: Exception) -> None:
     warnings.warn(message, WaumWarning, stacklevel=1)
 
 
-def is_folder(backbone: str) -> bool:
-    return os.path.isdir(backbone)
-
-
 def _identity(backbone: str) -> str:
     """What the cache calls this backbone. A folder goes by its content, which may change."""
-    if not is_folder(backbone):
+    if not os.path.isdir(backbone):
         if ":" in backbone or "/" in backbone.removeprefix("timm/"):
             raise WaumError(
                 f"the backbone {backbone!r} is neither a timm model's name nor a folder"
@@ -130,8 +126,8 @@ def _network(backbone: str, device: str) -> Callable[[list[Image.Image]], NDArra
     from waum.train.one import as_device
 
     place = as_device(device)
-    name = f"local-dir:{backbone}" if is_folder(backbone) else backbone.removeprefix("timm/")
-    if not is_folder(backbone) and not timm.is_model(name):
+    name = f"local-dir:{backbone}" if os.path.isdir(backbone) else backbone.removeprefix("timm/")
+    if not os.path.isdir(backbone) and not timm.is_model(name):
         raise WaumError(f"timm has no model called {backbone!r}; the default is {BACKBONE!r}")
     try:
         model: Any = timm.create_model(name, pretrained=True, num_classes=0)

@@ -14,7 +14,10 @@ from waum import embed
 from waum.report import page
 from waum.report.findings import findings
 from waum.report.scoring import variant
+from waum.scoring.alpha import choose_alpha
+from waum.scoring.relabel import relabel
 from waum.scoring.scores import Scores
+from waum.train import Recipe
 
 QUICK = "identify votes.csv --features features.csv --epochs 10"
 SCRIPT = "<script>alert(1)</script>"
@@ -60,6 +63,21 @@ def test_tasks_go_to_stdout_and_are_the_library_s(waum_command, crowd):
     assert tasks["pruned"].tolist() == (~kept.kept).tolist()
     proba = tasks[["p_cat", "p_dog", "p_fox"]].to_numpy()
     assert np.allclose(proba[kept.rows], kept.proba) and np.allclose(proba.sum(axis=1), 1)
+
+
+def test_the_options_that_go_beyond_the_paper(waum_command, crowd):
+    line = f"{QUICK} --stacked --alpha auto --per-class --relabel --no-report -o out"
+    status, _, err = waum_command(line)
+    scores = waum.identify(crowd.x, crowd.votes, stacked=True, epochs=10)
+    alpha = choose_alpha(crowd.x, crowd.votes, scores, per_class=True, recipe=Recipe(epochs=10))
+    assert status == 0 and f"With alpha = {alpha:g}," in err
+    proba = pd.read_csv("out/tasks.csv")[["p_cat", "p_dog", "p_fox"]]
+    assert np.allclose(proba, relabel(crowd.x, crowd.votes).proba, atol=1e-4)
+    again = waum_command(line)[2]
+    assert "Choosing" not in again and "Labelling" not in again
+    waum_command(line.replace("auto", "0.3"))
+    kept = waum.prune(crowd.votes, scores, 0.3, per_class=True)
+    assert pd.read_csv("out/tasks.csv")["pruned"].tolist() == (~kept.kept).tolist()
 
 
 def test_the_stacked_variant_is_picked_when_workers_have_few_votes(crowd):
@@ -136,8 +154,9 @@ def test_images_are_embedded_once_and_shown(waum_command, pictures, monkeypatch)
     Image.new("RGB", (3, 4000), "red").save("pictures/p1.png")
     assert "Embedding 1 images" in waum_command(pictures)[2]
     monkeypatch.setattr(embed, "_network", None)
-    status, _, err = waum_command(f"{pictures} -o out")
+    status, _, err = waum_command(f"{pictures} --alpha auto --per-class --relabel -o out")
     assert status == 0 and "from the cache" in err
+    assert "chosen by cross-validation" in Page("out/report.html").text
     shown = {attributes.get("alt") for _, attributes in Page("out/report.html").tags}
     assert {f"p{n}.png" for n in range(12)} <= shown
 
@@ -170,7 +189,7 @@ def test_bad_images(waum_command, pictures):
     ("line", "status", "cause"),
     [
         ("votes.csv -o out", 2, "give --features FILE or --images DIR"),
-        ("votes.csv --features features.csv --alpha 10 -o out", 2, "not a share"),
+        ("votes.csv --features features.csv --alpha 10 -o out", 2, "or a share from 0"),
         ("votes.csv --features short.csv -o out", 1, "no features for the task '0'"),
         ("votes.csv --features features.csv -o short.csv", 1, "is a file"),
         ("votes.csv --features features.csv --device abacus -o out", 1, "abacus"),

@@ -113,7 +113,16 @@ def test_mturk_radio_buttons_as_columns(read):
 
 def test_mturk_several_tasks_a_row(read):
     text = as_csv(
-        "HITId WorkerId Input.img_1 Input.gold_1 Input.img_2 Input.gold_2 Answer.q2 Answer.q1".split(),
+        [
+            "HITId",
+            "WorkerId",
+            "Input.img_1",
+            "Input.gold_1",
+            "Input.img_2",
+            "Input.gold_2",
+            "Answer.q2",
+            "Answer.q1",
+        ],
         ["H", "A", "a", "x", "b", "x", "dog", "cat"],
         ["I", "A", "c", "x", "", "", "", "dog"],
     )
@@ -124,7 +133,7 @@ def test_mturk_several_tasks_a_row(read):
 
 def test_mturk_questions_and_tasks_are_picked_by_name(read):
     text = as_csv(
-        "HITId WorkerId Input.text Input.claim Answer.q1 Answer.q2.label".split(),
+        ["HITId", "WorkerId", "Input.text", "Input.claim", "Answer.q1", "Answer.q2.label"],
         ["H", "A", "same", "one", "yes", "low"],
         ["I", "A", "same", "two", "no", "high"],
     )
@@ -159,7 +168,7 @@ def test_label_studio_old_layout_and_several_questions(read):
 
 def test_label_studio_csv_tells_questions_from_data(read):
     text = as_csv(
-        "annotation_id annotator id kind lead_time review stars".split(),
+        ["annotation_id", "annotator", "id", "kind", "lead_time", "review", "stars"],
         [1, 5, 1, "cat", 2, "So good", '[{"rating": 4}]'],
         [2, 6, 1, '{"choices": ["cat", "dog"]}', 2, "So good", '[{"rating": 5}]'],
     )
@@ -189,7 +198,15 @@ def test_zooniverse_workflows_questions_guests_and_second_votes(read):
         return [1, user, "", workflow, f"flow {workflow}", json.dumps(tasks), 70]
 
     text = as_csv(
-        "classification_id user_name user_id workflow_id workflow_name annotations subject_ids".split(),
+        [
+            "classification_id",
+            "user_name",
+            "user_id",
+            "workflow_id",
+            "workflow_name",
+            "annotations",
+            "subject_ids",
+        ],
         row("not-logged-in-a1", 5, "yes", [{"choice": "FOX", "answers": {}}]),
         row("not-logged-in-b2", 5, "no"),
         row("not-logged-in-a1", 5, "no", [{"choice": "OWL"}]),

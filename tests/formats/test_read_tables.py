@@ -183,3 +183,19 @@ def test_a_wide_table_warns_of_labels_that_may_mean_no_vote(read, file):
     with pytest.warns(WaumWarning, match="'-1' is read as a class, unless --missing"):
         assert waum.read_votes(path).n_classes == 3
     assert read(path, missing=-1)[1].classes.tolist() == [0, 1]
+
+
+def test_in_a_tiny_table_a_worker_who_disagrees_is_still_a_worker(read):
+    assert read("task,u,v,w\n1,x,y,\n2,x,,y\n")[1].n_workers == 3
+    assert read("w1,w2,w3\n0,0,1\n1,1,1\n2,1,1\n")[1].n_workers == 3
+    assert read("0 1 2\n-1 1 -1\n-1 -1 2\n")[1].n_votes == 5
+
+
+@pytest.mark.parametrize("title", ["# three workers", "The votes of May"])
+def test_a_title_above_a_matrix(read, title):
+    assert read(f"{title}\n0 1 -1\n-1 -1 0\n")[0] == [(0, 0, 0), (0, 1, 1), (1, 2, 0)]
+
+
+def test_a_long_table_warns_of_rejected_votes(file):
+    with pytest.warns(WaumWarning, match="'rejected' are counted like the others: 1"):
+        waum.read_votes(file("task,worker,label,status\na,u,x,Rejected\na,v,x,ok\n"))

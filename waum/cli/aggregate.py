@@ -44,7 +44,7 @@ def add_command(commands: Any) -> None:
         choices=list(METHODS),
         default="ds",
         metavar="NAME",
-        help=f"{', '.join(METHODS)} (default: ds, Dawid-Skene)",
+        help=f"{', '.join(METHODS)} (default: ds, Dawid-Skene; auto averages several models)",
     )
     add(
         "--workers",

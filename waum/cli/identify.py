@@ -27,6 +27,7 @@ The output folder gets:
 EXAMPLES = """examples:
   waum identify votes.csv --features features.npy -o results
   waum identify Batch_123_results.csv --features songs.csv --alpha 0.05 -o results
+  waum identify votes.csv --features features.npy --alpha auto --per-class -o results
   waum identify export.json --task image --images pictures -o results
   waum identify votes.csv --features features.parquet     tasks.csv on stdout, and no report"""
 
@@ -52,7 +53,15 @@ def add_command(commands: Any) -> None:
         "only shown",
     )
     add("--backbone", metavar="NAME", help="a timm model, or its folder (default: a ResNet-18)")
-    add("--alpha", type=_alpha, default=0.1, metavar="A", help="the share to prune (default: 0.1)")
+    add(
+        "--alpha",
+        type=_alpha,
+        default=0.1,
+        metavar="A",
+        help="the share to prune, or auto to choose it by cross-validation (default: 0.1)",
+    )
+    add("--per-class", action="store_true", help="prune each class apart, which spares rare ones")
+    add("--relabel", action="store_true", help="label from the votes and the features together")
     add(
         "--stacked",
         action=argparse.BooleanOptionalAction,
@@ -65,80 +74,82 @@ def add_command(commands: Any) -> None:
     command.set_defaults(run=run, refuse=command.error)
 
 
-def _alpha(text: str) -> float:
+def _alpha(text: str) -> float | str:
+    if text == "auto":
+        return text
     try:
         if 0 <= float(text) < 1:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a share, from 0 to below 1, such as 0.1")
+    raise argparse.ArgumentTypeError(f"{text!r} is not auto, or a share from 0 to below 1")
 
 
 def run(arguments: argparse.Namespace) -> None:
     # Imported here, so that `waum aggregate` does not wait for them.
-    from waum.embed import BACKBONE, is_folder
+    from waum.embed import BACKBONE
     from waum.report.findings import findings
     from waum.report.inputs import gather
-    from waum.report.scoring import save, scores_for, variant
+    from waum.report.scoring import Training, variant
 
-    folder, backbone = arguments.output, arguments.backbone or BACKBONE
     _check(arguments)
+    folder, arguments.backbone = arguments.output, arguments.backbone or BACKBONE
     names = TABLES if arguments.no_report else TABLES + REPORT
     check_outputs([folder / n for n in names if folder], [arguments.votes, arguments.features])
 
     votes = read(arguments, arguments.votes)
-    sources = {
-        "features": arguments.features and str(arguments.features.absolute()),
-        "images": arguments.images and str(arguments.images.absolute()),
-        "feature_id": arguments.feature_id,
-        "backbone": str(Path(backbone).absolute()) if is_folder(backbone) else backbone,
-    }
-    how = {"device": arguments.device, "progress": not arguments.quiet}
-    x = gather(
-        votes,
-        arguments.features,
-        arguments.images,
-        arguments.feature_id,
-        backbone,
-        arguments.encoding,
-        **how,
-    ).x
+    sources = _chosen(arguments, "features images feature_id backbone encoding device")
+    x = gather(votes, **sources, progress=not arguments.quiet).x
     stacked, why = variant(votes, arguments.stacked)
     log.info(why)
-    training = {"epochs": arguments.epochs, "seed": arguments.seed}
-    saved = folder and folder / "scores.npz"
-    scores = scores_for(x, votes, stacked, saved=saved, **training, **how)
-    pruning = {"alpha": arguments.alpha}
-    found = findings(scores, prune(votes, scores, **pruning))
+    how = _chosen(arguments, "epochs seed device") | {"saved": folder and folder / "scores.npz"}
+    training = Training(x, votes, stacked, **how, progress=not arguments.quiet)
+    scores = training.scores()
+    alpha = training.alpha(arguments.per_class) if arguments.alpha == "auto" else arguments.alpha
+    kept = prune(votes, scores, alpha, per_class=arguments.per_class)
+    found = findings(scores, kept, training.relabelled() if arguments.relabel else None)
     log.info(
-        f"Pruned {found.pruned.sum():,} of {votes.n_tasks:,} tasks; "
-        f"suspected spammers: {found.workers['suspected_spammer'].sum():,}."
+        f"With alpha = {alpha:g}, {found.pruned.sum():,} of {votes.n_tasks:,} tasks are pruned. "
+        f"Suspected spammers: {found.workers['suspected_spammer'].sum():,}."
     )
     for caution in found.cautions[:10]:
-        warnings.warn(caution, WaumWarning, stacklevel=1)
+        advice = "" if arguments.per_class else " --per-class spares rare classes."
+        warnings.warn(caution + advice, WaumWarning, stacklevel=1)
     if folder is None:
         write_csv(found.tasks, sys.stdout.buffer)
         return
 
-    with tempfile.TemporaryDirectory(prefix="waum-") as name, ExitStack() as together:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory(prefix="waum-") as place, ExitStack() as together:
+        scratch = Path(place)
         write_table(found.tasks, scratch / "tasks.csv")
         write_table(found.workers, scratch / "workers.csv")
-        save(scratch / "scores.npz", scores, x, **training)
+        training.save(scratch / "scores.npz")
         if not arguments.no_report:
-            log.info("Making the report.")
-            from waum.report.page import write_report
-
-            parameters = sources | training | pruning
-            parameters |= {"votes_file": str(arguments.votes.absolute()), "saved": "scores.npz"}
-            parameters |= {"reading": reading(arguments), "stacked": arguments.stacked}
-            parameters |= {"device": arguments.device}
-            write_report(scratch, parameters, f"Your own crowd: {arguments.votes.name}")
+            _report(arguments, scratch)
         for name in names:  # no file is replaced until all are whole
             shutil.copyfile(scratch / name, together.enter_context(atomic(folder / name)))
     log.info(f"Wrote {', '.join(names)} in {folder}.")
     if arguments.no_report and (folder / "report.html").exists():
         warnings.warn(f"the report in {folder} is from an earlier run", WaumWarning, stacklevel=1)
+
+
+def _chosen(arguments: argparse.Namespace, names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names.split()}
+
+
+def _report(arguments: argparse.Namespace, folder: Path) -> None:
+    """The notebook gets absolute paths, so that it runs wherever it is put."""
+    log.info("Making the report.")
+    from waum.report.page import write_report
+
+    paths = {"votes_file": arguments.votes} | _chosen(arguments, "features images")
+    if Path(arguments.backbone).is_dir():
+        paths["backbone"] = Path(arguments.backbone)
+    parameters = {name: path and str(path.absolute()) for name, path in paths.items()}
+    settings = "feature_id backbone alpha per_class relabel stacked epochs seed device"
+    parameters |= {k: v for k, v in _chosen(arguments, settings).items() if k not in paths}
+    parameters |= {"reading": reading(arguments), "saved": "scores.npz"}
+    write_report(folder, parameters, f"Your own crowd: {arguments.votes.name}")
 
 
 def _check(arguments: argparse.Namespace) -> None:

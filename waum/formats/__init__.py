@@ -13,7 +13,7 @@ import pyarrow as pa
 from waum.errors import WaumError, WaumWarning
 from waum.formats import cifar10h, label_studio, long, mturk, peerannot, toloka, wide, zooniverse
 from waum.formats.assemble import assemble
-from waum.formats.ballots import Ballots, Request
+from waum.formats.ballots import Ballots, Request, check_ending
 from waum.formats.limits import MAX_CLASSES
 from waum.formats.load import load, records_table
 from waum.formats.names import key, listing
@@ -127,6 +127,8 @@ def _ballots(content: Any, format: str | None, request: Request) -> Ballots:
     if request.workflow is not None and format != "zooniverse":
         raise WaumError("it is not a Zooniverse export, so it has no workflows")
     ballots = READERS[format](content, request)
+    if len(content):
+        check_ending(ballots, content)
     return replace(ballots, notes=content.notes | ballots.notes)
 
 

@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from waum.errors import WaumError
 from waum.formats.load import as_cell
-from waum.formats.table import Text, as_text
+from waum.formats.names import quoted
+from waum.formats.table import Table, Text, as_text, is_number
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,22 @@ class Ballots:
         )
 
 
+def check_ending(ballots: Ballots, table: Table) -> None:
+    """A file that stops in the middle of its last label would otherwise gain a class."""
+    if not table.unended:
+        return
+    last = next((cell for c in table.columns[::-1] if (cell := c[-1].as_py())), "")
+    counts = {
+        entry["values"]: entry["counts"] for entry in pc.value_counts(ballots.label).to_pylist()
+    }
+    whole = [label for label in counts if label != last and label.startswith(last)]
+    if whole and counts.get(last) == 1 and not is_number(last):
+        raise WaumError(
+            f"it seems cut short: row {table.rows[-1]} stops at {quoted(last)}, the start of "
+            f"{quoted(whole[0])}. If the file is whole, add a line end after that row"
+        )
+
+
 class Box:
     """Collects ballots one by one, for the formats that nest their answers."""
 
@@ -85,6 +103,7 @@ class Box:
         self.notes[f"{what} left out"] += 1
 
     def ballots(self) -> Ballots:
-        task, worker, label = (as_text([entry[j] for entry in self.entries]) for j in range(3))
-        rows = np.array([entry[3] for entry in self.entries], dtype=np.int64)
+        *columns, numbers = zip(*self.entries, strict=True) if self.entries else ((),) * 4
+        task, worker, label = map(as_text, columns)
+        rows = np.array(numbers, dtype=np.int64)
         return Ballots(task, worker, label, rows, dict(self.notes), self.tasks)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -28,6 +28,7 @@ from waum.formats.table import (
 )
 
 LINE_END = re.compile(rb"\r\n|\n|\r")
+MAX_SPLIT = 10 * limits.MAX_COLUMNS  # cells in a row, under any separator that is tried
 
 
 def read_delimited(data: bytes, is_header: IsHeader) -> Table:
@@ -37,8 +38,12 @@ def read_delimited(data: bytes, is_header: IsHeader) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_LINE_BYTES))
     separator, head = _sniff(data, is_header)
     if not head:
-        raise WaumError("it is empty")
+        raise WaumError("it is empty, or begins with thousands of empty rows")
     above = header_row(head, is_header)
+    if separator == " " and not is_header(head[above][1]):  # a title above a matrix has spaces too
+        width = len(head[-1][1])
+        titles = takewhile(lambda row: _is_title(row[1], width), head[:-1])
+        above = len(list(titles))
     line, header = head[above]
     unended = not data.endswith((b"\n", b"\r"))
     n_lines = data.count(b"\n") + unended
@@ -60,6 +65,10 @@ def read_delimited(data: bytes, is_header: IsHeader) -> Table:
             table = from_rows(header, _whole(rows, len(header), unended), above)
     hollow = _hollow(data, separator, line) if len(table) < n_lines - line else []
     return replace(table, separator=separator, unended=unended, hollow=hollow)
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    return cells[0].startswith("#") or (len(cells) != width and not all(map(is_number, cells)))
 
 
 def _hollow(data: bytes, separator: str, skip: int) -> list[int]:
@@ -86,7 +95,9 @@ def _rows(data: bytes, separator: str, strict: bool = False, quoted: bool = True
     done = 0
     try:
         for cells in reader:
-            yield (done := reader.line_num), cells
+            done = reader.line_num
+            if cells:
+                yield done, cells
     except csv.Error as error:
         if "expected after" in str(error):
             raise _StrayQuote(
@@ -114,12 +125,17 @@ def _whole(rows: Iterator[Row], width: int, unended: bool) -> Iterator[Row]:
 def _sniff(data: bytes, is_header: IsHeader) -> tuple[str, list[Row]]:
     """The separator that splits the first rows most evenly, and those rows."""
     heads: dict[str, list[Row]] = {}
+    ends = [
+        end.end() for end in islice(LINE_END.finditer(data, 0, 2 * limits.MAX_LINE_BYTES), 10_000)
+    ]
+    whole = len(ends) < 10_000 and len(data) <= 2 * limits.MAX_LINE_BYTES
+    start = data if whole else data[: ends[-1]]
     for separator in "\t;|, ":
         heads[separator] = []
         with suppress(WaumError):
-            for row in islice(filter(has_content, _rows(data, separator)), HEAD_ROWS):
-                limits.check(len(row[1]), 10 * limits.MAX_COLUMNS, "columns")
+            for row in islice(filter(has_content, _rows(start, separator)), HEAD_ROWS):
                 heads[separator].append(row)
+        limits.check(max((len(c) for _, c in heads[separator]), default=0), MAX_SPLIT, "columns")
 
     def merit(separator: str) -> tuple[bool, bool, int, int, bool]:
         rows = [cells for _, cells in heads[separator] if len(cells) > 1]

@@ -95,7 +95,7 @@ def _choices(value: Any) -> list[Any]:
         return []
     if isinstance(paths := value.get("taxonomy"), list):
         return [" > ".join(map(as_cell, p)) if isinstance(p, list) else p for p in paths]
-    found = next((value[k] for k in ("choices", "rating", "selected") if k in value), [])
+    found: Any = next((value[k] for k in ("choices", "rating", "selected") if k in value), [])
     return found if isinstance(found, list) else [found]
 
 

@@ -1,14 +1,15 @@
 """A long table: a row per vote, with a task, a worker and a label column under any usual name."""
 
+import warnings
 from collections.abc import Sequence
 
 import pyarrow.compute as pc
 
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 from waum.formats import names
 from waum.formats.ballots import Ballots, Request
-from waum.formats.names import called, flag, listing, pick, quoted
-from waum.formats.table import Table, Text, filled, is_number, mask, n_distinct
+from waum.formats.names import called, flag, listing, pick
+from waum.formats.table import Table, Text, among, filled, mask, n_distinct
 
 USUAL = {
     "worker": [names.WORKER],
@@ -36,8 +37,10 @@ def read(table: Table, request: Request) -> Ballots:
             chosen[role] = _detect(
                 table, role, [n for n in table.names if n not in chosen.values()]
             )
-    if table.unended and chosen["label"] == table.names[-1]:
-        _check_last_label(table[chosen["label"]], table.rows[-1])
+    for status in called(table.names, ["status", "assignmentstatus"]):
+        if status not in chosen.values() and (count := among(table[status], "rejected").sum()):
+            message = f"votes whose {status!r} is 'rejected' are counted like the others: {count:,}"
+            warnings.warn(message, WaumWarning, stacklevel=2)
 
     notes = {}
     if questions := [name for name in questions if name not in chosen.values()]:
@@ -74,14 +77,3 @@ def interchangeable(columns: list[Text]) -> bool:
     """Whether these columns are different names for the same things."""
     together = n_distinct(*columns)
     return all(n_distinct(column) == together for column in columns)
-
-
-def _check_last_label(labels: Text, row: int) -> None:
-    """A file that stops in the middle of its last label would otherwise gain a class."""
-    last, before = labels[-1].as_py(), pc.unique(labels[:-1]).to_pylist()
-    whole = [label for label in before if label.startswith(last)]
-    if last and whole and last not in before and not is_number(last):
-        raise WaumError(
-            f"it seems cut short: row {row} stops at {quoted(last)}, the start of "
-            f"{quoted(whole[0])}. If the file is whole, add a line end after that row"
-        )

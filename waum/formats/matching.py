@@ -41,7 +41,7 @@ def _caseless(name: str) -> str:
 
 
 def _last_number(name: str) -> str:
-    return match[1] if (match := re.search(r"(?<![0-9])0*([0-9]{1,18})$", _stem(name))) else ""
+    return digits[1] if (digits := re.search(r"(?<![0-9])0*([0-9]{1,18})$", _stem(name))) else ""
 
 
 RULES: list[tuple[str, Callable[[str], str]]] = [

@@ -95,7 +95,7 @@ def _questions(fields: Fields) -> dict[str, Answers]:
             group, option = ("choice", group) if option.lower() == "on" else (group, option)
             options[group][name] = option
     questions: dict[str, Answers] = {}
-    buttons = set()
+    buttons: set[str] = set()
     for group, members in options.items():
         if len(members) > 1:
             questions[group] = defaultdict(list)

@@ -101,9 +101,10 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
             raise WaumError(f"it is {what}")
     if encoding := encoding or _wide_encoding(data):
         data = _recode(data, encoding)
-    head = data[:65536]
-    if len(head) - len(head.translate(None, CONTROL)) > 1 + len(head) // 50:
+    if _is_binary(data[:65536]):
         raise WaumError("it is a binary file, not text, an .xlsx workbook or Parquet")
+    if _is_binary(data[-4096:]):
+        raise WaumError("it is damaged: it starts as text and ends as binary data")
     if not data.isascii():
         data = _utf8_or_western(data).removeprefix(codecs.BOM_UTF8)
     if fence := re.match(rb"```\w*", data):
@@ -111,6 +112,10 @@ def as_utf8(data: bytes, encoding: str | None) -> bytes:
     if not data or data.isspace():
         raise WaumError("it is empty")
     return data
+
+
+def _is_binary(part: bytes) -> bool:
+    return len(part) - len(part.translate(None, CONTROL)) > 1 + len(part) // 50
 
 
 def _wide_encoding(data: bytes) -> str | None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice, zip_longest
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +17,12 @@ from waum.errors import WaumError
 from waum.formats import limits
 from waum.formats.names import find, key, listing, quoted
 
-Text = pa.ChunkedArray  # of strings, with "" for a blank cell
+Text: TypeAlias = pa.ChunkedArray  # of strings, with "" for a blank cell
 Row = tuple[int, list[str]]  # a row's number in its file, and its cells
 IsHeader = Callable[[list[str]], bool]
 
 HEAD_ROWS = 60  # the header is looked for among this many filled rows
-PADDING = " \t\r\n\0\xa0\u200b\u3000\ufeff"
+PADDING = " \t\r\n\0\x1a\xa0\u200b\u3000\ufeff"
 NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 
 
@@ -159,7 +159,7 @@ def header_row(head: Sequence[Row], is_header: IsHeader) -> int:
 
 
 def has_content(row: Row) -> bool:
-    return any(cell.strip(PADDING) for cell in row[1])
+    return bool("".join(row[1]).strip(PADDING))
 
 
 def from_rows(header: list[str], rows: Iterable[Row], above: int = 0) -> Table:

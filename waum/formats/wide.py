@@ -1,5 +1,6 @@
 """A row per task and a column per worker: cleanlab's table, and the bare matrix of answers.txt."""
 
+import logging
 import warnings
 from collections import Counter
 from dataclasses import replace
@@ -12,9 +13,11 @@ from waum.errors import WaumError, WaumWarning
 from waum.formats import names
 from waum.formats.ballots import Ballots, Request
 from waum.formats.names import called, flag, listing, quoted
-from waum.formats.table import Table, Text, as_text, filled, is_number, mask
+from waum.formats.table import Table, Text, as_text, filled, is_number, mask, n_distinct
 
 MAYBE_NO_VOTE = {"-1", "-1.0", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "<NA>", "-"}
+
+log = logging.getLogger("waum")
 
 
 def is_matrix(table: Table) -> bool:
@@ -45,9 +48,8 @@ def read_matrix(table: Table, request: Request) -> Ballots:
         numbers = [float(cell or "nan") for cell in cells]
         labels = ["" if n == -1 or n != n else f"{n:.15g}" for n in numbers]
         columns.append(as_text(labels).take(pc.index_in(column, pa.array(cells, pa.string()))))
-    if len(columns) < 2 or (
-        not request.forced and len(columns) <= 4 and _strangers(table, columns)
-    ):
+    strange = len(columns) <= 4 and len(table) >= 10 and _strangers(table, columns)
+    if len(columns) < 2 or (not request.forced and (strange or _looks_long(columns))):
         raise WaumError(
             "it has no header, and its columns do not look like workers' votes. If it has a row "
             "per vote, add a first line such as task,worker,label; if it is a tasks × workers "
@@ -68,7 +70,8 @@ def read(table: Table, request: Request) -> Ballots:
     workers = [j for j in others if j not in aside]
     if len(workers) < (1 if request.forced else 2):
         raise _unknown(table)
-    if at is None and not request.forced and len(workers) == 2 and strangers:  # or a long table
+    doubt = (len(workers) == 2 and strangers) or _looks_long(columns)
+    if at is None and doubt and not request.forced:
         raise _unknown(table)
     ids = [table.names[j] for j in workers]
     used = set().union(*(_values(columns[j]) for j in workers))
@@ -84,6 +87,8 @@ def read(table: Table, request: Request) -> Ballots:
             WaumWarning,
             stacklevel=2,
         )
+    named = "their rows' numbers" if at is None else f"the column {quoted(table.names[at])}"
+    log.info(f"The table has a column per worker ({listing(ids, 3)}); task ids are {named}.")
     tasks = _row_numbers(table) if at is None else columns[at]
     ballots = _melt(table, tasks, ids, [columns[j] for j in workers])
     if at is None:
@@ -109,12 +114,23 @@ def _values(column: Text) -> set[str]:
     return {cell.removesuffix(".0") for cell in pc.unique(column).to_pylist()} - {""}
 
 
+def _looks_long(columns: list[Text]) -> bool:
+    """Three full columns whose first two never repeat a pair: two workers' votes would."""
+    full = len(columns) == 3 and all(filled(column).all() for column in columns)
+    return full and n_distinct(*columns[:2]) == len(columns[0]) >= 8
+
+
 def _strangers(table: Table, columns: list[Text]) -> list[int]:
     """The well-filled columns whose values are mostly their own: workers share their labels."""
     values = [_values(column) for column in columns]
     spread = Counter(value for own in values for value in own)
+    stems = [name.rstrip("0123456789") for name in table.names]
+    series = {stem for stem, count in Counter(stems).items() if stem and count > 1}
     found = []
     for j, own in enumerate(values):
+        too_few = j > 0 and len(table) < 4 and not names.REMARK.fullmatch(names.key(stems[j]))
+        if too_few or (stems[j] in series and len(table) < 10):  # rater1, rater2…
+            continue
         alone = sum(spread[value] == 1 for value in own)
         counts = j == 0 and len(own) == len(table) > 2 and all(map(str.isdigit, own))
         strange = alone == len(own) or alone >= max(5, len(own) / 2) or (counts and alone > 0)

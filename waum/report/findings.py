@@ -16,12 +16,14 @@ from waum.scoring.scores import Scores
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`tasks` and `workers` are the two files; `labels` are positions in the votes' classes."""
+    """`tasks` and `workers` are the two files. `labels` are the tasks' labels, as positions in
+    the votes' classes, and `estimate` is the fit by which the workers are judged."""
 
     scores: Scores
     tasks: pd.DataFrame
     workers: pd.DataFrame
     labels: NDArray[np.intp]
+    estimate: Aggregation
 
     @property
     def pruned(self) -> NDArray[np.bool_]:
@@ -50,15 +52,17 @@ class Findings:
         ]
 
 
-def findings(scores: Scores, kept: Aggregation) -> Findings:
-    """A kept task has its label from `kept`. A pruned one has the label that it had before."""
+def findings(scores: Scores, kept: Aggregation, labelled: Aggregation | None = None) -> Findings:
+    """Unless `labelled` gives every task's label, a kept task has its label from `kept`, and a
+    pruned one has the label that it had before pruning."""
     votes = scores.votes
     estimate = estimator_for(votes)(votes)
     assert isinstance(estimate, Aggregation)
-    proba = weighted_dawid_skene(votes, estimator=lambda _: estimate).proba.copy()
-    proba[kept.rows] = kept.proba
-    every = Aggregation(votes, proba, kept.method)
-    tasks = every.to_frame()
+    if labelled is None:
+        proba = weighted_dawid_skene(votes, estimator=lambda _: estimate).proba.copy()
+        proba[kept.rows] = kept.proba
+        labelled = Aggregation(votes, proba, kept.method)
+    tasks = labelled.to_frame()
     tasks.insert(1, "waum", np.where(votes.votes_per_task > 0, scores.waum, np.nan))
     tasks.insert(2, "pruned", ~np.isin(np.arange(votes.n_tasks), kept.rows))
-    return Findings(scores, tasks, workers_table(estimate), every.labels)
+    return Findings(scores, tasks, workers_table(estimate), labelled.labels, estimate)

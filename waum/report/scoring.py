@@ -1,9 +1,11 @@
-"""Score a user's tasks, once: the command trains, and its notebook finds the scores saved."""
+"""Train on a user's crowd once: the command trains, and its notebook finds the results saved."""
 
 import hashlib
 import logging
 import os
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from tqdm import tqdm
 
 from waum import __version__
 from waum.aggregate.dawid_skene import dawid_skene
-from waum.aggregate.result import Estimator
+from waum.aggregate.result import Aggregation, Estimator
 from waum.aggregate.sparse import sparse_dawid_skene
 from waum.errors import WaumError
 from waum.formats.source import damaged
@@ -45,47 +47,84 @@ def estimator_for(votes: Votes) -> Estimator:
     return dawid_skene if votes.n_classes <= MANY_CLASSES else sparse_dawid_skene
 
 
-def scores_for(
-    x: NDArray[Any],
-    votes: Votes,
-    stacked: bool,
-    epochs: int,
-    seed: int,
-    device: str = "cpu",
-    saved: str | os.PathLike[str] | None = None,
-    progress: bool = False,
-) -> Scores:
-    """`waum.identify`, unless the file `saved` holds its result for these very arguments."""
-    if saved is not None and os.path.isfile(saved):
-        with suppress(WaumError), damaged("file"), np.load(saved, allow_pickle=False) as file:
-            if file["key"] == _key(x, votes, stacked, epochs, seed):
-                log.info("The scores of the earlier run still hold, so nothing is trained.")
-                waum, aum, trust, softmax = (file[name] for name in ARRAYS)
-                return Scores(votes, waum, aum, trust, softmax, stacked, estimator_for(votes))
-    log.info(f"Training for {epochs} epochs on {x[0].size:,} features.")
-    from waum.scoring.identify import identify
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The three results that need networks. Each is taken from the file `saved`, if that was
+    written for these very votes, features and settings."""
 
-    look = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(total=1.0, bar_format=look, disable=None if progress else True, leave=False) as bar:
-        return identify(
-            x,
-            votes,
-            stacked,
-            seed,
-            epochs=epochs,
-            device=device,
-            estimator=estimator_for(votes),
-            progress=lambda done: bar.update(min(done, 1 - 1e-9) - bar.n),
-        )
+    x: NDArray[Any]
+    votes: Votes
+    stacked: bool
+    epochs: int = 150
+    seed: int = 0
+    device: str = "cpu"
+    saved: str | os.PathLike[str] | None = None
+    progress: bool = False
 
+    def scores(self) -> Scores:
+        """`waum.identify`."""
+        estimator = estimator_for(self.votes)
+        if not set(ARRAYS) <= self._arrays.keys():
+            log.info(f"Training for {self.epochs} epochs on {self.x[0].size:,} features.")
+            from waum.scoring.identify import identify
 
-def save(path: Path, scores: Scores, x: NDArray[Any], epochs: int, seed: int) -> None:
-    key = _key(x, scores.votes, scores.stacked, epochs, seed)
-    np.savez(path, key=key, **{name: getattr(scores, name) for name in ARRAYS})
+            look = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+            hide = None if self.progress else True
+            with tqdm(total=1.0, bar_format=look, disable=hide, leave=False) as bar:
+                scores = identify(
+                    self.x,
+                    self.votes,
+                    self.stacked,
+                    self.seed,
+                    epochs=self.epochs,
+                    device=self.device,
+                    estimator=estimator,
+                    progress=lambda done: bar.update(min(done, 1 - 1e-9) - bar.n),
+                )
+            self._arrays.update({name: getattr(scores, name) for name in ARRAYS})
+        waum, aum, trust, softmax = (self._arrays[name] for name in ARRAYS)
+        return Scores(self.votes, waum, aum, trust, softmax, self.stacked, estimator)
 
+    def alpha(self, per_class: bool) -> float:
+        """`waum.choose_alpha`."""
+        if (name := "alpha_per_class" if per_class else "alpha") not in self._arrays:
+            log.info("Choosing alpha by cross-validation, with 30 networks.")
+            from waum.scoring.alpha import choose_alpha
+            from waum.train import Recipe
 
-def _key(x: NDArray[Any], votes: Votes, *settings: object) -> str:
-    digest = hashlib.sha256(repr((__version__, x.shape, votes, settings)).encode())
-    for array in (x, votes.task, votes.worker, votes.label):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+            how = {"recipe": Recipe(epochs=self.epochs), "seed": self.seed, "device": self.device}
+            chosen = choose_alpha(self.x, self.votes, self.scores(), per_class=per_class, **how)
+            self._arrays[name] = np.array(chosen)
+        return float(self._arrays[name])
+
+    def relabelled(self) -> Aggregation:
+        """`waum.relabel`."""
+        if "relabelled" not in self._arrays:
+            log.info("Labelling from the votes and the features together.")
+            from waum.scoring.relabel import relabel
+
+            result = relabel(self.x, self.votes, seed=self.seed, device=self.device)
+            self._arrays["relabelled"] = result.proba
+        return Aggregation(self.votes, self._arrays["relabelled"], "votes and features")
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **self._arrays)
+
+    @cached_property
+    def _arrays(self) -> dict[str, Any]:
+        votes = self.votes
+        settings = __version__, self.x.shape, votes, self.stacked, self.epochs, self.seed
+        digest = hashlib.sha256(repr(settings).encode())
+        for array in (self.x, votes.task, votes.worker, votes.label):
+            digest.update(np.ascontiguousarray(array).data)
+        if self.saved is not None and os.path.isfile(self.saved):
+            with (
+                suppress(WaumError),
+                damaged("file"),
+                open(self.saved, "rb") as stream,
+                np.load(stream, allow_pickle=False) as file,
+            ):
+                if file["key"] == digest.hexdigest():
+                    log.info("The scores of the earlier run still hold, and are used again.")
+                    return dict(file)
+        return {"key": digest.hexdigest()}

@@ -85,7 +85,7 @@ def table(frame: pd.DataFrame) -> None:
         if isinstance(value, bool):
             return "yes" if value else ""
         if name in ("task", "worker", "class", "label", "answer") or isinstance(value, str):
-            return _text(value)
+            return _text(value, 200 if name == "votes" else 60)
         return f"{value:,}" if isinstance(value, int) else "" if value != value else f"{value:.2f}"
 
     head = "".join(f"<th>{_text(name.replace('_', ' '))}</th>" for name in frame.columns)
@@ -129,7 +129,7 @@ def doubtful_tasks(found: Findings, pictures: Pictures | None, count: int) -> No
 def _tally(classes: Any, labels: Any, most: int = 5) -> str:
     kinds, counts = np.unique(labels, return_counts=True)
     order = np.argsort(-counts, kind="stable")
-    shown = [f"{counts[j]}\u00a0for {classes[kinds[j]]}" for j in order[:most]]
+    shown = [f"“{classes[kinds[j]]}”\u00a0×{counts[j]}" for j in order[:most]]
     return ", ".join(shown) + (", …" if len(order) > most else "")
 
 
@@ -147,13 +147,13 @@ def _thumbnail(pictures: Pictures, i: int) -> str:
 
 
 def _side_by_side(parts: Iterable[str]) -> str:
-    return f'<div style="display:flex;flex-wrap:wrap;gap:18px">{"".join(parts)}</div>'
+    return f'<div style="display:flex;flex-wrap:wrap;gap:14px">{"".join(parts)}</div>'
 
 
 def confusions(found: Findings, workers: Iterable[int] | None = None) -> None:
     """Votes by their task's label and their answer: the crowd's, or each of these workers'."""
     votes = found.scores.votes
-    pairs = pd.DataFrame({"label": found.labels[votes.task], "answer": votes.label})
+    pairs = pd.DataFrame({"label": found.estimate.labels[votes.task], "answer": votes.label})
     if votes.n_classes > MAX_CLASSES:
         if workers is None:
             _commonest_mistakes(pairs, votes.classes)
