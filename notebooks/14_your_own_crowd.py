@@ -118,9 +118,10 @@ scores = training.scores()
 # them, and each kept task is labelled by its votes, weighted by their workers' reliability.
 
 # %% tags=["nbval-ignore-output"]
-share = training.alpha(per_class) if alpha == "auto" else alpha
-kept = waum.prune(votes, scores, share, per_class=per_class)
-found = findings(scores, kept, training.relabelled() if relabel else None)
+with show.remarks():
+    share = training.alpha(per_class) if alpha == "auto" else alpha
+    kept = waum.prune(votes, scores, share, per_class=per_class)
+    found = findings(scores, kept, training.relabelled() if relabel else None)
 
 # %% tags=["nbval-ignore-output"]
 if relabel:
@@ -154,7 +155,7 @@ show.table(its_votes)
 if its_votes["trust"].any():
     by_hand = np.average(its_votes["AUM"], weights=its_votes["trust"])
     assert np.isclose(by_hand, scores.waum[worst], atol=1e-6)
-    show.say(f"The mean of these AUMs, weighted by trust, is {by_hand:.2f}.")
+    show.say(f"The mean of these AUMs, weighted by trust, is {by_hand:z.2f}.")
 
 # %% [markdown]
 # ## What pruning takes from each class
@@ -217,8 +218,9 @@ show.say(
 )
 
 # %% [markdown]
-# `tasks.csv` lists every task with its WAUM, its label and its probabilities, and `workers.csv`
-# every worker. Whether pruning helps your model is for a validation set to say: train on the kept
+# The command's `tasks.csv` lists every task with its WAUM, label and probabilities, and
+# `workers.csv` every worker.
+# Whether pruning helps your model is for a validation set to say: train on the kept
 # tasks and on all of them, and compare.
 
 # %% [markdown] tags=["notebook-only"]

@@ -78,8 +78,12 @@ class _ForTerminal(logging.Formatter):
 
 @contextmanager
 def _speaking(quiet: bool) -> Iterator[None]:
+    said: set[str] = set()
+
     def show(message: Any, *_: Any, **__: Any) -> None:
-        log.warning(f"waum: warning: {message}")
+        if str(message) not in said:  # the confusions are fitted several times
+            said.add(str(message))
+            log.warning(f"waum: warning: {message}")
 
     handler, before = logging.StreamHandler(sys.stderr), (log.level, log.propagate)
     handler.setFormatter(_ForTerminal())

@@ -59,7 +59,7 @@ def waum_figure(waum: NDArray[Any], pruned: NDArray[np.bool_], cut: float | None
         rwidth=0.9,
     )
     if cut is not None:
-        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1.2, label=f"cut at {cut:.3f}")
+        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1.2, label=f"cut at {cut:z.3f}")
     ax.set(xlabel="WAUM", ylabel="tasks")
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     figure.legend(loc="outside right upper")

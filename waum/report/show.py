@@ -86,7 +86,7 @@ def table(frame: pd.DataFrame) -> None:
             return "yes" if value else ""
         if name in ("task", "worker", "class", "label", "answer") or isinstance(value, str):
             return _text(value, 200 if name == "votes" else 60)
-        return f"{value:,}" if isinstance(value, int) else "" if value != value else f"{value:.2f}"
+        return f"{value:,}" if isinstance(value, int) else "" if value != value else f"{value:z.2f}"
 
     head = "".join(f"<th>{_text(name.replace('_', ' '))}</th>" for name in frame.columns)
     rows = [
@@ -117,7 +117,7 @@ def doubtful_tasks(found: Findings, pictures: Pictures | None, count: int) -> No
     cards = [
         f'<figure style="margin:0;width:{THUMBNAIL}px;font-size:13px;overflow-wrap:anywhere">'
         f"{_thumbnail(pictures, i)}<figcaption><b>{_text(task)}</b><br>"
-        f"WAUM {waum:.2f}, {'pruned' if pruned else 'kept'}<br>label: {_text(label)}<br>"
+        f"WAUM {waum:z.2f}, {'pruned' if pruned else 'kept'}<br>label: {_text(label)}<br>"
         f"votes: {_text(tally, 200)}</figcaption></figure>"
         for i, (task, waum, pruned, label, tally) in zip(
             lowest, frame.itertuples(index=False), strict=True
@@ -176,7 +176,7 @@ def _grid(title: str, pairs: pd.DataFrame, classes: Any) -> str:
     rows = []
     for name, row in zip(names, counts, strict=True):
         cells = [
-            f'<td style="background:rgba(0,114,178,{share:.2f});padding:3px 6px'
+            f'<td style="background:rgba(0,114,178,{share:z.2f});padding:3px 6px'
             f'{";color:white" if share > 0.7 else ""}">{f"{n:,}" if n else ""}</td>'
             for n, share in zip(row, row / max(row.sum(), 1), strict=True)
         ]
@@ -188,6 +188,9 @@ def _commonest_mistakes(pairs: pd.DataFrame, classes: Any) -> None:
     wrong = (
         pairs[pairs["label"] != pairs["answer"]].value_counts().head(15).reset_index(name="votes")
     )
+    if wrong.empty:
+        say("No vote differs from its task's class.")
+        return
     wrong["share of its votes"] = wrong["votes"] / wrong["label"].map(pairs["label"].value_counts())
     say(f"With {len(classes):,} classes the matrix is too large; these are its commonest mistakes.")
     table(wrong.assign(label=classes[wrong["label"]], answer=classes[wrong["answer"]]))
