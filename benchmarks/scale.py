@@ -45,6 +45,7 @@ def measure():
             said = child.stderr.read()
             _, failed, usage = os.wait4(child.pid, 0)
         row = {"crowd": name, "method": f"waum {method}", "seconds": time.perf_counter() - start}
+        row["cpu_seconds"] = usage.ru_utime + usage.ru_stime
         row["gigabytes"] = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
         if failed:
             refused = "--method sparse" in said

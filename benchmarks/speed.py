@@ -14,10 +14,10 @@ from waum.aggregate.em import posterior
 
 OURS = {"DawidSkene": waum.dawid_skene, "GLAD": waum.glad}
 CASES = [  # crowd, model, iterations, and the limits of crowd-kit and peerannot in CPU seconds
-    ("relevance", "DawidSkene", 50, 20, 10),
-    ("cifar10h-stand-in", "DawidSkene", 20, 40, 20),
+    ("relevance", "DawidSkene", 50, 20, 6),
+    ("cifar10h-stand-in", "DawidSkene", 20, 40, 15),
     ("three_circles", "GLAD", 10, 30, 15),
-    ("relevance", "GLAD", 3, 40, 30),
+    ("relevance", "GLAD", 3, 120, 20),
 ]
 REPEATS = 5  # of our runs, which are short; the median is kept
 
@@ -68,7 +68,8 @@ def measure():
                 yield row | {"work": fixed if job.iterations else "objective of its defaults"}
                 continue
             target = objective(votes, found)
-            row |= {"peer_seconds": found["seconds"], "peer_objective": target}
+            row |= {"peer_seconds": found["seconds"], "peer_cpu_seconds": found["cpu"]}
+            row["peer_objective"] = target
             reached = np.flatnonzero(history >= target - 1e-9 * abs(target))
             enough = int(reached[0]) + 1 if len(reached) else len(history)
             runs = {"objective of its defaults": enough}

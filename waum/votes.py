@@ -50,11 +50,11 @@ class Votes:
         pair = codes["task"] * self.n_workers + codes["worker"]
         if self.n_tasks * self.n_workers * self.n_classes < 2**63:
             # Sorting one number per vote is several times faster than finding their order.
-            pair, label = np.divmod(np.sort(pair * self.n_classes + codes["label"]), self.n_classes)
+            pair, label = _divide(np.sort(pair * self.n_classes + codes["label"]), self.n_classes)
         else:
             order = np.lexsort((codes["label"], pair))
             pair, label = pair[order], codes["label"][order]
-        for name, code in zip(codes, (*np.divmod(pair, self.n_workers), label), strict=True):
+        for name, code in zip(codes, (*_divide(pair, self.n_workers), label), strict=True):
             self._freeze(name, code)
 
     def _freeze(self, name: str, array: NDArray[Any]) -> None:
@@ -223,6 +223,11 @@ class Votes:
             f"Votes({self.n_votes:,} votes, {self.n_tasks:,} tasks, "
             f"{self.n_workers:,} workers, {self.n_classes:,} classes)"
         )
+
+
+def _divide(numbers: NDArray[np.intp], by: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    quotient = numbers // by  # several times faster than np.divmod
+    return quotient, numbers - quotient * by
 
 
 def _as_mask(mask: ArrayLike, size: int, of: str) -> NDArray[np.bool_]:

@@ -78,7 +78,7 @@ def test_dawid_skene_agrees_with_crowd_kit(shared, name, n_known):
     known = truth.iloc[:n_known] if n_known else None
     theirs = peer.fit_predict_proba(table, known).sort_index().sort_index(axis=1)
     ours = waum.dawid_skene(Votes.from_frame(table), max_iter=15, tol=0, known=known)
-    # crowd-kit lifts every posterior to 1e-10 at each iteration, and EM amplifies that.
+    # crowd-kit's floor on the counts skips the answers that a worker never gave; ours does not.
     assert_allclose(ours.proba, theirs, atol=1e-3)
 
 

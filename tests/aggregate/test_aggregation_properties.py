@@ -82,7 +82,7 @@ def test_modelling_the_workers_beats_counting_their_votes(name, draw):
 
 def test_five_thousand_votes_on_a_task(method, draw):
     table, truth = draw(n_tasks=4, n_workers=5000, seen=1)
-    options = {"n_clusters": 3} if method is METHODS["clustered"] else {}  # 71 are slow to settle
+    options = {"tol": 1e-5} if method is METHODS["clustered"] else {}  # groups settle slowly here
     result = method(Votes.from_frame(table, classes=range(3)), **options)
     assert_probabilities(result.proba)
     assert_array_equal(result.labels, truth)

@@ -51,7 +51,9 @@ def answer_matrix(votes: Votes) -> sparse.csr_array:
     column = votes.worker * votes.n_classes + votes.label
     shape = (votes.n_tasks, votes.n_workers * votes.n_classes)
     first_vote = np.concatenate([[0], np.cumsum(votes.votes_per_task)])  # votes are sorted by task
-    return sparse.csr_array((np.ones(votes.n_votes), column, first_vote), shape=shape)
+    index = np.int32 if max(votes.n_votes, *shape) < 2**31 else np.int64  # less to read each step
+    entries = np.ones(votes.n_votes), column.astype(index), first_vote.astype(index)
+    return sparse.csr_array(entries, shape=shape)
 
 
 def expected_counts(answers: sparse.csr_array, proba: Floats) -> Floats:

@@ -76,10 +76,13 @@ def check_size(votes: Votes, confusions: bool) -> None:
 def posterior(
     log_likelihood: Floats, prior: Floats, ruled_out: NDArray[np.bool_] | None = None
 ) -> tuple[Floats, float]:
-    """Bayes' rule: from log P(votes | class) per task to P(class | votes) and log P(all votes)."""
+    """Bayes' rule: from log P(votes | class) per task to P(class | votes) and log P(all votes).
+
+    The result takes the place of `log_likelihood`, which saves an array as large as the labels.
+    """
     if ruled_out is not None:
-        log_likelihood = np.where(ruled_out, -np.inf, log_likelihood)
-    proba, log_evidence = np.empty(log_likelihood.shape), 0.0
+        log_likelihood[ruled_out] = -np.inf
+    proba, log_evidence = log_likelihood, 0.0
     log_prior = np.log(prior)[:, None]
     # NumPy is slow along short rows, so each block of tasks is transposed, and stays in the cache.
     size = max(BLOCK // len(prior), 1)
