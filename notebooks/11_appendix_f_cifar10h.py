@@ -1,0 +1,326 @@
+# ---
+# jupyter:
+#   waum:
+#     alone: true
+#     check:
+#       device: cpu
+#       epochs: 2
+#       images: $WAUM_DATA/cifar10h-stand-in/crowd_images.zip
+#       jobs: 1
+#       n_images: 600
+#       n_test: 500
+#       repetitions: 2
+#       test_images: $WAUM_DATA/cifar10h-stand-in/test_images.tar.gz
+#       votes: $WAUM_DATA/cifar10h-stand-in/votes.zip
+#     quick:
+#       device: cpu
+#       epochs: 2
+#       jobs: 1
+#       n_images: 600
+#       n_test: 500
+#       repetitions: 2
+# ---
+
+# %% [markdown]
+# # Table 4. Learning from the votes of CIFAR-10H
+#
+# **On real images with fifty votes each, does a network learn better once the WAUM has pruned the
+# most ambiguous hundredth?**
+#
+# [The votes of CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb) presents the data. This notebook
+# trains on it. With a GPU it uses the paper's ResNet-18 and settings. Without one, a small network
+# goes through the same steps, and every caption says so. Finished runs are kept in `cache` and
+# unfinished ones are checkpointed there, so you can interrupt at any time.
+
+# %% tags=["parameters"]
+votes = ""  # a file of worker-level votes; "" downloads the official one
+images = ""  # the voted images, as <class>/<number>.png in a folder or archive; "" is CIFAR-10
+test_images = ""  # the test images, as <class>/<name>.png; "" is CIFAR-10
+reference = ""  # a CSV of the authors' own WAUM; "" looks for it in the data folder
+alpha = 0.01  # the share of images pruned
+device = "auto"  # "cuda" if there is a GPU, else "cpu"
+model = None  # "resnet18" on a GPU, "small" on a CPU
+epochs = None  # 150 on a GPU, 12 on a CPU
+repetitions = None  # 10 on a GPU, 3 on a CPU
+seed = 0
+n_images = None  # use only this many voted images
+n_test = None  # and this many test images
+jobs = None  # runs at a time: one on a GPU, one per core on a CPU
+scheduler = ""  # the address of a dask scheduler, to run on its cluster
+cache = "../results/cache"
+output = "../results"
+
+# %%
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from IPython.display import display
+from scipy.special import entr
+from torch.nn.functional import cross_entropy
+
+import waum
+from waum.files import write_text
+from waum.images import cifar10h
+from waum.images.experiment import all_labels, as_printed, compare, settings
+from waum.images.runs import Runs
+from waum.images.tallies import in_words
+from waum.paper.claims import main_claims, wins
+from waum.paper.experiment import seeds_from, waum_name
+from waum.paper.run import Run, say
+from waum.plots.charts import lines_figure, runs_figure
+from waum.plots.images import gallery, scores_figure
+from waum.scoring.pruning import check_alpha
+
+check_alpha(alpha)
+setup, repetitions, jobs = settings(device, model, epochs, repetitions, jobs, scheduler)
+seeds, ours = seeds_from(seed, repetitions), waum_name(alpha)
+
+# %% [markdown]
+# ## The protocol
+#
+# The voted images are CIFAR-10's *test* split, so the two splits trade places: we train on the voted
+# images, and test on the 50,000 that nobody voted on. The last twentieth of the voted images is
+# set aside with its true labels, and each network keeps the weights of the epoch with the lowest
+# loss on it. (The paper draws those 500 images at random. The authors' published scores are for the
+# first 9,500, so we split as those do.)
+#
+# The optimiser is the paper's: SGD on batches of 64, momentum 0.9, weight decay $5 \cdot 10^{-4}$,
+# a learning rate of 0.1 divided by ten after each third of the run, and no augmentation.
+
+# %% tags=["nbval-ignore-output"]
+crowd, source = cifar10h.load(votes, images, test_images, n_images, n_test)
+n_train, n_valid, n_tested = len(crowd.y_train), len(crowd.y_valid), len(crowd.y_test)
+used = {
+    "model": (setup.model, "resnet18"),
+    "epochs": (setup.recipe.epochs, 150),
+    "repetitions": (repetitions, 10),
+    "α": (alpha, 0.01),
+    "training images": (n_train, 9500),
+    "test images": (n_tested, 50_000),
+}
+run = Run("11_appendix_f_cifar10h", output, source, **used)
+run.number("CIFAR-10H", "test images", "count", n_tested)
+say(
+    f"{n_train:,} training images with {crowd.votes.n_votes:,} votes, {n_valid:,} validation "
+    f"images and {n_tested:,} test images. The device is `{setup.mode.device}`."
+)
+say(
+    f"**This run is a stand-in:** {run.stand_in}."
+    if run.stand_in
+    else "These are the paper's settings."
+)
+
+# %% [markdown]
+# ## Fifty votes, one forward pass
+#
+# Algorithm 1 would train a network for each of 2,571 workers, on 200 images each. We use the stacked
+# WAUM (Algorithm 5) instead, in which one network learns every (image, vote) pair. Taken literally,
+# that sends each image through the network fifty times an epoch, for the same softmax $p(x_i)$.
+# But the fifty losses add up to one cross-entropy, whose target is the vote counts $n_{ik}$:
+#
+# $$\sum_{j \in \mathcal{A}(x_i)} -\log p_{y_i^{(j)}}(x_i) = -\sum_k n_{ik} \log p_k(x_i).$$
+#
+# Take a softmax of (0.7, 0.2, 0.1), three votes for the first class and one for the second. Both
+# sides should be $-3 \log 0.7 - \log 0.2 = 2.679$.
+
+# %%
+logits = torch.tensor([[0.7, 0.2, 0.1]]).log()
+one_by_one = cross_entropy(logits.expand(4, 3), torch.tensor([0, 0, 0, 1]), reduction="sum")
+together = cross_entropy(logits, torch.tensor([[3.0, 1.0, 0.0]]))
+print(f"a row per vote: {one_by_one:.3f}    a row per image: {together:.3f}")
+
+# %% [markdown]
+# So the objective is that of Algorithm 5, and each vote still gets its own margin and its own trust,
+# read from the shared softmax. The *path* to the optimum is not the same. An epoch has fifty times
+# fewer steps, and an image's votes always fall in one batch. The margins are also read as the
+# batches go by, by a `waum.MarginRecorder`, where Algorithm 4 makes another pass after each epoch.
+# An AUM is an average along that path, so expect another scale than a literal run would give.
+#
+# ## Scoring
+
+
+# %% tags=["nbval-ignore-output"]
+def progress(done, total):
+    status.update({"text/plain": f"{done} of {total} runs are done"}, raw=True)
+
+
+runs = Runs(crowd, setup, Path(cache, "cifar10h"), jobs, scheduler, progress)
+status = display({"text/plain": ""}, raw=True, display_id=True)
+scores = runs.scores(seeds)
+pruned = [~waum.prune(crowd.votes, each, alpha).kept for each in scores]
+run.number("Table 4 caption", "WAUM", "pruned tasks", np.sum(pruned) / repetitions, n=repetitions)
+
+# %% [markdown]
+# These are the images with the lowest WAUM, which go first. Above each are its number and its true
+# class, and below it are its most given votes.
+
+# %% tags=["nbval-ignore-output"]
+score, gone, counts = scores[0].waum, pruned[0], crowd.votes.counts()
+lowest, names = np.argsort(score)[:32], crowd.votes.classes[crowd.y_train]
+titles = [f"{crowd.votes.task_ids[i]}: {names[i]}" for i in lowest]
+figure = gallery(crowd.x_train[lowest], titles, [in_words(counts[i])[:3] for i in lowest])
+caption = (
+    f"The {len(lowest)} lowest WAUMs of the first repetition, in which {gone.sum()} are pruned."
+)
+run.figure("cifar10h_pruned", figure, caption)
+
+# %% [markdown]
+# You may have expected images like the deer of Figure 2. But the margin of Equation 2 is 0 for the
+# class that comes second, so when the votes *and* the network hesitate between two classes, the WAUM
+# stays near 0. It falls below 0 only if the network ranks the voted class third or lower. The lowest
+# scores therefore go to what the network cannot learn, whether or not people find it hard, and a
+# weak network has many such images.
+#
+# To see how far the two notions of difficulty agree, we set the WAUM against the entropy of the
+# votes. Where the authors' own scores are at hand (from a ResNet-34), we set it against those too.
+
+# %% tags=["nbval-ignore-output"]
+each_image = pd.DataFrame(
+    {"true class": names, "WAUM": score, "pruned": gone},
+    pd.Index(crowd.votes.task_ids, name="image"),
+)
+each_image["entropy of the votes"] = entropy = entr(waum.naive_soft(crowd.votes).proba).sum(axis=1)
+theirs = cifar10h.authors_scores(reference)
+if theirs is not None and each_image.index.isin(theirs.index).sum() > 2:
+    each_image["the authors' WAUM"] = theirs
+else:
+    say("The authors' scores for these images are not here. The parameter `reference` names them.")
+others = {name: each_image[name].to_numpy() for name in each_image.columns[3:]}
+caption = "Each training image's WAUM in the first repetition, against other measures of it."
+run.figure("cifar10h_scores", scores_figure(score, ~gone, others), caption)
+
+# %% [markdown]
+# A rank correlation is about all the images, and pruning only about the lowest few. So the next table
+# also lets each ranking prune as many images as we did. It gives the share of ours that it prunes
+# too (chance would give α), and the mean entropy of the votes on what it prunes. Our own other seeds
+# show how much agreement there is to hope for.
+
+# %% tags=["nbval-ignore-output"]
+rankings = pd.DataFrame({"the votes' agreement (−entropy)": -entropy} | others)
+rankings = rankings.drop(columns="entropy of the votes")
+for s, each in zip(seeds[:3], scores, strict=False):
+    rankings[f"our WAUM, seed {s}"] = each.waum
+worst = rankings.rank(method="first") <= gone.sum()
+agreement = pd.DataFrame(
+    {
+        "rank correlation": rankings.corrwith(pd.Series(score), method="spearman"),
+        "pruned by both": worst[gone].mean(),
+        "entropy of the pruned": worst.mul(entropy, axis=0).sum() / worst.sum(),
+    }
+).rename_axis("ranking")
+caption = f"Rankings against our first. Over all images the mean entropy is {entropy.mean():.2f}."
+run.table("cifar10h_agreement", agreement, caption, digits=2)
+each_image["votes"] = [", ".join(in_words(own)) for own in counts]
+listing = each_image.sort_values("WAUM").round(4).assign(stand_in=run.stand_in)
+write_text(Path(output, "tables", "cifar10h_images.csv"), listing.to_csv())
+
+# %% [markdown]
+# `tables/cifar10h_images.csv` lists every image with its score and its votes, the pruned ones first.
+#
+# ## Table 4
+#
+# Each method now labels the training images, and a fresh network learns those labels. "DS without
+# spammers" fits Dawid–Skene again after dropping the lower group of spam scores. As in
+# [Section 4](04_experiments.ipynb), we add two controls: **WDS** weights the votes as Algorithm 1
+# does and prunes nothing, and **random pruning** drops as many images as the WAUM, by lot. Methods
+# whose labels coincide share their runs.
+
+# %% tags=["nbval-ignore-output"]
+status = display({"text/plain": ""}, raw=True, display_id=True)
+labels = all_labels(crowd.votes, scores, seeds, alpha)
+comparison, each_run = compare(runs, labels, seeds)
+caption = (
+    f"CIFAR-10H: label recovery and test accuracy in percent, and calibration error, at α = "
+    f"{alpha:g}. Mean and standard deviation of {repetitions} repetitions. After pruning, train "
+    "accuracy counts the kept images only."
+)
+run.table(4, table := as_printed(comparison, alpha), caption, n=repetitions)
+listing = each_run.drop(columns="losses").round(4).assign(stand_in=run.stand_in)
+write_text(Path(output, "tables", "cifar10h_runs.csv"), listing.to_csv(index=False))
+
+# %% [markdown]
+# A smaller network cannot be held to the printed test accuracies or ECEs. What can be compared is
+# the order of the methods, and an order is worth something only if the gaps between methods are
+# larger than those between seeds.
+
+# %% tags=["nbval-ignore-output"]
+figure = runs_figure(comparison.runs, ["test accuracy", "ECE"])
+for ax in figure.axes:
+    ax.locator_params("x", nbins=5)
+run.figure("cifar10h_runs", figure, "Each dot is one repetition, and each bar a mean.")
+
+# %% [markdown]
+# The paper claims that the WAUM's network is more accurate and better calibrated than the others.
+# Repetitions share their seed across methods, so we test each claim on the paired differences, with
+# a 95% interval. A positive number favours the WAUM, and accuracies are shares here. Among fourteen
+# such intervals, about one may leave out zero by chance alone.
+
+# %% tags=["nbval-ignore-output"]
+gains, other = main_claims(run, comparison, alpha), "DS without spammers"
+versus, of = f"CIFAR-10H: {ours} against {other}", comparison.of
+gain = run.claim("WAUM improves test accuracy", versus, of(ours), of(other))
+fall = run.claim("WAUM improves calibration", versus, of(other, "ECE"), of(ours, "ECE"))
+gains.loc[other] = [str(gain), gain.verdict(), str(fall), fall.verdict()]
+gains = gains.loc[[name for name in labels if name != ours]]
+run.table("cifar10h_claims", gains, "The WAUM against each other method on CIFAR-10H.")
+claim = "GLAD does worse than majority vote"
+glad_gap = run.claim(claim, "CIFAR-10H: test accuracy of MV minus GLAD", of("MV"), of("GLAD"))
+
+# %% [markdown]
+# Why might methods that agree on nearly every label give different networks? They do not keep the
+# same doubt. With fifty votes, the posteriors of Dawid–Skene and GLAD are all but certain, so their
+# labels are as hard as a majority vote's. Shares of votes, weighted or not, stay soft. That matters
+# once a network can fit its labels, and the validation loss shows whether it got that far: it turns
+# upwards when the network starts to learn its training images by heart.
+
+# %% tags=["nbval-ignore-output"]
+doubt = pd.Series({name: 1 - own[0].confidence.mean() for name, own in labels.items()})
+say(
+    "A label leaves on average this much to the classes that it does not put first: "
+    + ", ".join(f"{name} {share:.2%}" for name, share in doubt.items())
+    + "."
+)
+curves = pd.DataFrame(each_run["losses"].tolist(), each_run["method"]).groupby(level=0).mean().T
+curves = curves[["MV", "Naive soft", "DS", ours]].set_axis(curves.index + 1).rename_axis("epoch")
+figure = lines_figure({"": curves}, ylabel="validation loss")
+run.figure("cifar10h_validation", figure, "The loss on the validation images, mean over the seeds.")
+best = each_run["best epoch"].median()
+say(f"The epoch that is kept is, in the median, number {best:g} of {setup.recipe.epochs}.")
+
+# %% [markdown]
+# ## What we found
+
+# %% tags=["nbval-ignore-output"]
+recovery, tested = table["train accuracy"], table["test accuracy"]
+say(
+    f"- **Labels.** Every method recovers between {recovery.min():.1f}% and {recovery.max():.1f}% "
+    "of the true labels."
+)
+if gone.any():
+    say(
+        f"- **Pruned images.** Their votes have a mean entropy of {entropy[gone].mean():.2f}, "
+        f"against {entropy[~gone].mean():.2f} for the kept ones. Over all images, the WAUM's rank "
+        "correlation is "
+        + " and ".join(
+            f"{rank:.2f} with {name}"
+            for name, rank in agreement["rank correlation"][: len(others)].items()
+        )
+        + "."
+    )
+    both = agreement["pruned by both"].iloc[0]
+    say(f"- Of the pruned images, {both:.0%} are among the {gone.sum()} most disputed ones.")
+say(
+    f"- **Test accuracy** runs from {tested.min():.1f}% ({tested.idxmin()}) to {tested.max():.1f}% "
+    f"({tested.idxmax()}). The WAUM is {wins(gains)}."
+)
+say(f"- **Calibration.** The WAUM is {wins(gains, 'better calibrated')}.")
+say(f"- **GLAD.** That it does worse than majority vote: {glad_gap.verdict()}, {glad_gap}.")
+if run.stand_in:
+    say("All this is about the stand-in named above. It neither confirms nor refutes Table 4.")
+
+# %% tags=["nbval-ignore-output"]
+if n_train == 9500 and setup.recipe.epochs >= 12 and alpha == 0.01:  # on any machine
+    assert recovery.min() > 98 and tested.median() > 50
+    assert agreement["rank correlation"].iloc[0] > 0.1
