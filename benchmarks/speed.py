@@ -42,9 +42,10 @@ def floor(table, iterations):
     result = waum.dawid_skene(votes, max_iter=iterations, tol=0)
     answers = answer_matrix(votes)
     weights, transposed = answers.T @ result.proba, answers.T
-    products = timeit.repeat(lambda: (transposed @ result.proba, answers @ weights), number=10)
-    whole = timeit.repeat(lambda: waum.dawid_skene(votes, max_iter=iterations, tol=0), number=1)
-    return statistics.median(whole), statistics.median(products) / 10 * iterations
+    whole = timeit.Timer(lambda: waum.dawid_skene(votes, max_iter=iterations, tol=0))
+    products = timeit.Timer(lambda: (transposed @ result.proba, answers @ weights))
+    # In turns, and the best of each: on a busy machine the floor could otherwise seem the slower.
+    return np.min([(whole.timeit(1), products.timeit(iterations)) for _ in range(9)], axis=0)
 
 
 def measure():

@@ -47,7 +47,9 @@ def show(table: pd.DataFrame) -> None:
 def plot(table: pd.DataFrame, path: Path) -> None:
     use_style()
     figure, (left, right) = plt.subplots(1, 2, figsize=(14, 7))
-    left.set(title="Speed against the faster peer", xlabel="times as fast as the peer")
+    left.set(
+        title="Speed against the faster peer that finished", xlabel="times as fast as the peer"
+    )
     right.set(
         title="Accuracy on the real sets: each set (dots) and their mean (bar)",
         xlabel="points of accuracy above majority vote",
@@ -58,7 +60,7 @@ def plot(table: pd.DataFrame, path: Path) -> None:
         names = model + ", " + rows.crowd + "\n" + rows.work
         ratios = rows.ratio.groupby(names.to_numpy(), sort=False).min()[::-1]
         left.bar_label(left.barh(ratios.index, ratios, color=BLUE), fmt="{:,.0f}×", padding=3)
-        left.set(xscale="log", xlim=(1, 2 * ratios.max()))
+        left.set(xscale="log", xlim=(1, 4 * ratios.max()))
     if (table.method[table.part == "accuracy"] == AUTO).any():
         accuracy = by_crowd(table, "accuracy", "accuracy").dropna()
         gain = accuracy - accuracy.loc[BASELINE]

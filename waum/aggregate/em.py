@@ -15,7 +15,7 @@ Parameters = TypeVar("Parameters")
 
 MAX_ITER = 2000
 TOL = 1e-8  # gain of the objective, per vote, below which EM has converged
-BLOCK = 2**14  # the numbers that `posterior` handles at a time
+BLOCK = 2**15  # the numbers that `posterior` handles at a time
 MAX_CELLS = 10**8  # of one dense array: 800 MB, and EM holds several
 
 
@@ -93,7 +93,6 @@ def posterior(
         joint -= shift
         np.exp(joint, out=joint)
         evidence = joint.sum(axis=0)
-        joint /= evidence
-        proba[start : start + size] = joint.T
+        np.divide(joint, evidence, out=proba[start : start + size].T)
         log_evidence += np.log(evidence).sum() + shift.sum()
     return proba, float(log_evidence)
