@@ -50,6 +50,7 @@ test: lint
 	$(PY) -m pytest -q -n 2 --dist loadfile --nbval --nbval-current-env \
 		tests $(filter-out %_conclusion.ipynb,$(wildcard notebooks/*.ipynb))
 	$(PY) -m pytest -q --nbval --nbval-current-env notebooks/*_conclusion.ipynb
+	$(PY) tests/cli/check_install.py
 
 $(VENV)/.has-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

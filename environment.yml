@@ -28,7 +28,7 @@ dependencies:
   - pytorch >=2.4
   - scikit-learn >=1.6
   - scipy >=1.13
-  - timm >=1.0
+  - timm >=1.0.20
   - torchvision >=0.19
   - tqdm >=4.66
   - pip:

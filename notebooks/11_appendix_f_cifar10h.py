@@ -324,3 +324,29 @@ if run.stand_in:
 if n_train == 9500 and setup.recipe.epochs >= 12 and alpha == 0.01:  # on any machine
     assert recovery.min() > 98 and tested.median() > 50
     assert agreement["rank correlation"].iloc[0] > 0.1
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** With 9,500 images, 50 votes each and batches of 64, how many steps does an epoch
+# take with one row per vote, and how many with one row per image? Answer with a list of two.
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("steps_per_epoch", answer)
+
+# %% [markdown]
+# **2. Build.** Write the summed cross-entropy of all the votes on one image, from a single forward
+# pass and the count of votes for each class.
+
+
+# %% tags=["exercise"]
+def shared_loss(log_softmax, counts):
+    return ...
+
+
+check("shared_loss", shared_loss)

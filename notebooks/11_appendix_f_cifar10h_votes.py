@@ -243,3 +243,28 @@ if answers:
 # So methods can hardly differ here in *which* class they put first. They can differ in how much
 # doubt they keep in a label, and in which images they leave out. [The next
 # notebook](11_appendix_f_cifar10h.ipynb) asks whether a network notices.
+
+# %% [markdown]
+# ## Exercises
+#
+# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+#
+# **1. Predict.** Of 50 workers, 49 agree and one slips. What is the entropy of the votes, in nats,
+# to two decimals?
+
+# %% tags=["exercise"]
+from exercises import check
+
+answer = ...
+check("entropy_of_one_slip", answer)
+
+# %% [markdown]
+# **2. Build.** Write the entropy of Figure 16, from an images × classes array of vote counts.
+
+
+# %% tags=["exercise"]
+def my_entropy(counts):
+    return ...
+
+
+check("entropy", my_entropy)

@@ -20,6 +20,7 @@ seed = 0
 output = "../results"
 
 # %%
+import io
 from functools import cache
 
 import ipywidgets
@@ -77,28 +78,33 @@ run.figure("playground", picture(alpha, quality, votes_per_task), caption)
 # %% [markdown]
 # ## Your turn
 
-
-# %% tags=["nbval-ignore-output"]
-def redraw(**settings):
-    picture(**settings)
-    plt.show()
-
-
+# %%
 look = {
     "continuous_update": False,
     "style": {"description_width": "8em"},
     "layout": {"width": "30em"},
 }
-ipywidgets.interactive(
-    redraw,
-    alpha=ipywidgets.FloatSlider(alpha, min=0, max=0.6, step=0.05, description="α", **look),
-    quality=ipywidgets.FloatSlider(
-        quality, min=0.55, max=1, step=0.05, description="quality", **look
-    ),
-    votes_per_task=ipywidgets.IntSlider(
-        votes_per_task, min=1, max=9, description="votes per task", **look
-    ),
-)
+sliders = [
+    ipywidgets.FloatSlider(alpha, min=0, max=0.6, step=0.05, description="α", **look),
+    ipywidgets.FloatSlider(quality, min=0.55, max=1, step=0.05, description="quality", **look),
+    ipywidgets.IntSlider(votes_per_task, min=1, max=9, description="votes per task", **look),
+]
+screen = ipywidgets.Image(format="png", layout={"max_width": "50em"})
+
+
+def redraw(change=None):
+    figure = picture(*(slider.value for slider in sliders))
+    figure.savefig(png := io.BytesIO(), dpi=100, bbox_inches=figure.bbox_inches)
+    plt.close(figure)
+    screen.value = png.getvalue()
+
+
+for slider in sliders:
+    slider.observe(redraw, "value")
+redraw()
+
+# %% tags=["nbval-ignore-output"]
+ipywidgets.VBox([*sliders, screen])
 
 # %% [markdown]
 # ## Things to try

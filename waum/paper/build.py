@@ -10,6 +10,7 @@ import json
 import os
 import platform
 import shutil
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -161,6 +162,7 @@ class Build:
             "profile": self.profile,
             "versions": self.versions,
             "device": f"{platform.machine()} CPU, {os.cpu_count()} cores, {platform.system()}",
+            "gpus": _gpus(),
             "notebooks": dict(sorted(self.done.items())),
         }
         write_text(self.results / "manifest.json", json.dumps(manifest, indent=1) + "\n")
@@ -183,3 +185,12 @@ def _data_files() -> str:
     """A digest that changes when a file is added to the data folder."""
     names = sorted(str(path) for path in data_folder().glob("*/*"))
     return hashlib.sha256(repr(names).encode()).hexdigest()[:16]
+
+
+def _gpus() -> list[str]:
+    """The names of the NVIDIA GPUs, found without the seconds that importing torch takes."""
+    try:
+        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+        return subprocess.check_output(query, text=True, stderr=subprocess.DEVNULL).splitlines()
+    except (OSError, subprocess.CalledProcessError):
+        return []

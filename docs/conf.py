@@ -1,0 +1,21 @@
+"""Sphinx settings for `make site`: the README, the docs and the committed notebooks as a book."""
+
+project = html_title = "waum"
+author = "the waum contributors"
+copyright = "2026, the waum contributors"
+
+extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx_external_toc", "sphinx-mathjax-offline"]
+include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
+external_toc_path = "docs/contents.yml"
+
+nb_execution_mode = "off"  # the committed notebooks are already executed
+nb_render_markdown_format = "myst"
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+
+default_role = "code"
+autodoc_typehints = "none"
+autodoc_preserve_defaults = True
+
+html_theme = "sphinx_book_theme"
+html_theme_options = {"home_page_in_toc": True}
