@@ -12,7 +12,7 @@
 #
 # Table 1 answers with ticks. We earn each tick by an experiment: change one thing in the input, and
 # see whether the output moves. (This section's Figure 2 is with
-# [CIFAR-10H](11_appendix_f_cifar10h.ipynb), and the methods are worked out in
+# [CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb), and the methods are worked out in
 # [Appendix A](06_appendix_a_aggregation.ipynb).)
 
 # %% tags=["parameters"]
@@ -38,6 +38,9 @@ x, votes = crowd.x_train, crowd.votes
 votes
 
 # %% [markdown]
+# Five simulated workers label tasks that are easy, hard or random. We placed the harder tasks nearer the
+# class boundary, so the features tell their difficulty by construction.
+#
 # We give all five methods the same form: features and votes in; out come a label for each task, and
 # a score of each task's ease if the method has one. A pruned task's label is a row of zeros.
 

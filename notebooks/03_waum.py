@@ -40,8 +40,8 @@ pd.set_option("display.float_format", "{:.2f}".format)
 # ## Ten tasks and three workers
 #
 # Each task is a point $x_i$ on a line: class 0 on the left, class 1 on the right. Tasks D to G
-# huddle around the boundary, where even the careful workers $w_1$ and $w_2$ waver. Worker $w_3$ also
-# slips on task B, which is plain.
+# huddle around the boundary, where even the careful workers $w_1$ and $w_2$ waver. The careless $w_3$
+# also slips on B and I, which are plain.
 
 # %%
 x = np.array([-2.0, -1.5, -1.0, -0.15, -0.05, 0.05, 0.15, 1.0, 1.5, 2.0])
@@ -49,7 +49,7 @@ answers = pd.DataFrame(
     {
         "w1": [0, 0, 0, 0, 1, 0, 1, 1, 1, 1],
         "w2": [0, 0, 0, 1, 0, 1, 1, 1, 1, 1],
-        "w3": [0, 1, 0, 0, 0, 1, 0, 1, 1, 1],
+        "w3": [0, 1, 0, 0, 0, 1, 0, 1, 0, 1],
     },
     index=list("ABCDEFGHIJ"),
 )
@@ -57,7 +57,7 @@ votes = waum.Votes.from_matrix(answers)
 answers.T
 
 # %% [markdown]
-# Tasks B, D, E, F and G all have two votes against one, so counting cannot rank them. Only the
+# Tasks B, D, E, F, G and I all have two votes against one, so counting cannot rank them. Only the
 # features can tell a slip from a task that has no clear answer.
 #
 # ## Line 1: who is good at what?
@@ -112,8 +112,8 @@ run.figure("ten_tasks_margins", figure, "The margins of three invented tasks, fo
 pd.DataFrame(aum, answers.columns, answers.index).rename_axis(columns="AUM")
 
 # %% [markdown]
-# The AUM is the mean height of a curve. Compare B and E: B is hard only for the network of $w_3$,
-# whose vote there contradicts its neighbours, while E is hard for every network.
+# The AUM is the mean height of a curve. Compare B and E. B is hard only for the network of $w_3$,
+# whose vote there contradicts its neighbours. E is hard for the networks of both careful workers.
 #
 # ## Line 5: trust
 #
@@ -137,9 +137,11 @@ pd.DataFrame(trust, answers.columns, answers.index).rename_axis(columns="trust")
 # %% tags=["nbval-ignore-output"]
 by_hand = pd.Series((trust * aum).sum(axis=0) / trust.sum(axis=0), answers.index, name="WAUM")
 say(f"From the most ambiguous task to the least: {', '.join(by_hand.sort_values().index)}.")
-by_hand.to_frame().T
+pd.DataFrame({"plain mean of the AUMs": aum.mean(axis=0), "WAUM": by_hand}).T
 
 # %% [markdown]
+# Trust lifts B and I above their plain means, because their one low AUM comes from the careless worker.
+#
 # All of that is `waum.identify`:
 
 # %%
@@ -203,6 +205,7 @@ say(
 
 # %%
 if run.full:
+    assert (by_hand - aum.mean(axis=0))[["B", "I"]].min() > 0
     assert by_hand[["D", "E", "F"]].mean() < by_hand[["A", "J"]].mean() - 0.1
     assert scores.waum[wrong].mean() < scores.waum[~wrong].mean() - 0.05
 

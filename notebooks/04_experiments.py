@@ -29,7 +29,8 @@ import pandas as pd
 
 import waum
 from waum.paper.claims import main_claims, wins, workers_table
-from waum.paper.experiment import experiment, seeds_from, waum_name
+from waum.paper.experiment import compare, experiment, seeds_from, waum_name
+from waum.paper.paired import paired
 from waum.paper.readings import other_readings
 from waum.paper.run import Run, say
 from waum.plots.charts import lines_figure, runs_figure
@@ -86,7 +87,8 @@ run.figure(3, workers_figure(two, scores_two[0], alpha), caption)
 # %% [markdown]
 # Read the figure by columns. A worker's AUM is dark along *that worker's own* boundary, whether
 # the boundary is right or not: it measures how hard the votes are to learn. The WAUM, on the right,
-# is dark wherever a trusted worker's AUM is, and those tasks are pruned.
+# is dark wherever a trusted worker's AUM is, and those tasks are pruned. Trust comes from Dawid–Skene,
+# which sees only agreement: it ranks $w_2$ above $w_3$, although $w_3$ is right more often.
 
 # %% tags=["nbval-ignore-output"]
 shown = ["MV", "Naive soft", "DS", "GLAD", ours]
@@ -132,8 +134,7 @@ run.figure(5, workers_figure(three, scores_three[0], alpha), caption)
 run.figure(6, methods_figure(on_three, shown), f"three_circles: {about}. First repetition.")
 
 # %% [markdown]
-# Look at where the crosses fall. The tasks that are hard to learn lie between the two outer rings,
-# which is just where the network most needs examples. (A grey point is a tie.)
+# The crosses fall along the boundaries between the rings. (A grey point is a tie.)
 
 # %% tags=["nbval-ignore-output"]
 run.table(3, on_three.table(), f"three_circles, simulated workers: {legend}", n=repetitions)
@@ -149,11 +150,44 @@ caption = "Every repetition (dots) and their mean (bar), with simulated workers.
 run.figure("circles_runs", runs_figure(runs, list(runs.columns[1:])), caption)
 
 # %% [markdown]
+# ## The cut, or the new weights?
+#
+# On three_circles, pruning costs accuracy. But it changes two things: some tasks go, and line 10 fits the
+# confusions again on those that stay. Let us make each change without the other.
+
+
+# %% tags=["nbval-ignore-output"]
+def frozen(result):
+    return lambda votes: result.confusions
+
+
+first, both = waum.dawid_skene(three.votes), on_three.labels[ours]
+halves = {
+    "the cut alone": [
+        waum.prune(three.votes, s, alpha, estimator=frozen(first)) for s in scores_three
+    ],
+    "the new confusions alone": [
+        waum.weighted_dawid_skene(three.votes, estimator=frozen(result)) for result in both
+    ],
+}
+apart = compare(three, halves, seeds, recipe)
+effects = {name: paired(apart.of(name), on_three.of("WDS")) for name in halves}
+effects["both (Algorithm 1)"] = paired(on_three.of(ours), on_three.of("WDS"))
+table = pd.DataFrame({"test accuracy over WDS": {name: str(gap) for name, gap in effects.items()}})
+caption = f"three_circles, simulated workers: the two halves of pruning at α = {alpha:g}, paired."
+run.table("cut_or_refit", table.rename_axis("change"), caption)
+
+# %% [markdown]
+# At the paper's settings the loss comes from line 10. Without the pruned tasks, Dawid–Skene settles on another
+# explanation of the votes ([Figure 7](07_appendix_b_margins.ipynb)), and its weights are worse. The cut itself
+# does no harm.
+#
 # ## Why Table 3 is not the printed one
 #
 # Dawid–Skene draws no random number, so its train accuracy should match print to the last digit,
-# and it does not. The paper does not say when it stops EM. Let us stop it after every possible
-# number of iterations, both for its own labels and for the weighted labels of Algorithm 1.
+# and it does not. It is fitted by expectation–maximisation (EM), and the paper does not say when it
+# stops. Let us stop it after every possible number of iterations, both for its own labels and for
+# the weighted labels of Algorithm 1.
 
 
 # %%
@@ -203,20 +237,23 @@ run.diagnose("Table 2", lambda: other_readings(scores_two, on_two, seeds, recipe
 run.diagnose("Table 3", lambda: other_readings(scores_three, on_three, seeds, recipe), repetitions)
 
 # %% [markdown]
+# At the paper's settings no single stop explains both tables: Table 2's DS row wants 50 iterations, and
+# Table 3's WAUM rows want 5.
+#
 # ## What we found
 
 # %% tags=["nbval-ignore-output"]
 for comparison, gains in [(on_two, gains_two), (on_three, gains_three)]:
     mean = comparison.table()["test accuracy"].drop("True labels")
     say(
-        f"- On **{comparison.crowd.name}** the best labels are those of {mean.idxmax()} "
+        f"- On **{comparison.crowd.name}** the best test accuracy is that of {mean.idxmax()} "
         f"({mean.max():.3f}). Weighting alone takes naive soft labels from {mean['Naive soft']:.3f} "
         f"to {mean['WDS']:.3f}; pruning on top of it gives {mean[ours]:.3f}. {ours} is {wins(gains)}."
     )
 
 # %% [markdown]
-# At the paper's settings, the gain over vote counting comes from the **weighting**, and pruning adds
-# nothing to it. Training varies a little from machine to machine, so this last cell holds the
+# At the paper's settings, the gain over vote counting comes from the **weighting**, and Algorithm 1's
+# pruning adds nothing to it. Training varies a little from machine to machine, so this last cell holds the
 # finding to a tolerance. [When does pruning help?](15_when_pruning_helps.ipynb) looks further.
 
 # %%
@@ -226,6 +263,7 @@ if run.full:
         assert mean["WAUM α=0.01"] > mean["Naive soft"] + 0.02
         assert mean["WDS"] > mean.filter(like="WAUM").max() - 0.02
     assert on_three.of("DS").mean() > on_three.of("WAUM α=0.1").mean()
+    assert alpha != 0.1 or effects["the cut alone"].mean > effects["the new confusions alone"].mean
 
 # %% [markdown]
 # ## Exercises
@@ -233,7 +271,8 @@ if run.full:
 # Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #
 # **1. Build.** Write a rival to the WAUM that needs no network: a mask of the tasks on which all
-# the votes agree. Then try `two.votes.keep_tasks(mask)`. Would you trust its train accuracy?
+# the votes agree. Then try it on two_circles, with `votes.keep_tasks(mask)`. Would you trust its
+# train accuracy?
 
 # %% tags=["exercise"]
 from exercises import check

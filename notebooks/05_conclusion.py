@@ -10,6 +10,9 @@
 # **Which of the paper's numbers and claims hold when everything is run again?**
 #
 # This notebook trains nothing. It reads what the others wrote, so run `make paper` first.
+#
+# MV is majority vote and DS is Dawid–Skene. WDS weights the votes as Algorithm 1 does, and prunes nothing. α is the
+# share of tasks that is pruned, ECE the calibration error, and EM the iteration that fits Dawid–Skene.
 
 # %% tags=["parameters"]
 results = "../results"  # where the other notebooks wrote
@@ -17,6 +20,7 @@ output = "../results"
 
 # %%
 import pandas as pd
+from IPython.display import HTML
 
 from waum.paper import scorecard
 from waum.paper.paired import Difference
@@ -32,7 +36,7 @@ quick = "quick profile" if card["reason"].str.contains("quick profile").any() el
 # ## The rule
 #
 # Every number in the paper's result tables, and every numeric claim in its text and in the talk, has a row in
-# `results/scorecard.csv`. One rule, fixed before any table was compared, gives each its verdict.
+# `results/scorecard.csv`. One rule, the same for every row, gives each its verdict.
 
 # %%
 say(scorecard.RULE)
@@ -61,10 +65,9 @@ run.table(
 
 
 # %% tags=["nbval-ignore-output"]
-def rows_that(verdict):
-    rows = card[card["verdict"] == verdict]
-    shown = rows.assign(number=rows["row"] + ", " + rows["metric"]).set_index("item")
-    return shown[["number", "printed", "ours", "reason"]]
+def rows_that(*verdicts):
+    rows = card[card["verdict"].isin(verdicts)]
+    return scorecard.for_reading(rows).drop(columns=["verdict"] * (len(verdicts) == 1))
 
 
 run.table(
@@ -94,11 +97,17 @@ untested = card[card["verdict"].isin(["stand-in", "not run"])]
 for (verdict, reason), rows in untested.groupby(["verdict", "reason"]):
     say(f"- {len(rows)} × **{verdict}** ({', '.join(rows['item'].unique())}). {reason}")
 
+# %% tags=["nbval-ignore-output"]
+whole = rows_that(*scorecard.VERDICTS).drop(columns="reason").reset_index()
+HTML(
+    f"<details><summary>All {len(card)} rows</summary>{whole.to_html(index=False, border=0)}</details>"
+)
+
 # %% [markdown]
 # ## The claims in words
 #
 # Each claim is tested wherever it applies, by a paired difference with its 95% interval. It *holds* if the whole
-# interval is on its side, *does not hold* if none of it is, and is *undecided* otherwise. The two claims on "pruning
+# interval is on its side, *does not hold* if the whole is on the other, and is *undecided* otherwise. The two claims on "pruning
 # itself" are ours: they compare the WAUM with the same weighting and no pruning, or random pruning. The intervals
 # are not corrected for their number, and most cover only the luck of training on one fixed crowd.
 
@@ -118,13 +127,9 @@ def draw(name, claim, caption):
         for row in rows.itertuples()
     }
     if gaps:
-        marked = "the rows marked *, and the simulated workers of the paper's crowds"
-        run.figure(
-            name,
-            intervals_figure({"gain in test accuracy": gaps}),
-            caption,
-            stand_in=quick or marked,
-        )
+        figure = intervals_figure({"gain in test accuracy": gaps})
+        caption += " The paper's own crowds have simulated workers."
+        run.figure(name, figure, caption, stand_in=quick or "the rows marked *")
 
 
 draw("claims_accuracy", "WAUM improves test accuracy", "The WAUM against the paper's baselines.")
@@ -140,27 +145,28 @@ draw(
 # %% tags=["nbval-ignore-output"]
 total = tally.loc["all"]
 differs = card[card["verdict"] == "differs"]
-say(
-    f"Of {len(card)} printed numbers, "
-    + ", ".join(f"**{total[v]}** {v}" for v in scorecard.VERDICTS)
-    + ". "
-    f"The cause is unknown for {differs['reason'].str.startswith('cause unknown').sum()} of those that differ."
+given = card["item"].isin(["Table 1", "Table 8", "Table 8 heading"]) | card["metric"].isin(
+    ["count", "tasks"]
 )
-for claim, row in counts.iterrows():
-    n = row[outcomes].sum()
-    say(
-        f"- *{claim}*: holds in {row['holds']} of {n} comparisons, and fails in {row['does not hold']}."
-    )
+say(
+    f"Of {len(card)} printed numbers, **{total['reproduced']}** are reproduced, **{total['differs']}** differ, "
+    f"**{total['misprint']}** are misprints, **{total['stand-in']}** rest on a stand-in and **{total['not run']}** "
+    f"were not run. Of the reproduced, {(given & (card['verdict'] == 'reproduced')).sum()} are ticks, sizes or "
+    "settings and not results. The cause is unknown for "
+    f"{differs['reason'].str.startswith('cause unknown').sum()} of those that differ."
+)
 
 # %% [markdown]
 # At the paper's settings, this is our reading. The method can be rebuilt from the paper, and most of Tables 2, 6 and
-# 7 comes out as printed. Algorithm 1 does beat vote counting where one worker is much better than the others. But the
-# gain comes from its last line, the weighting; the pruning, which is what the WAUM is for, adds nothing on these crowds
-# and sometimes harms. Where the paper has the WAUM ahead of Dawid–Skene on three_circles, a Dawid–Skene run to
-# convergence is ahead of it.
+# 7 comes out as printed. At α = 0.1, Algorithm 1 beats the majority on two_circles, is not told apart from it on
+# three_circles, and loses to it on make_classification and two_moons. Where it gains, the gain comes from its last
+# line, the weighting. The pruning, which is what the WAUM is for, seldom adds to that and more often takes from it;
+# on three_circles the harm is done by fitting the confusions again, not by the cut. Where the paper has the WAUM
+# ahead of Dawid–Skene on three_circles, a Dawid–Skene run to convergence is ahead of it.
 #
-# That leaves the WAUM's other use: pointing a person at the tasks that deserve a second look. The notebooks from
-# [When does pruning help?](15_when_pruning_helps.ipynb) on take up both questions.
+# These are a few fixed crowds with two features. Pruning does pay on others, and the WAUM has a second use: pointing
+# a person at the tasks that deserve another look. The notebooks from
+# [When does pruning help?](15_when_pruning_helps.ipynb) on take up both.
 
 # %%
 assert len(card) == len(scorecard.printed()) and card["verdict"].isin(scorecard.VERDICTS).all()

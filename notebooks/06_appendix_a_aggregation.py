@@ -44,7 +44,8 @@ answers.T
 # ## A.1 Naive soft labels
 #
 # The label is the share of the votes that each class got:
-# $\hat y_{ik} = \frac{1}{|\mathcal A(x_i)|}\sum_j \mathbb 1\{y_i^{(j)} = k\}$.
+# $\hat y_{ik} = \frac{1}{|\mathcal A(x_i)|}\sum_j \mathbb 1\{y_i^{(j)} = k\}$, where $\mathcal A(x_i)$
+# is the set of workers who voted on task $i$, and $k$ is one of the $K$ classes.
 
 # %%
 shares = said.mean(axis=1)
@@ -91,8 +92,9 @@ assert np.allclose(labels, waum.dawid_skene(votes, max_iter=1, tol=0).proba)
 pd.DataFrame(labels, answers.index).rename_axis(columns="class").T
 
 # %% [markdown]
-# The ties are already broken. EM repeats the two steps until the likelihood stops rising. The
-# package adds logarithms where we multiplied, because a product of a thousand votes underflows.
+# The ties are already broken. **Expectation–maximisation** (EM) repeats the two steps until the
+# likelihood stops rising. The package adds logarithms where we multiplied, because a product of a
+# thousand votes underflows.
 
 # %%
 ds = waum.dawid_skene(votes)
@@ -106,7 +108,7 @@ run.figure("tiny_confusions", figure, "Dawid–Skene's confusions for the invent
 # ## A.4 GLAD
 #
 # GLAD has one number per worker, the ability $\alpha_j$, and one per task, $\beta_i > 0$, which is
-# large when the task is easy:
+# large when the task is easy. (This $\alpha$ has nothing to do with the share that the WAUM prunes.)
 #
 # $$\mathbb P\big(y_i^{(j)} = y_i^\star\big) = \frac{1}{1 + e^{-\alpha_j\beta_i}}.$$
 #

@@ -153,7 +153,7 @@ run.figure(7, confusions_figure(matrices, ["$w_1$", "$w_2$", "$w_3$"]), caption)
 # %% [markdown]
 # The paper reads two changes in this figure: less confidence in $w_1$ on the innermost class, and
 # more confidence in $w_3$. We measure both over the repetitions, and again with EM stopped after five
-# iterations, which [Section 4](04_experiments.ipynb) found to be closer to what the authors ran.
+# iterations, which in [Section 4](04_experiments.ipynb) meets more of Table 3's printed WAUM rows.
 
 # %% tags=["nbval-ignore-output"]
 every = identify_many(x, crowd.votes, seeds, epochs=epochs)
@@ -177,9 +177,11 @@ caption = "Example 1 with simulated workers: mean change and 95% interval. The p
 run.table("example_1", pd.DataFrame(changes).T.rename_axis("EM"), caption)
 
 # %% [markdown]
+# At convergence that entry of $w_1$ is already 0, and cannot fall.
+#
 # Dawid–Skene has no outside truth to hold on to: it finds the classes that best explain the votes.
 # With only three workers, removing a few telling tasks can send it to another explanation, and every
-# weight in line 11 changes with it. That is a second way in which pruning can hurt.
+# weight in line 11 changes with it. That is how pruning hurts in Table 3.
 
 # %% [markdown]
 # ## Example 2: trust

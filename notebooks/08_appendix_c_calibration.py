@@ -36,9 +36,9 @@ run = Run("08_appendix_c_calibration", output, repetitions=(repetitions, 10), ep
 # %% [markdown]
 # ## The expected calibration error
 #
-# A prediction's **confidence** is its largest probability. We sort the predictions by confidence into
-# $M$ bins $B_m = \big(\frac{m-1}{M}, \frac mM\big]$ and compare, in each, the mean confidence with
-# the share that is right (Equation 7):
+# A prediction's **confidence** is its largest probability. We sort the $n$ predictions into $M$ bins:
+# $B_m$ holds those whose confidence is in $\big(\frac{m-1}{M}, \frac mM\big]$. In each bin we compare the
+# mean confidence with the share that is right (Equation 7):
 #
 # $$\mathrm{ECE} = \sum_{m=1}^M \frac{|B_m|}{n}\, \big|\operatorname{acc}(B_m) - \operatorname{conf}(B_m)\big|.$$
 #
@@ -66,7 +66,8 @@ for crowd in (waum.simulate.two_circles(), waum.simulate.three_circles()):
     _, comparison = experiment(crowd, seeds, Recipe(epochs=epochs), alpha, alphas=[])
     predictions = {name: nets.predict(crowd.x_test) for name, nets in comparison.networks.items()}
     caption = (
-        f"{crowd.name}, simulated workers: test predictions of {repetitions} networks, pooled."
+        f"{crowd.name}, simulated workers: test predictions of {repetitions} networks, pooled. "
+        "The titles give the mean of their ECEs."
     )
     figure = reliability_figure(predictions, crowd.y_test, n_bins)
     run.figure(f"reliability_{crowd.name}", figure, caption)
@@ -74,7 +75,8 @@ for crowd in (waum.simulate.two_circles(), waum.simulate.three_circles()):
 
 # %% [markdown]
 # A network inherits the confidence of its labels. The ECE does not say which way the error goes, so
-# here is the signed gap, mean confidence minus accuracy. Positive is overconfident.
+# here is the signed gap, mean confidence minus accuracy. Positive is overconfident. The two errors can
+# cancel, so a gap near 0 is no proof of calibration: compare it with the ECEs above.
 
 # %% tags=["nbval-ignore-output"]
 gaps = pd.DataFrame(
@@ -126,8 +128,8 @@ noise, two = floor.mean().loc[len(y_test), "ECE"], gaps["two_circles"]
 say(
     f"- On two_circles the most overconfident network is that of {two.idxmax()} ({two.max():+.3f}), "
     f"and the most modest is that of {two.idxmin()} ({two.min():+.3f}). An ECE hides that sign.\n"
-    f"- With the paper's {len(y_test)} test points, a perfectly calibrated predictor has an ECE of "
-    f"about {noise:.3f}. Read the ECEs of Table 2 against that floor, not against 0."
+    f"- With the paper's {len(y_test)} test points, a perfectly calibrated predictor with the WAUM's "
+    f"confidences has an ECE of about {noise:.3f}, not 0. A surer one has a lower floor."
 )
 if run.full:
     assert two["DS"] > 0.05 and two["Naive soft"] < 0 and noise > 0.03

@@ -65,14 +65,17 @@ def table_5(accuracies):
 
 # %% tags=["nbval-ignore-output"]
 table = table_5({p: {name: c.of(name) for name in labels} for p, c in augmented.items()})
-caption = f"Test accuracy on two_circles with augmentation, simulated workers: mean ± sd of {repetitions} repetitions."
+caption = (
+    f"Test accuracy on two_circles with augmentation, simulated workers: mean ± sd of {repetitions} repetitions. "
+    "The printed naive soft values for p = 0.1 to 0.5 are our best reading of a damaged copy."
+)
 run.table(5, table, caption, n=repetitions)
 for name in labels:
     versus = f"two_circles, {name}: p = 0 against p = 0.75"
     harm = run.claim(
         "Augmentation harms test accuracy", versus, augmented[0].of(name), augmented[0.75].of(name)
     )
-    say(f"With {name}, going from p = 0 to p = 0.75 costs {harm}.")
+    say(f"With {name}, p = 0 is ahead of p = 0.75 by {harm}.")
 
 # %% [markdown]
 # The direction is the paper's, but it prints a much steeper fall. One way to get a steeper fall is to
@@ -101,7 +104,7 @@ run.diagnose("Table 5", lambda: {"noise on the test points too": table_5(noisy)}
 
 # %% tags=["nbval-ignore-output"]
 shown = baselines(two.votes, [seed]) | {ours: [waum.prune(two.votes, scores[0], alpha)]}
-about = "soft training labels from the simulated workers (above), and test probabilities (below)"
+about = "soft training labels from the simulated workers (above), and test probabilities (below), for one seed"
 figure = methods_figure(compare(two, shown, [seed], recipe), list(shown), soft=True)
 run.figure(8, figure, f"two_circles: {about}.")
 doubt = pd.Series({name: 1 - result.confidence.mean() for name, (result,) in shown.items()})
@@ -124,7 +127,9 @@ scored = waum.identify(three.x_train, three.votes, seed=seed, recipe=recipe)
 by_alpha = {waum_name(a): [waum.prune(three.votes, scored, a)] for a in ALPHAS}
 figure = methods_figure(compare(three, by_alpha, [seed], recipe), list(by_alpha))
 run.figure(
-    9, figure, "three_circles, simulated workers: what each α prunes, and the network that follows."
+    9,
+    figure,
+    "three_circles, simulated workers: what each α prunes, and the network that follows, for one seed.",
 )
 
 # %% [markdown]
@@ -144,7 +149,7 @@ run.table("workers_make_classification", workers_table(clusters), caption, item=
 
 # %% tags=["nbval-ignore-output"]
 scores_clusters, on_clusters = experiment(clusters, seeds, recipe, alpha)
-anatomy = f"simulated workers: votes, AUM, share of the trust, and the WAUM cut at α = {alpha:g}"
+anatomy = f"simulated workers: votes, AUM, share of the trust, and the WAUM cut at α = {alpha:g}, for one seed"
 run.figure(
     10, workers_figure(clusters, scores_clusters[0], alpha), f"make_classification, {anatomy}."
 )
@@ -162,7 +167,8 @@ run.table(6, on_clusters.table(), f"make_classification, {legend}", n=repetition
 #
 # ## two_moons: the hard tasks are the point
 #
-# The tips of the crescents are hard to learn, yet they are what makes the shape.
+# No worker sees the crescents: the two good ones draw a nearly straight line, which cuts off the tips. The
+# WAUM prunes along that line, so it removes the few tasks that could have bent it.
 
 # %%
 moons = waum.simulate.two_moons()
@@ -200,7 +206,7 @@ for comparison in (on_clusters, on_moons):
     say(f"- On **{comparison.crowd.name}**, in test accuracy, {ours} is {wins(gains)}.")
 versus = "two_moons: WDS against WAUM α=0.25"
 harm = run.claim("Pruning harms two_moons", versus, on_moons.of("WDS"), on_moons.of("WAUM α=0.25"))
-say(f"- Pruning a quarter of two_moons costs {harm} in test accuracy.")
+say(f"- On two_moons, pruning nothing is ahead of pruning a quarter by {harm} in test accuracy.")
 if run.full:
     assert harm.mean > 0 and table.at["Naive soft", "p=0"] > table.at["Naive soft", "p=0.75"] + 0.05
 

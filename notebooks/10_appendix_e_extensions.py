@@ -30,6 +30,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
+from waum.paper.claims import accuracy_claims, wins
 from waum.paper.experiment import baselines, compare, seeds_from, summarise
 from waum.paper.run import Run, say
 from waum.plots.charts import difficulty_figure, histograms_figure
@@ -168,6 +169,10 @@ run.table(
     f"three_circles with 1 to 3 votes per task, α = {alpha:g}, {legend}",
     n=repetitions,
 )
+gains = accuracy_claims(
+    run, "Table 9's draw", "WAUM", {m: on_sparse.of(m) for m in on_sparse.labels}
+)
+say(f"In test accuracy, the WAUM is {wins(gains)}.")
 
 # %% [markdown]
 # That is one draw of the votes, and the paper's is another. To see what belongs to the methods and what to
@@ -186,15 +191,22 @@ run.table(
     summarise(draws),
     f"Table 9 with a fresh draw of the votes each time, {legend}",
 )
+gains = accuracy_claims(run, "Table 9, fresh draws", "WAUM", by_draw)
+kinder = np.sum(by_draw["WAUM"] < on_sparse.of("WAUM").mean())
+say(
+    f"Over the draws, the WAUM is {wins(gains)}. The draw of Table 9 was kinder to it than "
+    f"{kinder} of these {repetitions}, so go by this second table."
+)
 
 # %% [markdown]
 # As in Table 3, our Dawid–Skene is far better than the printed one, so we try stopping it early here too.
 
 # %% tags=["nbval-ignore-output"]
 early = {f"EM stopped at {n}": partial(waum.dawid_skene, max_iter=n, tol=0) for n in (1, 5)}
+uses_em = ["DS", "WAUM", "WAUM iterated"]
 run.diagnose(
     "Table 9",
-    lambda: {name: table_9(sparse, seeds, em)[1].table() for name, em in early.items()},
+    lambda: {name: table_9(sparse, seeds, em)[1].table(uses_em) for name, em in early.items()},
     repetitions,
 )
 
@@ -245,6 +257,8 @@ labels["WDS"] = [waum.weighted_dawid_skene(many.votes)] * repetitions
 on_many = compare(many, labels, seeds, recipe)
 caption = f"The 150-worker crowd, α = {alpha:g}, {legend} The printed ECEs repeat Table 9's."
 run.table(10, on_many.table(), caption, n=repetitions, stand_in=guess)
+gains = accuracy_claims(run, "150 workers", "WAUM", {m: on_many.of(m) for m in labels}, guess)
+say(f"In test accuracy, the per-worker WAUM is {wins(gains)}.")
 
 # %% [markdown]
 # What does each variant cost? Below are the sizes of the training sets. The stacked network sees just as many

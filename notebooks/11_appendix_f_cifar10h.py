@@ -65,7 +65,7 @@ from waum.files import write_text
 from waum.images import cifar10h
 from waum.images.experiment import all_labels, as_printed, compare, settings
 from waum.images.runs import Runs
-from waum.images.tallies import in_words
+from waum.images.tallies import in_words, spam_split
 from waum.paper.claims import main_claims, wins
 from waum.paper.experiment import seeds_from, waum_name
 from waum.paper.run import Run, say
@@ -200,7 +200,7 @@ run.figure("cifar10h_scores", scores_figure(score, ~gone, others), caption)
 # %% tags=["nbval-ignore-output"]
 rankings = pd.DataFrame({"the votes' agreement (−entropy)": -entropy} | others)
 rankings = rankings.drop(columns="entropy of the votes")
-for s, each in zip(seeds[:3], scores, strict=False):
+for s, each in zip(seeds[1:3], scores[1:], strict=False):
     rankings[f"our WAUM, seed {s}"] = each.waum
 worst = rankings.rank(method="first") <= gone.sum()
 agreement = pd.DataFrame(
@@ -210,7 +210,9 @@ agreement = pd.DataFrame(
         "entropy of the pruned": worst.mul(entropy, axis=0).sum() / worst.sum(),
     }
 ).rename_axis("ranking")
-caption = f"Rankings against our first. Over all images the mean entropy is {entropy.mean():.2f}."
+caption = (
+    f"Rankings against our first seed's. Over all images the mean entropy is {entropy.mean():.2f}."
+)
 run.table("cifar10h_agreement", agreement, caption, digits=2)
 each_image["votes"] = [", ".join(in_words(own)) for own in counts]
 listing = each_image.sort_values("WAUM").round(4).assign(stand_in=run.stand_in)
@@ -231,10 +233,12 @@ write_text(Path(output, "tables", "cifar10h_images.csv"), listing.to_csv())
 status = display({"text/plain": ""}, raw=True, display_id=True)
 labels = all_labels(crowd.votes, scores, seeds, alpha)
 comparison, each_run = compare(runs, labels, seeds)
+dropped = spam_split(labels["DS"][0])["spammer"].sum()
 caption = (
     f"CIFAR-10H: label recovery and test accuracy in percent, and calibration error, at α = "
     f"{alpha:g}. Mean and standard deviation of {repetitions} repetitions. After pruning, train "
-    "accuracy counts the kept images only."
+    f"accuracy counts the kept images only. The WAUM is the stacked one. {dropped:,} workers are "
+    f"dropped as spammers; the talk has {run.printed('CIFAR-10H', 'spammers', 'count'):.0f}."
 )
 run.table(4, table := as_printed(comparison, alpha), caption, n=repetitions)
 listing = each_run.drop(columns="losses").round(4).assign(stand_in=run.stand_in)
@@ -258,22 +262,17 @@ run.figure("cifar10h_runs", figure, "Each dot is one repetition, and each bar a 
 # such intervals, about one may leave out zero by chance alone.
 
 # %% tags=["nbval-ignore-output"]
-gains, other = main_claims(run, comparison, alpha), "DS without spammers"
-versus, of = f"CIFAR-10H: {ours} against {other}", comparison.of
-gain = run.claim("WAUM improves test accuracy", versus, of(ours), of(other))
-fall = run.claim("WAUM improves calibration", versus, of(other, "ECE"), of(ours, "ECE"))
-gains.loc[other] = [str(gain), gain.verdict(), str(fall), fall.verdict()]
-gains = gains.loc[[name for name in labels if name != ours]]
+gains, of = main_claims(run, comparison, alpha), comparison.of
 run.table("cifar10h_claims", gains, "The WAUM against each other method on CIFAR-10H.")
 claim = "GLAD does worse than majority vote"
 glad_gap = run.claim(claim, "CIFAR-10H: test accuracy of MV minus GLAD", of("MV"), of("GLAD"))
 
 # %% [markdown]
-# Why might methods that agree on nearly every label give different networks? They do not keep the
-# same doubt. With fifty votes, the posteriors of Dawid–Skene and GLAD are all but certain, so their
+# Methods that agree on nearly every label can still give different networks, because they do not keep
+# the same doubt. With fifty votes, the posteriors of Dawid–Skene and GLAD are all but certain, so their
 # labels are as hard as a majority vote's. Shares of votes, weighted or not, stay soft. That matters
-# once a network can fit its labels, and the validation loss shows whether it got that far: it turns
-# upwards when the network starts to learn its training images by heart.
+# once a network can fit its labels, and the validation loss shows whether it got that far: it then
+# rises for good. A bump before the first fall of the learning rate is only noise.
 
 # %% tags=["nbval-ignore-output"]
 doubt = pd.Series({name: 1 - own[0].confidence.mean() for name, own in labels.items()})
@@ -287,7 +286,10 @@ curves = curves[["MV", "Naive soft", "DS", ours]].set_axis(curves.index + 1).ren
 figure = lines_figure({"": curves}, ylabel="validation loss")
 run.figure("cifar10h_validation", figure, "The loss on the validation images, mean over the seeds.")
 best = each_run["best epoch"].median()
-say(f"The epoch that is kept is, in the median, number {best:g} of {setup.recipe.epochs}.")
+late = " So these networks are not yet learning their labels by heart." * bool(
+    best > 0.8 * setup.recipe.epochs
+)
+say(f"The epoch that is kept is, in the median, number {best:g} of {setup.recipe.epochs}.{late}")
 
 # %% [markdown]
 # ## What we found
@@ -309,8 +311,13 @@ if gone.any():
         )
         + "."
     )
-    both = agreement["pruned by both"].iloc[0]
-    say(f"- Of the pruned images, {both:.0%} are among the {gone.sum()} most disputed ones.")
+    both = agreement["pruned by both"]
+    theirs_too = both.get("the authors' WAUM")
+    say(
+        f"- Of the pruned images, {both.iloc[0]:.0%} are among the {gone.sum()} most disputed ones"
+        + ("" if theirs_too is None else f", and {theirs_too:.0%} among the authors' lowest")
+        + f". Chance would give {alpha:.0%}."
+    )
 say(
     f"- **Test accuracy** runs from {tested.min():.1f}% ({tested.idxmin()}) to {tested.max():.1f}% "
     f"({tested.idxmax()}). The WAUM is {wins(gains)}."

@@ -249,14 +249,14 @@ if answers:
 #
 # Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #
-# **1. Predict.** Of 50 workers, 49 agree and one slips. What is the entropy of the votes, in nats,
+# **1. Predict.** Fifty votes split 40, 5 and 5. What is the entropy of the votes, in nats,
 # to two decimals?
 
 # %% tags=["exercise"]
 from exercises import check
 
 answer = ...
-check("entropy_of_one_slip", answer)
+check("entropy_by_hand", answer)
 
 # %% [markdown]
 # **2. Build.** Write the entropy of Figure 16, from an images × classes array of vote counts.

@@ -97,8 +97,7 @@ for name, crowd in crowds.items():
     )
 
 # %% [markdown]
-# The harder the tasks, the more an honest worker's row looks like a spammer's. A threshold on accuracy would
-# have to move with the difficulty.
+# The harder the tasks, the more an honest worker's row looks like a spammer's.
 #
 # ## Raykar and Yu's spam score
 #
@@ -137,11 +136,11 @@ for name, crowd in crowds.items():
     say(
         f"At {name}, the split flags {flagged[~honest].sum()} of the 6 spammers and {flagged[honest].sum()} honest workers."
     )
-figure = histograms_figure(panels, ylabels=["workers"] * len(panels))
+figure = histograms_figure(panels, ylabels=["workers"] * len(panels), xlim=(0, 1))
 run.figure("talk_spam_scores", figure, "Spam scores of the simulated workers, by their true kind.")
 
 # %% [markdown]
-# Two-means always finds two groups, so in a crowd with no spammer it flags the weaker half. Look at the scores
+# Two-means always finds two groups, so in a crowd with no spammer it flags the weaker workers. Look at the scores
 # before you trust the split.
 #
 # ## 100 workers, 88 spammers
@@ -180,8 +179,8 @@ run.table(
 say(f"The split flags {runs['flagged'].mean():.1f} workers on average.")
 
 # %% [markdown]
-# Spammers spread their votes evenly, so they flatten a soft label without moving its peak, and a regression
-# that has converged still finds that peak. What they ruin is its confidence: see the ECE. The talk prints a far
+# Spammers spread their votes evenly, so they mostly flatten a soft label. Where they move its peak, they do so
+# at random, and a regression that has converged averages much of that out. What they ruin is its confidence: see the ECE. The talk prints a far
 # lower accuracy with spammers. We try two other readings that should make the peak harder to find.
 
 # %% tags=["nbval-ignore-output"]
@@ -213,7 +212,7 @@ if run.full:
 # [can we recover $d$](16_finding_ambiguous_tasks.ipynb),
 # [can difficulty enter the aggregation](18_features_in_the_label.ipynb), and
 # [what happens with many rare classes](19_rare_classes.ipynb)? Its count of spammers in CIFAR-10H is in
-# [Appendix F](11_appendix_f_cifar10h.ipynb).
+# [Appendix F](11_appendix_f_cifar10h_votes.ipynb).
 
 # %% [markdown]
 # ## Exercises

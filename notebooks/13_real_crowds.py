@@ -35,6 +35,7 @@ from sklearn.metrics import roc_auc_score
 
 import waum
 from waum.errors import MissingData
+from waum.paper.claims import accuracy_claims, wins
 from waum.paper.experiment import baselines, controls, prune_at_random, seeds_from, summarise
 from waum.paper.real import CENTROID, chosen, grid, hold_out, unit_length
 from waum.paper.run import Run, say
@@ -51,7 +52,7 @@ labelme
 #
 # No task has more than three votes, and while a few workers did much of the work, most did little.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 votes = labelme.votes
 counts = {
     "votes per task": {"": votes.votes_per_task},
@@ -96,14 +97,14 @@ run.figure(
 
 # %% [markdown]
 # An AUROC of 0.5 is a coin toss. A worker's own network has a few dozen votes for 512 features, too few to
-# tell a wrong vote from an unusual one. The stacked network sees every vote, so it can. With real crowds, use
-# `stacked=True`.
+# tell a wrong vote from an unusual one. The stacked network sees every vote, so it can. Score with
+# `stacked=True` unless every worker has hundreds of votes.
 #
 # ## Every method, and a classifier on each
 #
-# The classifier is a logistic regression on the soft labels. The validation split chooses its regularisation
-# $C$, the temperature of its softmax, and α. The test labels choose nothing. We add the simplest classifier
-# there is: the **nearest class centroid**, by cosine, from the naive soft labels.
+# The classifier is a logistic regression on the soft labels, with the classes weighted equally. The validation
+# split chooses its regularisation $C$, the temperature of its softmax, and α. The test labels choose nothing. We
+# add the simplest classifier there is: the **nearest class centroid**, by cosine, from the naive soft labels.
 
 
 # %%
@@ -138,7 +139,7 @@ runs = every_method(labelme, scores)
 tested = {"LabelMe": report(labelme, runs)}
 
 # %% [markdown]
-# ## Regularisation matters more than aggregation
+# ## On LabelMe, regularisation matters more than aggregation
 #
 # Here is the validation accuracy behind those choices of $C$.
 
@@ -178,29 +179,28 @@ else:
     tested["Music"] = report(music, every_method(music, score(music)))
 
 # %% [markdown]
+# The centroid's success does not carry over: on audio features, one mean per genre is too simple a model.
+#
 # ## What we found
 #
 # The intervals cover the seeds only. With one crowd and one test set, a gap of a point or two could reverse on
-# other data.
+# other data, and one of 0.001 is a single test image.
 
 # %% tags=["nbval-ignore-output"]
 for name, accuracy in tested.items():
-    for variant in scores:
-        over_mv, over_wds = (
-            run.claim(
-                claim, f"{name}: {variant} against {other}", accuracy[variant], accuracy[other]
-            )
-            for claim, other in [
-                ("WAUM improves test accuracy", "MV"),
-                ("Pruning itself improves test accuracy", "WDS"),
-            ]
-        )
-        say(
-            f"- **{name}**, {variant}: {over_mv} against the majority, {over_wds} against weighting alone."
-        )
-    say(
-        f"- **{name}**, nearest centroid: a test accuracy of {accuracy['Nearest class centroid'].mean():.3f}."
+    gains = {variant: accuracy_claims(run, name, variant, accuracy) for variant in scores}
+    best = max(
+        accuracy.keys() - {"True labels"}, key=lambda method: (accuracy[method].mean(), method)
     )
+    say(
+        f"- On **{name}** the best test accuracy is that of {best} ({accuracy[best].mean():.3f}). "
+        + " ".join(f"{variant} is {wins(each)}." for variant, each in gains.items())
+    )
+    table = pd.DataFrame(
+        {variant: each["gain in test accuracy"] for variant, each in gains.items()}
+    )
+    caption = f"{name}, real workers: each WAUM's paired gain in test accuracy."
+    run.table(f"gains_{name.lower()}", table.rename_axis("against"), caption)
 assert tested["LabelMe"]["Nearest class centroid"].mean() > loose + 0.03
 if run.full:
     assert auroc["WAUM stacked"] > auroc["WAUM"] + 0.1

@@ -99,7 +99,7 @@ else:
 # - A task's **WAUM** is the mean of its votes' AUMs, weighted by trust.
 #
 # The WAUM is near 1 for a task whose votes are learnt at once, and near 0 or below for one whose
-# votes clash with each other or with those of similar tasks.
+# votes clash with those of similar tasks or, when one network serves all the workers, with each other.
 
 # %% [markdown] tags=["notebook-only"]
 # $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}$$

@@ -90,3 +90,8 @@ def test_paired_intervals_are_students():
     assert [gap.verdict(), gap.verdict(slack=0.02)] == ["undecided", "holds"]
     assert paired([0, 0], [1, 1.1]).verdict() == "does not hold"
     assert paired([1], [0]).verdict() == "undecided"
+
+
+@pytest.mark.parametrize("other", [0.3, 0.1 + 0.2, 0.7 - 0.4])
+def test_a_tie_is_neither_a_win_nor_a_loss(other):
+    assert paired([0.3] * 5, [other] * 5).verdict() == "undecided"

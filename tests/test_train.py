@@ -37,8 +37,10 @@ def softmax_of(network, x):
 
 def make_jobs(n_features, sizes, **options):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(200, n_features)) * np.sqrt(2 / n_features)
-    targets = np.eye(3)[(x[:, 0] > 0).astype(int) + (x[:, 1] > 0)] * rng.uniform(0.5, 1.5, (200, 1))
+    z = rng.normal(size=(200, 2))  # the labels follow z, which every feature reflects
+    x = np.tile(z, n_features // 2) + 0.3 * rng.normal(size=(200, n_features))
+    x *= np.sqrt(2 / n_features)
+    targets = np.eye(3)[(z > 0).sum(axis=1)] * rng.uniform(0.5, 1.5, (200, 1))
     rows = [rng.choice(200, size) for size in sizes]
     return x, [Job(r, targets[r], seed, **options) for seed, r in enumerate(rows)]
 

@@ -210,9 +210,9 @@ def entropy(function: Any) -> Any:
     return close(function(counts), stats.entropy(counts, axis=1))
 
 
-@exercise("the two shares are 49/50 and 1/50.")
-def entropy_of_one_slip(answer: Any) -> Any:
-    return close(answer, stats.entropy([49, 1]))
+@exercise("the three shares are 0.8, 0.1 and 0.1.")
+def entropy_by_hand(answer: Any) -> Any:
+    return close(answer, stats.entropy([40, 5, 5]))
 
 
 @exercise("divide the number of rows by 64, and count the last, shorter batch.")

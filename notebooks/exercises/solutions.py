@@ -132,8 +132,8 @@ def one_coin(votes):
 check("one_coin", one_coin)
 
 # %% 11_appendix_f_cifar10h_votes, exercise 1
-answer = -(0.98 * np.log(0.98) + 0.02 * np.log(0.02))
-check("entropy_of_one_slip", answer)
+answer = -(0.8 * np.log(0.8) + 2 * 0.1 * np.log(0.1))
+check("entropy_by_hand", answer)
 
 
 # %% 11_appendix_f_cifar10h_votes, exercise 2

@@ -53,7 +53,7 @@ def pictures(tmp_path):
 
 
 def test_tasks_go_to_stdout_and_are_the_library_s(waum_command, crowd):
-    status, out, err = waum_command(f"{QUICK} --alpha 0.2 --seed 3")
+    status, out, err = waum_command(f"{QUICK} --no-stacked --alpha 0.2 --seed 3")
     assert status == 0 and "one network per worker" in err
     tasks = pd.read_csv(io.StringIO(out))
     scores = waum.identify(crowd.x, crowd.votes, seed=3, epochs=10)
@@ -80,11 +80,12 @@ def test_the_options_that_go_beyond_the_paper(waum_command, crowd):
     assert pd.read_csv("out/tasks.csv")["pruned"].tolist() == (~kept.kept).tolist()
 
 
-def test_the_stacked_variant_is_picked_when_workers_have_few_votes(crowd):
-    assert not variant(crowd.votes)[0]
-    stacked, why = variant(crowd.votes.keep_tasks(np.arange(300) < 60))
+def test_the_stacked_variant_is_picked_when_workers_have_few_votes(two_circles):
+    votes = two_circles.votes  # 350 votes a worker, for two classes
+    assert not variant(votes)[0]
+    stacked, why = variant(votes.keep_tasks(np.arange(350) < 150))
     assert stacked and "stacked" in why and "too few" in why
-    assert variant(crowd.votes, True)[0]
+    assert variant(votes, True)[0]
 
 
 def test_saved_scores_are_used_only_while_they_hold(waum_command, crowd):

@@ -99,7 +99,7 @@ def test_the_official_layout_with_its_attention_checks(tmp_path, column):
     assert votes.task_ids.tolist() == list(range(N)) and tuple(votes.classes) == CLASSES
     assert votes.n_votes == 3 * N and votes.notes == {"attention checks left out": 12}
     assert cifar10h.attention(str(path)).tolist() == [1, 1, 0.5]
-    assert note == "stand-in workers, from cifar10h-raw.zip"
+    assert note == "the workers of cifar10h-raw.zip, not the official file's"
 
 
 def test_the_defaults_download_the_official_files(site, tmp_path, monkeypatch):
@@ -149,7 +149,7 @@ def test_other_files_are_read_and_named_as_stand_ins(csv, folder, packing):
     crowd, note = cifar10h.load(csv, path, path, n_test=20)
     check(crowd)
     assert np.bincount(crowd.y_test).tolist() == [2] * 10
-    assert note.startswith("stand-in workers, from votes.csv; voted images from pictures")
+    assert note.startswith("the workers of votes.csv, not the official file's; pictures that are")
 
 
 def test_peerannots_answers_on_some_images_and_some_classes(tmp_path, folder):

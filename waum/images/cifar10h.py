@@ -43,10 +43,12 @@ IMAGES_SHA256 = "6d958be074577803d12ecdefd02955f39262c83c16fe9348329d7fe0b5c001c
 TRUTH_SHA256 = "cec8a24a1e92aa2ecaa0bbd3dbfa86bf6cd8759fbd209a832824c8cf0afca9d5"  # labels as bytes
 
 # Files that are used if they lie in the data folder, and never downloaded.
-SPARE_IMAGES = "cifar10h-stand-in/crowd_images.zip"
+STAND_IN = "cifar10h-stand-in"
+SPARE_IMAGES = f"{STAND_IN}/crowd_images.zip"
 AUTHORS_SCORES = "reference/cifar10h_waum_resnet34.csv"
 
 N_IMAGES = 10_000
+COPIES = "pictures that are not from CIFAR-10's own archive"
 
 
 def vote_counts() -> NDArray[np.int64]:
@@ -73,7 +75,9 @@ def worker_votes(path: str = "") -> tuple[Votes, str]:
     )
     if pooch.file_hash(str(file)) == VOTES_SHA256:
         return votes, ""
-    return votes, f"stand-in workers, from {file.name}"
+    if file.parent.name == STAND_IN:
+        return votes, "real votes dealt to simulated workers"
+    return votes, f"the workers of {file.name}, not the official file's"
 
 
 def attention(path: str = "") -> "pd.Series[float]":
@@ -92,7 +96,7 @@ def voted_pictures(path: str, numbers: NDArray[Any]) -> tuple[Pictures, str]:
     """The voted images of these numbers, with their true labels."""
     file, official = _images_file(path, "images")
     if not official:
-        return read_numbered(file, numbers), f"voted images from {file.name}"
+        return read_numbered(file, numbers), COPIES
     pixels, labels = read_official(file, train=False)
     return Pictures(pixels[numbers], labels[numbers]), ""
 
@@ -116,7 +120,7 @@ def held_out_pictures(path: str, limit: int | None = None) -> tuple[Pictures, st
     """The images that nobody voted on, or `limit` of them: CIFAR-10's training split."""
     file, official = _images_file(path, "test_images")
     if not official:
-        return read_some(file, limit), f"test images from {file.name}"
+        return read_some(file, limit), COPIES
     pixels, labels = read_official(file, train=True)
     some = evenly(len(labels), limit)
     return Pictures(pixels[some], labels[some]), ""
@@ -153,7 +157,7 @@ def load(
         )
     test, test_note = held_out_pictures(test_images, n_test)
     crowd = Crowd("CIFAR-10H", pixels[:n], labels[:n], *test, answers, pixels[n:], labels[n:])
-    return crowd, "; ".join(filter(None, [workers_note, images_note, test_note]))
+    return crowd, "; ".join(filter(None, [workers_note, images_note or test_note]))
 
 
 def authors_scores(path: str = "") -> "pd.Series[float] | None":

@@ -1,33 +1,49 @@
 """The comparisons that every simulated table is put through."""
 
+from collections.abc import Mapping
+
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from waum.crowd import Crowd
 from waum.paper.experiment import Comparison, waum_name
 from waum.paper.run import Run
 
-BASELINES = ["MV", "Naive soft", "DS", "GLAD"]
+BASELINES = ("MV", "Naive soft", "DS", "GLAD")
+CONTROLS = ("WDS", "Random pruning")
+
+
+def accuracy_claims(
+    run: Run, crowd: str, ours: str, accuracy: Mapping[str, ArrayLike], stand_in: str = ""
+) -> pd.DataFrame:
+    """The test accuracy of `ours` against every baseline and control that `accuracy` has."""
+    others = [name for kind in BASELINES + CONTROLS for name in accuracy if name.startswith(kind)]
+    rows = {}
+    for other in others:
+        claim = f"{_credited(other)} improves test accuracy"
+        versus = f"{crowd}: {ours} against {other}"
+        gain = run.claim(claim, versus, accuracy[ours], accuracy[other], stand_in=stand_in)
+        rows[other] = {"gain in test accuracy": str(gain), "more accurate": gain.verdict()}
+    return pd.DataFrame(rows).T.rename_axis(f"{ours} against")
 
 
 def main_claims(run: Run, comparison: Comparison, alpha: float) -> pd.DataFrame:
     """The WAUM against each baseline and each control, as paired gains; positive favours it."""
     ours, crowd = waum_name(alpha), comparison.crowd.name
-    controls = ["WDS", f"Random pruning α={alpha:g}"]
-    rows = {}
-    for other in BASELINES + controls:
-        versus = f"{crowd}: {ours} against {other}"
-        accuracy, calibration = (
-            ("WAUM improves test accuracy", "WAUM improves calibration")
-            if other in BASELINES
-            else ("Pruning itself improves test accuracy", "Pruning itself improves calibration")
+    accuracy = {name: comparison.of(name) for name in comparison.labels}
+    gains = accuracy_claims(run, crowd, ours, accuracy)
+    falls = [
+        run.claim(
+            f"{_credited(other)} improves calibration",
+            f"{crowd}: {ours} against {other}",
+            comparison.of(other, "ECE"),
+            comparison.of(ours, "ECE"),
         )
-        gain = run.claim(accuracy, versus, comparison.of(ours), comparison.of(other))
-        fall = run.claim(
-            calibration, versus, comparison.of(other, "ECE"), comparison.of(ours, "ECE")
-        )
-        rows[other] = [str(gain), gain.verdict(), str(fall), fall.verdict()]
-    columns = ["gain in test accuracy", "more accurate", "fall in ECE", "better calibrated"]
-    return pd.DataFrame(rows, index=columns).T.rename_axis(f"{ours} against")
+        for other in gains.index
+    ]
+    gains["fall in ECE"] = [str(fall) for fall in falls]
+    gains["better calibrated"] = [fall.verdict() for fall in falls]
+    return gains
 
 
 def workers_table(crowd: Crowd) -> pd.DataFrame:
@@ -46,3 +62,8 @@ def wins(gains: pd.DataFrame, column: str = "more accurate") -> str:
     outcomes = {"holds": "ahead of", "undecided": "not told apart from", "does not hold": "behind"}
     groups = {words: list(gains.index[gains[column] == v]) for v, words in outcomes.items()}
     return "; ".join(f"{words} {', '.join(names)}" for words, names in groups.items() if names)
+
+
+def _credited(other: str) -> str:
+    """What a gain over this method speaks for."""
+    return "Pruning itself" if other.startswith(CONTROLS) else "WAUM"

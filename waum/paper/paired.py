@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+ROUNDING = 1e-9
+
 
 class Difference(NamedTuple):
     """A mean difference and its 95% interval. One pair gives an unbounded interval."""
@@ -18,10 +20,10 @@ class Difference(NamedTuple):
         return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}]"
 
     def verdict(self, slack: float = 0.0) -> str:
-        """Whether the difference is above −`slack`."""
-        if self.low > -slack:
+        """Whether the difference is above −`slack`. A tie, up to rounding, decides nothing."""
+        if self.low > -slack + ROUNDING:
             return "holds"
-        return "does not hold" if self.high <= -slack else "undecided"
+        return "does not hold" if self.high < -slack - ROUNDING else "undecided"
 
 
 def paired(a: ArrayLike, b: ArrayLike) -> Difference:

@@ -67,6 +67,7 @@ class Run:
         n: int = 1,
         digits: int = 3,
         stand_in: str = "",
+        show: bool = True,
     ) -> None:
         """Show and save the paper's table number `key`, or a table of ours under that name.
 
@@ -85,7 +86,8 @@ class Run:
         write_text(self.output / "tables" / f"{stem}.tex", tables.to_latex(shown, caption))
         page = _caption(title, caption) + shown.to_html(index=False, border=0)
         text = f"{title} {caption}\n{shown.to_string(index=False)}".strip()
-        display({"text/html": page, "text/plain": text}, raw=True)
+        if show:
+            display({"text/html": page, "text/plain": text}, raw=True)
 
     def figure(self, key: int | str, figure: Figure, caption: str, *, stand_in: str = "") -> None:
         """Show and save, as PDF and PNG, the paper's figure number `key` or a figure of ours."""
@@ -149,14 +151,9 @@ class Run:
         `readings` is only called if one differs. A reading that meets print by the scorecard's
         rule becomes the number's reason; the verdict stays "differs".
         """
-        differing = [
-            (paper, found)
-            for paper in self._printed[self._printed["item"] == item].itertuples()
-            if scorecard.judge(paper, found := self._numbers.get((item, paper.row, paper.metric)))[
-                0
-            ]
-            == "differs"
-        ]
+        papers = self._printed[self._printed["item"] == item].itertuples()
+        pairs = [(paper, self._numbers.get((item, paper.row, paper.metric))) for paper in papers]
+        differing = [pair for pair in pairs if scorecard.judge(*pair)[0] == "differs"]
         if not differing:
             why = "a stand-in is not compared with print" if self.stand_in else "nothing differs"
             return say(f"{item} needs no other reading: {why}.")
@@ -164,12 +161,13 @@ class Run:
         for paper, found in differing:
             assert found is not None
             cells, reason = scorecard.diagnose(paper, others, n)
-            rows[f"{paper.row}, {paper.metric}"] = {
-                "printed": paper.text,
-                "ours": f"{found['ours']:.3f}",
-            } | cells
+            if any(cells.values()):
+                known = {"printed": paper.text, "ours": f"{found['ours']:.3f}"}
+                rows[f"{paper.row}, {paper.metric}"] = known | cells
             if "✓" in "".join(cells.values()) or not found["reason"]:
                 self.explain(item, paper.row, paper.metric, reason)
+        if not rows:
+            return say(f"{item} differs only where these readings change nothing.")
         self.table(
             f"differences_{item.lower().replace(' ', '_')}",
             pd.DataFrame(rows).T.rename_axis("number"),
@@ -186,7 +184,7 @@ class Run:
                 cause = (
                     "The paper's draw of the crowd is not given." if inside else "cause unknown."
                 )
-                spread = f"Over {len(values)} draws, ours runs from {low:.3f} to {high:.3f}."
+                spread = f"{len(values)} other draws give {low:.3f} to {high:.3f}."
                 self.explain(item, row, metric, f"{cause} {spread}")
 
     def claim(

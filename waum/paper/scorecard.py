@@ -94,6 +94,23 @@ def scorecard(results: str | Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS).astype({"ours": float, "sd": float})
 
 
+def for_reading(card: pd.DataFrame) -> pd.DataFrame:
+    """Rows of the scorecard as text: the paper's digits as printed, and ours with its spread."""
+
+    def ours(row: Any) -> str:
+        if pd.isna(row.ours):
+            return ""
+        digits = {"share": 3, "percent": 2, "count": int(row.ours % 1 > 0), "at most": 2}[row.unit]
+        return f"{row.ours:.{digits}f}" + (f" ± {row.sd:.{digits}f}" if row.sd > 1e-12 else "")
+
+    rows = card.merge(printed()[[*KEY, "text", "unit"]], on=KEY)
+    return rows.assign(
+        number=rows["row"] + ", " + rows["metric"],
+        printed=rows["text"],
+        ours=[ours(row) for row in rows.itertuples()],
+    ).set_index("item")[["number", "printed", "ours", "verdict", "reason"]]
+
+
 def claims(results: str | Path) -> pd.DataFrame:
     """The claims made in words, each with its paired comparison."""
     columns = ["claim", "comparison", "difference", "low", "high", "verdict", "stand_in"]

@@ -33,10 +33,14 @@ def lines(ax: Axes, table: pd.DataFrame, spread: pd.DataFrame | None = None, **a
     """A line per column against the index, with a band of ± `spread`. `axis` goes to `ax.set`."""
     for n, (name, values) in enumerate(table.items()):
         values = values.dropna()
+        gap = max(1, len(values) // 12)
         marks: dict[str, Any] = {
             "marker": CLASS_MARKERS[n % 10],
             "ms": 5,
-            "markevery": max(1, len(values) // 12),
+            "markevery": (
+                n * gap // table.shape[1],
+                gap,
+            ),  # staggered, so that equal curves all show
         }
         ax.plot(values.index, values, color=colour(name, n), label=str(name), **marks)
         if spread is not None:

@@ -68,7 +68,7 @@ def pruning_figure(crowd: Crowd, scores: Scores, kept: Aggregation) -> Figure:
     figure, axes = panels(1, 3, (3.4, 3.3), sharex=True, sharey=True)
     (left, middle, right), x = axes[0], crowd.x_train
     labelled(left, x, normalise(crowd.votes.counts()), soft=True, size=20)
-    plane(left, "1. the votes (grey: split)")
+    plane(left, "1. the votes (pale: split)")
     figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=20, lw=0), ax=middle, label="WAUM")
     plane(middle, "2. the WAUM (dark: ambiguous)")
     labelled(right, x[kept.rows], kept.proba, soft=True, size=20)
@@ -110,7 +110,7 @@ def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
             mine = votes.worker == j
             dots = row[j].scatter(*x[votes.task[mine]].T, c=values[mine], s=12, vmin=low, vmax=high)
             plane(row[j], f"{name} of $w_{j + 1}$")
-        figure.colorbar(dots, ax=row[n - 1])
+        figure.colorbar(dots, ax=row[n - 1], label=name)
     for ax in axes[:, :n].flat:
         ax.label_outer()
 
@@ -119,11 +119,14 @@ def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
     labelled(top, x, np.eye(votes.n_classes)[crowd.y_train])
     crosses(top, x[scores.waum < threshold])
     plane(top, "true labels, pruned tasks")
-    figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=12), ax=middle, label="WAUM")
-    plane(middle, "WAUM")
+    dots = middle.scatter(*x.T, c=scores.waum, s=12)
+    figure.colorbar(dots, middle.inset_axes((1.04, 0, 0.045, 1)), label="WAUM")
+    plane(middle, "WAUM (its own scale)")
     bottom.hist(scores.waum, bins=30, color=GREY)
     bottom.axvline(threshold, color=PRUNED, ls="--")
     bottom.set(xlabel="WAUM", ylabel="tasks", title=f"the cut at α = {alpha:g}")
+    bottom.yaxis.set(label_position="right", ticks_position="right")  # away from the colour bar
+    bottom.spines[["left", "right"]].set_visible(False)
     legend(figure, votes.classes, pruned=True)
     return figure
 

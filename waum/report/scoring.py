@@ -22,7 +22,7 @@ from waum.formats.source import damaged
 from waum.scoring.scores import Scores
 from waum.votes import Votes
 
-VOTES_PER_CLASS = 25  # that the median worker must have, to teach a network of their own
+VOTES_PER_CLASS = 100  # that the median worker must have, to teach a network of their own
 MANY_CLASSES = 100
 ARRAYS = ("waum", "aum", "trust", "softmax")
 
