@@ -79,19 +79,19 @@ warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below 
 # - **WAUM**: the same share is dropped by the WAUM, then WDS.
 #
 # The gain over WDS says whether pruning is worth doing. The gain over random pruning says whether
-# the WAUM picks the right tasks, even where dropping any is a loss. Workers here have few votes each,
-# so we use the stacked WAUM (Algorithm 5); [the next notebook](16_finding_ambiguous_tasks.ipynb)
-# compares it with the other.
+# the WAUM picks the right tasks, even where dropping any is a loss. We score with `stacked=True`
+# (Algorithm 5), as one should unless every worker has hundreds of votes;
+# [the next notebook](16_finding_ambiguous_tasks.ipynb) compares the two WAUMs.
 
 
 # %%
-def trial(crowds, seeds):
+def trial(crowds, seeds, per_class=False):
     """Each crowd's labels, and for each way to prune, crowds × test tasks: who is right."""
     labels = [
         {
             "WDS": waum.weighted_dawid_skene(crowd.votes),
             "random": prune_at_random(crowd.votes, alpha, s),
-            "WAUM": waum.prune(crowd.votes, scores, alpha),
+            "WAUM": waum.prune(crowd.votes, scores, alpha, per_class=per_class),
         }
         for crowd, scores, s in zip(
             crowds, stacked_scores(crowds, seeds, recipe), seeds, strict=True
@@ -107,6 +107,10 @@ def gains(right, index):
         name: 100 * (right["WAUM"] - right[other]).mean(axis=1) for name, other in versus.items()
     }
     return pd.DataFrame(gaps, index)
+
+
+def n_votes(n):
+    return "1 vote" if n == 1 else f"{n} votes"
 
 
 # %% [markdown]
@@ -146,10 +150,11 @@ seeds = seeds_from(seed, len(settings))
 say(f"That makes {len(settings)} crowds from each simulator, {draws} for each combination.")
 
 # %% tags=["nbval-ignore-output"]
-simulated = {}
+simulated, labelled = {}, {}
 for name, draw in simulators.items():
     crowds = [draw(s, *setting) for s, setting in zip(seeds, settings, strict=True)]
-    simulated[name] = gains(trial(crowds, seeds)[1], settings)
+    labels, right = trial(crowds, seeds)
+    simulated[name], labelled[name] = gains(right, settings), list(zip(crowds, labels, strict=True))
 
 by_factor = {
     (name, factor): table.set_axis(settings.get_level_values(factor))
@@ -174,6 +179,35 @@ maps = {
 caption = f"Mean gain over WDS, with simulated workers and {len(good) * draws} crowds in each cell."
 run.figure("pruning_map", maps_figure(maps, "gain, in points"), caption)
 
+# %% [markdown]
+# ## What is pruned?
+#
+# A low WAUM may mean an ambiguous task, or a plain task with a wrong label. The simulators know which.
+
+
+# %% tags=["nbval-ignore-output"]
+def contents(crowd, labels):
+    """The share of wrong WDS labels, and of ambiguous tasks, among the pruned and the kept."""
+    kept = labels["WAUM"].kept
+    kinds = {
+        "wrong": labels["WDS"].labels != crowd.y_train,
+        "ambiguous": crowd.difficulty > 0.4 if crowd.name == "colours" else crowd.difficulty == 2,
+    }
+    parts = {"pruned": ~kept, "kept": kept}
+    return {
+        f"{k}, {p}": kind[part].mean() for k, kind in kinds.items() for p, part in parts.items()
+    }
+
+
+each = {name: pd.DataFrame([contents(*c) for c in own], settings) for name, own in labelled.items()}
+found_in = pd.concat(each, names=["simulator"]).groupby(["simulator", "votes per task"], sort=False)
+shares = found_in.mean()
+caption = (
+    "The share of wrong labels and of ambiguous tasks, among the pruned tasks and among the kept "
+    "ones. Means over the crowds above, with simulated workers."
+)
+run.table("pruning_contents", shares, caption, digits=2)
+
 # %% tags=["nbval-ignore-output"]
 rows = {
     (name, f"{factor}: {level:g}"): {versus: paired(own[versus] / 100, 0) for versus in own}
@@ -181,8 +215,21 @@ rows = {
     for level, own in table.groupby(level=0)
 }
 by_level = pd.DataFrame(rows).T.rename_axis(["simulator", "crowds"])
-caption = "The first figure in numbers: gain in points [95% interval], with simulated workers."
-run.table("pruning_by_factor", by_level.map(points), caption)
+caption = "Gain in points [95% interval] at each level of each factor, with simulated workers."
+run.table("pruning_by_factor", by_level.map(points), caption, show=False)
+
+fewest = min(votes_per_task)
+share, gap = shares.loc["colours", fewest], by_level.loc["colours", f"votes per task: {fewest}"]
+say(
+    f"On colours with {n_votes(fewest)} per task, pruning gains {points(gap['over WDS'])} points. "
+    f"Wrong labels make up {share['wrong, pruned']:.0%} of the pruned tasks and "
+    f"{share['wrong, kept']:.0%} of the kept ones; ambiguous pictures, "
+    f"{share['ambiguous, pruned']:.0%} and {share['ambiguous, kept']:.0%}."
+)
+
+# %% [markdown]
+# To gain, the WAUM only has to find wrong labels. So it can pay even on a crowd where it
+# [hardly finds the ambiguous tasks](16_finding_ambiguous_tasks.ipynb).
 
 # %% [markdown]
 # ## A fourth factor: the features
@@ -237,6 +284,8 @@ run.table("pruning_by_features", table, caption)
 # - **quality**: on each task, only the vote of its best worker, or of its worst, as Dawid–Skene
 #   rates them.
 #
+# The most agreed half is also pruned with [a cut per class](19_rare_classes.ipynb), `per_class=True`.
+#
 # The test set stays whole. Since every repetition uses the same one, these intervals add the luck of
 # the test set to that of the seeds. They cannot cover the luck of having these workers.
 
@@ -263,6 +312,7 @@ def parts_of(crowd, s):
     return {
         "as it is": crowd,
         "most agreed half": half(crowd, -discord),
+        "most agreed half, cut per class": half(crowd, -discord),
         "least agreed half": half(crowd, discord),
         "best worker's vote": one_vote(crowd, quality),
         "one vote by lot": one_vote(crowd, rng.random(votes.n_votes)),
@@ -275,7 +325,7 @@ seeds, on_real = seeds_from(seed, repetitions), {}
 for crowd in real_crowds(run, real):
     versions = [parts_of(crowd, s) for s in seeds]
     for part in versions[0]:
-        labels, right = trial([version[part] for version in versions], seeds)
+        labels, right = trial([version[part] for version in versions], seeds, "per class" in part)
         lost = [1 - pd.Series(own["WAUM"].kept).groupby(own["WDS"].labels).mean() for own in labels]
         on_real[crowd.name, part] = {
             "WDS": right["WDS"].mean(),
@@ -304,7 +354,7 @@ for name, table in simulated.items():
     overall = {versus: points(paired(table[versus] / 100, 0)) for versus in table}
     cells = maps[name].stack()
     best, worst = (
-        f"{cells[at]:+.1f} with {at[0]:.0%} of ambiguous tasks and {at[1]} vote(s)"
+        f"{cells[at]:+.1f} with {at[0]:.0%} of ambiguous tasks and {n_votes(at[1])}"
         for at in (cells.idxmax(), cells.idxmin())
     )
     say(
@@ -322,11 +372,15 @@ for name in dict.fromkeys(name for name, _ in on_real):
 #
 # These rules come from the run at the default parameters.
 #
-# 1. **Weight the votes first.** It costs no task, and on the paper's crowds it is the whole gain.
+# 1. **Weight the votes first.** It costs no task, and on the paper's circles it is the whole gain. It is no
+#    sure gain: WDS loses to majority vote in test accuracy on make_classification and two_moons
+#    ([Tables 6 and 7](09_appendix_d_simulations.ipynb)).
 # 2. **Try pruning when labels are unreliable** (one to three votes per task, or many careless workers)
 #    **and the features are many**. Ambiguous tasks alone are a weak reason. With ten votes per task, or
 #    with two or three features, expect about a point at best.
-# 3. **Do not prune a crowd that agrees**, and count what each class loses before you train.
+# 3. **Count what each class loses before you train**, and pass `per_class=True` if one loses much. The one
+#    clear loss on a real crowd, LabelMe's most agreed half, nearly erases a class, and a cut per class turns
+#    it into a gain. Agreement itself is no reason not to prune.
 # 4. **Check your α**, on true labels if you have some, or else
 #    [by cross-validation](17_choosing_alpha.ipynb), and always against pruning by lot.
 # 5. **Before dropping a wrong label, try to [correct it](18_features_in_the_label.ipynb).**

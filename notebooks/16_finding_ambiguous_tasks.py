@@ -38,7 +38,7 @@ from scipy.stats import entropy, spearmanr
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.paper.beyond import crowdlab, real_crowds, scaled, sort_by_sign
+from waum.paper.beyond import crowdlab, real_crowds, scaled
 from waum.paper.experiment import seeds_from
 from waum.paper.paired import Difference, paired
 from waum.paper.run import Run, say
@@ -67,7 +67,7 @@ warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below 
 #
 # The first three train the paper's network. CROWDLAB gets the predictions of a network with one hidden
 # layer, the one of [the notebook on labels](18_features_in_the_label.ipynb). With a single vote per
-# task cleanlab gives way to the predicted probability of that vote.
+# task cleanlab does not run CROWDLAB, so the predicted probability of that vote stands in for it.
 
 
 # %%
@@ -141,12 +141,15 @@ runs = pd.concat(results, names=["simulator", "votes per task", "seed", "metric"
 
 # %% tags=["nbval-ignore-output"]
 auroc = runs.xs("AUROC", level="metric")
+single = "with one vote per task, CROWDLAB is the predicted probability of that vote"
+note = single if 1 in votes_per_task else ""
 panels = {name: own.droplevel(0) for name, own in auroc.groupby("simulator", sort=False)}
 caption = f"Finding the ambiguous tasks: mean of {draws} simulated crowds, with its 95% interval."
-run.figure("ambiguous_auroc", means_figure(panels, 2, "AUROC"), caption)
+run.figure("ambiguous_auroc", means_figure(panels, 2, "AUROC"), caption, stand_in=note)
 means = runs.groupby(["metric", "simulator", "votes per task"], sort=False).mean()
 caption = f"Means over {draws} crowds with simulated workers."
-run.table("ambiguous_scores", means.sort_index(level=0, sort_remaining=False), caption, digits=2)
+means = means.sort_index(level=0, sort_remaining=False)
+run.table("ambiguous_scores", means, caption, digits=2, stand_in=note)
 
 # %% [markdown]
 # A single vote cannot disagree with itself, so there the entropy knows nothing, and GLAD next to
@@ -163,7 +166,7 @@ leads = {
 }
 table = pd.DataFrame(leads).T.map(lambda gap: "{:+.2f} [{:+.2f}, {:+.2f}]".format(*gap))
 caption = "The stacked WAUM's lead in AUROC over each score [95% interval], with simulated workers."
-run.table("ambiguous_leads", table.rename_axis(auroc.index.names), caption)
+run.table("ambiguous_leads", table.rename_axis(auroc.index.names), caption, stand_in=note)
 
 # %% [markdown]
 # ## Real crowds: which consensus is wrong?
@@ -203,25 +206,32 @@ if rows:
 # ## What we found
 
 # %% tags=["nbval-ignore-output"]
-words = "ahead of", "behind", "not told apart from"
-found = dict(list(auroc.groupby(level=[0, 1], sort=False)))
-found |= {(name, "all"): own for name, own in on_real.items()}
-for (name, n_votes), own in found.items():
-    where = f"**{name}**" + ("" if n_votes == "all" else f", {n_votes} vote(s) per task")
-    say(
-        f"- {where}: the stacked WAUM has an AUROC of {own[ours].mean():.2f}. It is "
-        f"{sort_by_sign(leads[name, n_votes], *words)}."
-    )
+verdicts = pd.DataFrame(leads).T.map(Difference.verdict, na_action="ignore")
+if on_real:  # there, CROWDLAB is judged on the same labels as the others
+    verdicts["CROWDLAB"] = verdicts.pop("CROWDLAB of our consensus").fillna(verdicts["CROWDLAB"])
+tally = "; ".join(
+    f"{name} {(own == 'holds').sum()} to {(own == 'does not hold').sum()}"
+    for name, own in verdicts.items()
+)
+say(f"- The stacked WAUM's clear wins to its clear losses, in {len(verdicts)} settings: {tally}.")
+if 1 in votes_per_task:
+    alone = auroc.xs(1, level="votes per task").groupby("simulator", sort=False).mean()
+    listed = " and ".join(f"{value:.2f} on {name}" for name, value in alone[ours].items())
+    say(f"- With one vote per task, its AUROC is {listed}.")
 
 # %% [markdown]
-# At the default parameters, no score wins everywhere. The stacked WAUM is a safer choice than the
-# per-worker one when workers have few votes each, and a better one than the votes alone. But it is close
-# to the plain AUM, and CROWDLAB, with its other classifier, is often ahead.
+# At the default parameters, no score wins everywhere. The stacked WAUM is better than the votes alone, and
+# safer than the per-worker one: score with `stacked=True` unless every worker has hundreds of votes. But it
+# is close to the plain AUM, and CROWDLAB, with its other classifier, is often ahead.
 #
-# Training varies a little between machines, so the last cell holds one finding to a tolerance: with a
-# single vote per task, the features can say what the votes cannot.
+# With a single vote per task, the WAUM finds in the features what the votes cannot say on
+# three_difficulties, but not on colours. Pruning pays there all the same, because
+# [it drops mostly wrong labels](15_when_pruning_helps.ipynb), on plain and ambiguous pictures alike.
+#
+# Training varies a little between machines, so the last cell holds the finding on three_difficulties to a
+# tolerance.
 
 # %%
 if run.full and 1 in votes_per_task:
-    single = found["three_difficulties", 1].mean()
-    assert single[ours] > single[["entropy", "GLAD"]].max() + 0.1
+    found = alone.loc["three_difficulties"]
+    assert found[ours] > found[["entropy", "GLAD"]].max() + 0.1

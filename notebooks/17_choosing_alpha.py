@@ -22,8 +22,8 @@
 # **The paper picks the share of pruned tasks by hand, and the best share differs from crowd to crowd.
 # Can it be chosen without a single true label?**
 #
-# Our target is a test accuracy within one point of the best α in hindsight, on each of the paper's
-# crowds of points, on two simulators with known difficulty, and on two real crowds.
+# Our target is a test accuracy within one point of the best α in hindsight, on fresh draws of the
+# paper's crowds of points, on two simulators with known difficulty, and on two real crowds.
 
 # %% tags=["parameters"]
 draws = 5  # fresh crowds from each simulator
@@ -39,7 +39,7 @@ import numpy as np
 import pandas as pd
 
 import waum
-from waum.paper.beyond import PAPER_CROWDS, SIMULATED, gain, points, real_crowds, tested
+from waum.paper.beyond import PAPER_CROWDS, SIMULATED, gain, guessed, points, real_crowds, tested
 from waum.paper.experiment import seeds_from
 from waum.paper.run import Run, say
 from waum.plots.beyond import means_figure
@@ -116,8 +116,11 @@ def strategies(curves, right):
 # %% [markdown]
 # ## The crowds
 #
-# The paper's four crowds have three busy workers and get the WAUM per worker. The others have many
-# workers with few votes each, and get the stacked one.
+# The first four follow the paper's recipes, but each draw has new points and workers fitted to them. They
+# are not the single draws of [Section 4](04_experiments.ipynb) and
+# [Appendix D](09_appendix_d_simulations.ipynb), and their accuracies can be far from those.
+#
+# We score with `stacked=True` unless every worker has hundreds of votes, as in those four.
 
 # %% tags=["nbval-ignore-output"]
 seeds, trials = seeds_from(seed, draws), {}
@@ -138,7 +141,9 @@ caption = (
     f"Change from α = 0, with 95% intervals over {draws} draws of each crowd with simulated "
     f"workers, and over {repetitions} seeds on the real ones."
 )
-run.figure("alpha_curves", means_figure(panels, 3, "gain, in points"), caption)
+run.figure(
+    "alpha_curves", means_figure(panels, 3, "gain, in points"), caption, stand_in=guessed(trials)
+)
 
 # %% [markdown]
 # The rule needs the two lines to peak in the same place, not to have the same height. It is blind where
@@ -164,7 +169,7 @@ caption = (
     "Test accuracy for each way to set α, and the gap in points [95% interval]. Only LabelMe and "
     "Music have real workers."
 )
-run.table("alpha_auto", table, caption)
+run.table("alpha_auto", table, caption, stand_in=guessed(trials))
 
 # %% [markdown]
 # ## What we found
@@ -176,12 +181,23 @@ sure = sum(gap.verdict(slack=0.01) == "holds" for gap in behind.values())
 say(
     f"- The target is **met on {len(table) - len(missed)} of {len(table)} crowds**"
     + (f", and **missed** on {', '.join(missed)}." if missed else ".")
-    + f" That judges the mean; the whole interval is within one point on {sure} of them."
+    + " That judges the mean. The interval rules out a loss of more than one point on "
+    + f"{sure or 'none'} of the crowds."
 )
 for strategy, own in loss.items():
     say(
         f"- With {strategy}, test accuracy is {own.mean():.1f} points under hindsight on average, "
         f"and {own.max():.1f} at worst ({own.idxmax()})."
+    )
+if "three_circles" in trials:
+    of = strategies(*trials["three_circles"])
+    gap, unpruned = gain(of["α=0.1"], of["α=0"]), of["α=0"].mean(axis=1)
+    words = {"does not hold": "recurs", "holds": "does not recur"}
+    recurs = words.get(gap.verdict(), "does not clearly recur")
+    say(
+        f"- Section 4's loss from pruning three_circles {recurs} on average over these draws: "
+        f"α = 0.1 changes test accuracy by {points(gap)} points. Without pruning, the draws run "
+        f"from {unpruned.min():.2f} to {unpruned.max():.2f}."
     )
 
 # %% [markdown]

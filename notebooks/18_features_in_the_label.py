@@ -49,13 +49,17 @@ from waum.paper.beyond import (
     SIMULATED,
     crowdlab,
     gain,
+    guessed,
     points,
     real_crowds,
     recovered,
+    scaled,
     sort_by_sign,
     tested,
+    tested_linear,
 )
 from waum.paper.experiment import prune_at_random, seeds_from
+from waum.paper.real import hold_out, unit_length
 from waum.paper.run import Run, say
 from waum.plots.charts import intervals_figure
 from waum.scoring.folds import out_of_fold
@@ -116,8 +120,8 @@ def from_scores(crowd, s):
 # mistakes, so that three of them are worth less than three independent ones. The second factor is what
 # the features add. Each confusion row starts with five imaginary votes, since most workers answer little.
 #
-# A small case: two workers who are right three times in four, and a classifier that errs on one task in twenty. On the first
-# task both workers are wrong, and on the second they disagree.
+# A small case: two workers who are right three times in four, and a classifier that errs on one task in
+# twenty. On the first task both workers are wrong, and on the second they disagree.
 
 # %%
 rng = np.random.default_rng(0)
@@ -169,20 +173,28 @@ def from_predictions(crowd, s):
 #
 # ## The real crowds
 #
-# The rivals that ignore the features are all the methods of `waum aggregate`, under their names there.
-# The paper's network then learns from each set of labels.
-
+# The rivals that ignore the features are all the methods of `waum aggregate`: the paper's five,
+# the four variants of Dawid–Skene (DS) in [Appendix E](10_appendix_e_extensions.ipynb), and
+# `aggregate_auto`, [a mean of six models](../docs/aggregation.md). The paper's network then learns from
+# each set of labels.
 
 # %% tags=["nbval-ignore-output"]
+names = {"mv": "MV", "soft": "Naive soft", "ds": "DS", "glad": "GLAD", "wds": "WDS"}
+names |= {"dirichlet": "DS, Dirichlet", "auto": "aggregate_auto"}
+blind = {names.get(key, f"DS, {key}"): method for key, method in METHODS.items()}
+seeds, labelled = seeds_from(seed, repetitions), {}
+
+
+def from_votes(crowd):
+    """Each seed's labels. Only the majority's ties depend on the seed."""
+    fixed = {name: method(crowd.votes) for name, method in blind.items()}
+    return [fixed | {"MV": waum.majority_vote(crowd.votes, s)} for s in seeds]
+
+
 def trial(crowd):
-    seeds = seeds_from(seed, repetitions)
-    blind = {name: method(crowd.votes) for name, method in METHODS.items()}
-    labels = [
-        blind
-        | {"mv": waum.majority_vote(crowd.votes, s)}
-        | from_scores(crowd, s)
-        | from_predictions(crowd, s)
-        for s in seeds
+    labels = labelled[crowd.name] = [
+        own | from_scores(crowd, s) | from_predictions(crowd, s)
+        for own, s in zip(from_votes(crowd), seeds, strict=True)
     ]
     crowds = [crowd] * repetitions
     return {
@@ -191,7 +203,8 @@ def trial(crowd):
     }
 
 
-trials = {crowd.name: trial(crowd) for crowd in real_crowds(run, real)}
+present = {crowd.name: crowd for crowd in real_crowds(run, real)}
+trials = {name: trial(crowd) for name, crowd in present.items()}
 right = {f"{name}: {metric}": own for name, t in trials.items() for metric, own in t.items()}
 if right:
     means = pd.DataFrame({k: {m: r.mean() for m, r in own.items()} for k, own in right.items()})
@@ -201,32 +214,77 @@ if right:
     )
     run.table("relabel_real_crowds", means.loc[order].rename_axis("labels"), caption)
 
+# %% tags=["nbval-ignore-output"]
+if "Music" in present:
+    music = present["Music"]
+    k = music.votes.n_classes
+    lighter = waum.dirichlet_dawid_skene(music.votes, prior=1 / k)
+    say(
+        f"“DS, Dirichlet” recovers {means.at['DS, Dirichlet', 'Music: label recovery']:.3f} of Music's "
+        f"labels. Its prior gives each worker {k**2} imaginary votes, one per cell, and the median "
+        f"worker cast {np.median(music.votes.votes_per_worker):.0f} real ones. With one imaginary vote "
+        f"per row it recovers {waum.accuracy(lighter.proba, music.y_train):.3f}."
+    )
+
 # %% [markdown]
-# Are those gaps more than luck? Each interval below pairs the two methods seed by seed and task by task,
-# and covers both the luck of training and the luck of having these tasks.
+# ## A second judge
+#
+# The paper's network learns noisy labels by heart, so it has much to gain from cleaner ones. The regularised
+# logistic regression of [the notebook on real crowds](13_real_crowds.ipynb) resists them by itself. We train
+# it as that notebook does, with each method's regularisation chosen on the validation split. For Music that
+# split is every seventh training song, so the other songs are labelled anew without it.
 
 # %% tags=["nbval-ignore-output"]
-rivals = [*METHODS, "CROWDLAB in 1 round", "CROWDLAB"]
+peers = ["CROWDLAB in 1 round", "CROWDLAB"]
+rivals, linear = [*blind, *peers], {}
+for name in present:
+    crowd, labels = getattr(waum.datasets, name.lower())(), labelled[name]
+    if name == "Music":
+        crowd = hold_out(crowd, every=7)
+        labels = [
+            own | from_predictions(scaled(crowd), s)
+            for own, s in zip(from_votes(crowd), seeds, strict=True)
+        ]
+    labels = [{m: own[m] for m in [*rivals, "relabel"]} for own in labels]
+    own = tested_linear(unit_length(crowd, standardise=name == "Music"), labels)
+    right[f"{name}: regularised test accuracy"] = own
+    linear[name] = {m: r.mean() for m, r in own.items()}
+if linear:
+    caption = f"Test accuracy of the regularised logistic regression, mean of {repetitions} seeds."
+    run.table("relabel_regularised", pd.DataFrame(linear).rename_axis("labels"), caption)
+
+# %% [markdown]
+# Are the gaps in these two tables more than luck? Each interval below pairs two methods seed by seed and
+# task by task, and covers both the luck of training and the luck of having these tasks.
+
+# %% tags=["nbval-ignore-output"]
 leads = {
     k: {m: gain(own["relabel"], own[m], same_tasks=True) for m in rivals}
+    for name in trials
     for k, own in right.items()
+    if k.startswith(name)
 }
 for name in trials:
     panels = {
-        f"lead in {metric}, in points": {
-            m: 100 * np.array(g) for m, g in leads[f"{name}: {metric}"].items()
-        }
-        for metric in trials[name]
+        key.removeprefix(f"{name}: "): {m: 100 * np.array(gap) for m, gap in own.items()}
+        for key, own in leads.items()
+        if key.startswith(name)
     }
-    caption = f"{name}: the lead of relabel over each rival, with its 95% interval."
-    run.figure(f"relabel_{name.lower()}", intervals_figure(panels), caption)
+    title = f"{name}: the lead of relabel over each rival, in points"
+    figure = intervals_figure(panels)
+    figure.suptitle(title)
+    figure.set_figwidth(10)
+    run.figure(f"relabel_{name.lower()}", figure, f"{title}, with its 95% interval.")
 
 # %% [markdown]
 # ## Where it may not help
 #
 # The method rests on one assumption: that a worker's mistakes, given the true class, do not depend on the
-# features. The paper's simulated workers break it as badly as can be, since they *are* functions of the
-# features. A network can learn their mistakes, and then confirm them.
+# features. The paper's simulated workers break it, since they *are* functions of the features. A network
+# could learn their mistakes, and then confirm them. The first five crowds below have such workers.
+#
+# Each draw has new points and workers fitted to them, so these are not the single draws of
+# [Section 4](04_experiments.ipynb) and the appendices, and their figures can be far from those.
 
 # %% tags=["nbval-ignore-output"]
 rows, simulated = {}, {}
@@ -234,51 +292,58 @@ for name in SIMULATED if simulators == "all" else simulators:
     crowds, labels = [SIMULATED[name](s) for s in seeds_from(seed, draws)], []
     for s, crowd in enumerate(crowds, seed):
         ours = waum.relabel(crowd.x_train, crowd.votes, recipe=predictor, seed=s)
-        labels.append({m: METHODS[m](crowd.votes) for m in ("ds", "wds")} | {"relabel": ours})
+        labels.append({m: blind[m](crowd.votes) for m in ("DS", "WDS")} | {"relabel": ours})
     own = recovered(crowds, labels)
-    simulated[name] = {m: gain(own["relabel"], own[m]) for m in ("ds", "wds")}
+    simulated[name] = {m: gain(own["relabel"], own[m]) for m in ("DS", "WDS")}
     rows[name] = {m: r.mean() for m, r in own.items()}
     rows[name] |= {f"lead over {m}": points(gap) for m, gap in simulated[name].items()}
 caption = (
     f"Label recovery with simulated workers, {draws} crowds each; leads in points [95% interval]."
 )
-run.table("relabel_simulated", pd.DataFrame(rows).T.rename_axis("crowd"), caption)
+table = pd.DataFrame(rows).T.rename_axis("crowd")
+run.table("relabel_simulated", table, caption, stand_in=guessed(rows))
 
 # %% [markdown]
 # ## What we found
 
 # %% tags=["nbval-ignore-output"]
 for key, own in leads.items():
-    blind, peer = (min(group, key=lambda m: own[m].mean) for group in (METHODS, rivals[-2:]))
+    best, peer = (min(group, key=lambda m: own[m].mean) for group in (blind, peers))
     unsure = [m for m, gap in own.items() if gap.verdict() == "undecided"]
     verdict = "met in the mean only" if unsure else "met"
     if any(gap.mean <= 0 for gap in own.values()):
         verdict = "missed"
     say(
-        f"- **{key}: target {verdict}.** relabel reaches {means.at['relabel', key]:.3f}: "
-        f"{points(own[blind])} points against the best method without features ({blind}), and "
+        f"- **{key}: target {verdict}.** relabel reaches {right[key]['relabel'].mean():.3f}: "
+        f"{points(own[best])} points against the best method without features ({best}), and "
         f"{points(own[peer])} against the better CROWDLAB. "
         + (
-            f"The interval holds zero for: {', '.join(unsure)}."
+            f"The interval holds zero for {len(unsure)} of the {len(own)} rivals."
             if unsure
             else "No interval holds zero."
         )
     )
 for name, trial_of in trials.items():
     own = trial_of["test accuracy"]
-    gaps = {m: points(gain(own[m], own["wds"], True)) for m in order[len(METHODS) :][:4]}
+    gaps = {m: points(gain(own[m], own["WDS"], True)) for m in order[len(blind) :][:4]}
     listed = "; ".join(f"{m} {gap}" for m, gap in gaps.items())
-    say(f"- **{name}, weighing against dropping.** Gain in test accuracy over WDS: {listed}.")
-gaps = {name: own["wds"] for name, own in simulated.items()}
+    over_lot = points(gain(own["pruned, α=0.1"], own["pruned by lot"], same_tasks=True))
+    say(
+        f"- **{name}, weighing against dropping.** Gain in test accuracy over WDS: {listed}. "
+        f"Pruning by the WAUM gains {over_lot} over pruning by lot."
+    )
+gaps = {name: own["WDS"] for name, own in simulated.items()}
 words = "ahead of WDS on", "behind WDS on", "not told apart from WDS on"
 say(f"- **With simulated workers**, relabel's label recovery is {sort_by_sign(gaps, *words)}.")
 
 # %% [markdown]
-# Of the methods tried here, only `relabel` is in the package. The test accuracies are those of the paper's
-# small network, which learns noisy labels by heart; [a regularised linear classifier](13_real_crowds.ipynb)
-# is a different judge. The last cell holds the finding to a tolerance.
+# At the default parameters, relabel's firm gain is in LabelMe's labels. Its test lead there is large with
+# the paper's network, and within noise of the best rivals with the regularised classifier, where even MV
+# beats that network's best. If you want a classifier and not the labels, regularise it first.
+#
+# Of the methods tried here, only `relabel` is in the package. The last cell holds the finding to a tolerance.
 
 # %%
 if run.full and "LabelMe" in trials:
-    assert leads["LabelMe: label recovery"]["wds"].mean > 0.02
-    assert leads["LabelMe: test accuracy"]["wds"].mean > 0.02
+    assert leads["LabelMe: label recovery"]["WDS"].mean > 0.02
+    assert leads["LabelMe: test accuracy"]["WDS"].mean > 0.02

@@ -104,13 +104,19 @@ panels = {
     "training tasks pruned": pruned,
     "test accuracy": by_class(right, [crowd.y_test for crowd in crowds]),
 }
+names = {
+    "one cut": "WAUM stacked, one cut",
+    "random pruning": "Random pruning",
+    "no pruning": "WDS, no pruning",
+}
+panels = {title: table.rename(columns=names) for title, table in panels.items()}
 caption = f"Pruning at α = {alpha:g}: means of {draws} simulated crowds, with 95% intervals."
 run.figure("rare_classes", means_figure(panels, 2, "%"), caption)
 
 # %% [markdown]
 # Random pruning shows what an even loss looks like. The figure sorts tasks by their *true* class, which the
-# cut does not know. A rare task that the workers
-# gave to a common class is judged with that class, so even the cut per class need not be flat.
+# cut does not know. A rare task that the workers gave to a common class is judged with that class, so even
+# the cut per class need not be flat.
 #
 # ## The same with real votes
 #

@@ -3,8 +3,10 @@ import pytest
 from scipy import stats
 
 import waum
-from waum.paper import beyond
+from waum.paper import beyond, real
 from waum.paper.experiment import compare
+from waum.plots.beyond import line_colours
+from waum.plots.style import METHOD_COLOURS
 from waum.simulate.long_tail import long_tail
 from waum.train import Recipe
 
@@ -51,3 +53,20 @@ def test_the_long_tail_has_the_shares_asked_for_and_equally_easy_classes():
     assert np.ptp(accuracy) < 0.03
     with pytest.raises(waum.WaumError, match="imbalance"):
         long_tail(imbalance=0.5)
+
+
+def test_the_linear_judge_is_the_one_of_the_real_crowds():
+    crowd = real.unit_length(real.hold_out(long_tail(n_tasks=200, n_classes=4), every=4))
+    soft = waum.naive_soft(crowd.votes)
+    labels = [{"MV": waum.majority_vote(crowd.votes, s), "soft": soft} for s in range(3)]
+    runs = real.grid(crowd, {(m, 0.0): [own[m] for own in labels] for m in labels[0]})
+    right = beyond.tested_linear(crowd, labels)
+    for method, own in real.chosen(runs).groupby("method"):
+        assert right[method].mean(axis=1) == pytest.approx(own["test accuracy"].to_numpy())
+
+
+def test_a_method_keeps_its_colour_and_lends_it_to_no_other_line():
+    names = ["AUM", "GLAD", "entropy", "WAUM stacked, one cut", "CROWDLAB"]
+    colours = line_colours(names)
+    assert colours[1::2] == [METHOD_COLOURS["GLAD"], METHOD_COLOURS["WAUM stacked"]]
+    assert len(set(colours[::2]) - set(METHOD_COLOURS.values())) == 3

@@ -1,6 +1,6 @@
 """The protocol of the notebooks that go beyond the paper: many crowds, each method on each."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from waum.crowd import Crowd
 from waum.errors import MissingData
 from waum.features import scaler
 from waum.paper.paired import Difference, paired
+from waum.paper.real import STRENGTHS, fit_linear
 from waum.paper.run import Run
 from waum.scoring.identify import Indices, stacked_targets
 from waum.scoring.scores import Scores, score
@@ -40,6 +41,12 @@ SIMULATED: dict[str, Callable[[int], Crowd]] = PAPER_CROWDS | {
     "three_difficulties": partial(simulate.three_difficulties, n_tasks=500),
     "colours": lambda seed: scaled(simulate.colours(seed, votes_per_task=3)),
 }
+
+
+def guessed(names: Collection[str]) -> str:
+    """The stand-in note of a table or figure that shows these crowds, if it needs one."""
+    note = "the paper does not describe the points of many_workers, so ours are a guess"
+    return note if "many_workers" in names else ""
 
 
 def real_crowds(run: Run, names: Sequence[str] = ("labelme", "music")) -> list[Crowd]:
@@ -94,6 +101,28 @@ def tested(
         for n, crowd in enumerate(crowds)
     ]
     return dict(zip(labels[0], np.stack(right, axis=1).astype(float), strict=True))
+
+
+def tested_linear(crowd: Crowd, labels: Sequence[Mapping[str, Aggregation]]) -> dict[str, Floats]:
+    """As `tested`, for repetitions on one crowd, with the logistic regression of `real.grid`.
+
+    Each method gets the regularisation of its best mean validation accuracy.
+    """
+
+    def right(result: Aggregation, strength: float) -> tuple[Floats, Floats]:
+        assert crowd.x_valid is not None
+        weights, intercepts = fit_linear(crowd.x_train[result.rows], result.proba, strength)
+        valid, test = (
+            (x @ weights + intercepts).argmax(axis=1) for x in (crowd.x_valid, crowd.x_test)
+        )
+        return valid == crowd.y_valid, test == crowd.y_test
+
+    def best(results: Sequence[Aggregation]) -> Floats:
+        fits = [{result: right(result, c) for result in set(results)} for c in STRENGTHS]
+        chosen = max(fits, key=lambda fit: np.mean([fit[result][0] for result in results]))
+        return np.array([chosen[result][1] for result in results], dtype=float)
+
+    return {name: best([own[name] for own in labels]) for name in labels[0]}
 
 
 def recovered(

@@ -1,6 +1,7 @@
 """Grids of panels for the notebooks that go beyond the paper."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,23 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from waum.paper.paired import paired
-from waum.plots.style import BLACK, CLASS_COLOURS, CLASS_MARKERS, GREY, YELLOW, panels
+from waum.plots.style import (
+    BLACK,
+    CLASS_MARKERS,
+    GREY,
+    METHOD_COLOURS,
+    OLIVE,
+    method_colour,
+    panels,
+)
 
-LINE_COLOURS = [colour for colour in CLASS_COLOURS if colour != YELLOW]  # too pale for a line
+SPARE_COLOURS = ["#24454F", OLIVE, "#8F6FE0"]  # slate, olive and violet: no method owns them
+
+
+def line_colours(names: Iterable[object]) -> list[str]:
+    """Each method's own colour, and the spare ones in turn for the other names."""
+    spare, methods = cycle(SPARE_COLOURS), tuple(METHOD_COLOURS)
+    return [method_colour(n) if n.startswith(methods) else next(spare) for n in map(str, names)]
 
 
 def means_figure(tables: Mapping[Any, pd.DataFrame], columns: int, ylabel: str) -> Figure:
@@ -23,12 +38,12 @@ def means_figure(tables: Mapping[Any, pd.DataFrame], columns: int, ylabel: str) 
     rows = -(-len(tables) // columns)
     figure, axes = panels(rows, columns, (3.3 if columns > 2 else 4.2, 2.7))
     for ax, (title, table) in zip(axes.flat, tables.items(), strict=False):
-        groups = table.groupby(level=0, sort=False)
+        groups, colours = table.groupby(level=0, sort=False), line_colours(table)
         for n, name in enumerate(table):
             mean, _, high = np.array([paired(values, 0) for _, values in groups[name]]).T
             at = np.arange(len(mean)) + 0.04 * (n - (table.shape[1] - 1) / 2)
             half = np.nan_to_num(high - mean, posinf=0)
-            style = {"color": LINE_COLOURS[n], "marker": CLASS_MARKERS[n], "ms": 5}
+            style = {"color": colours[n], "marker": CLASS_MARKERS[n], "ms": 5}
             ax.errorbar(at, mean, half, elinewidth=1, label=str(name), **style)
         if ylabel.startswith("gain"):
             ax.axhline(0, color=GREY, lw=1, zorder=0)
@@ -48,7 +63,7 @@ def maps_figure(tables: Mapping[str, pd.DataFrame], label: str) -> Figure:
     figure, axes = panels(1, len(tables), (3.8, 2.7))
     top = max(np.abs(table.to_numpy()).max() for table in tables.values())
     for ax, (title, table) in zip(axes[0], tables.items(), strict=True):
-        image = ax.imshow(table, cmap="PuOr", vmin=-top, vmax=top, origin="lower", aspect="auto")
+        image = ax.imshow(table, cmap="PuOr_r", vmin=-top, vmax=top, origin="lower", aspect="auto")
         for (row, column), value in np.ndenumerate(table.to_numpy()):
             ink = "white" if abs(value) > 0.6 * top else BLACK
             ax.text(column, row, f"{round(value, 1) + 0:+.1f}", ha="center", va="center", color=ink)
