@@ -42,6 +42,7 @@ from pathlib import Path
 import numpy as np
 
 import waum
+from waum.formats.names import counted
 from waum.plots.crowd import agreement, glance_figure, spam_figure, waum_figure
 from waum.plots.style import use_style
 from waum.report import show
@@ -69,7 +70,7 @@ votes, x = inputs.votes, inputs.x
 
 # %%
 show.say(
-    f"{votes.n_workers:,} workers gave {votes.n_votes:,} votes to {votes.n_tasks:,} tasks, in "
+    f"{counted(votes.n_workers, 'worker')} gave {votes.n_votes:,} votes to {votes.n_tasks:,} tasks, in "
     f"{votes.n_classes:,} classes. The median task has {np.median(votes.votes_per_task):g} votes, "
     f"and the median worker gave {np.median(votes.votes_per_worker):g}."
 )
@@ -128,7 +129,7 @@ if relabel:
     show.say("In this run the labels come from the votes and the features together, as was asked.")
 how = ", chosen by cross-validation" if alpha == "auto" else ""
 where = ", each class at a cut of its own" if per_class else ""
-show.say(f"With α = {share:g}{how}, {found.pruned.sum():,} tasks are pruned{where}.")
+show.say(f"With α = {share:g}{how}, pruning takes {counted(found.pruned.sum(), 'task')}{where}.")
 line = None if per_class else cut(scores, share)
 histogram = waum_figure(found.tasks["waum"].to_numpy(), found.pruned, line)
 show.figure(histogram, "Histogram of the WAUM, with the pruned tasks marked")
@@ -212,7 +213,7 @@ show.confusions(found, weakest.index[:3])
 majority = waum.majority_vote(votes)
 moved = (majority.labels != found.labels) & ~majority.tied
 show.say(
-    f"{len(kept.rows):,} tasks are kept and {found.pruned.sum():,} are pruned. On "
+    f"Pruning keeps {counted(len(kept.rows), 'task')} and takes {found.pruned.sum():,}. On "
     f"{moved[kept.rows].sum():,} of the kept tasks, the label overrules the most voted class. "
     f"Suspected spammers: {len(suspects):,} of the {votes.n_workers:,} workers."
 )

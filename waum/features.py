@@ -4,15 +4,36 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from waum.errors import WaumError
+from waum.votes import Votes, require_votes
+
+MAX_DENSE = 5 * 10**8  # numbers, as for a file of features
+
+
+def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
+    """`as_features` with a row for each task. Rows count by position, whatever a table's index."""
+    require_votes(votes)
+    if isinstance(x, pd.DataFrame | pd.Series):
+        index, ids = x.index.tolist(), votes.task_ids.tolist()
+        if index != ids and set(index) == set(ids):
+            raise WaumError(
+                "the index of x holds the task ids in another order than votes.task_ids; pass "
+                "x.loc[votes.task_ids], or x.to_numpy() if the rows are in the right order"
+            )
+    return as_features(x, votes.n_tasks)
 
 
 def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
     """`x` as finite 32-bit numbers with one row per task, or an error that says what is wrong."""
     if hasattr(x, "detach"):
         x = x.detach().cpu().float()
+    if hasattr(x, "toarray"):
+        if x.shape[0] * x.shape[-1] > MAX_DENSE:
+            raise WaumError(f"sparse features of shape {x.shape} are too many; reduce them first")
+        x = x.astype(np.float32).toarray()
     try:
         with np.errstate(over="ignore"):
             array = np.require(np.asarray(x), np.float32, ["C", "W"])
@@ -34,10 +55,11 @@ def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
 
 
 def well_scaled(x: NDArray[np.float32]) -> bool:
-    """Whether the rows are within a factor 4 of unit length, as the paper's points are."""
+    """Whether the rows are no longer than 4, and spread by at least 1/4, as the paper's are."""
     flat = x.reshape(len(x), -1)
     with np.errstate(over="ignore"):
-        return bool(1 / 4 <= np.sqrt(np.einsum("ij,ij->i", flat, flat).mean()) <= 4)
+        squared = np.einsum("ij,ij->i", flat, flat).mean(dtype=float)
+    return bool(squared <= 4**2 and squared - (flat.mean(axis=0) ** 2).sum() >= 1 / 4**2)
 
 
 def scaler(x: Any, length: float = 2.0) -> Callable[[Any], NDArray[np.float32]]:

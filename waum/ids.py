@@ -80,7 +80,10 @@ def recode(
     if (recoded < 0).any():
         at = int((recoded < 0).argmax())
         name = names.tolist()[labels[at]]
-        raise WaumError(f"row {rows[at]}: the label {name!r} is not among the classes {listed}")
+        message = f"row {rows[at]}: the label {name!r} is not among the classes {listed}"
+        if isinstance(name, int) and all(isinstance(each, str) for each in listed):
+            message += "; classes lists labels and does not name numbers, so replace those first"
+        raise WaumError(message)
     return recoded, classes
 
 

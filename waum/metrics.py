@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from waum.aggregate.result import Floats, top_classes
+from waum.aggregate.result import Aggregation, Floats, top_classes
 from waum.errors import WaumError
 
 
@@ -42,6 +42,8 @@ def _right(proba: Floats, truth: NDArray[Any]) -> Floats:
 
 
 def _checked(proba: ArrayLike, truth: ArrayLike) -> tuple[Floats, NDArray[Any]]:
+    if isinstance(proba, Aggregation):
+        raise WaumError("pass the probabilities, result.proba, and not the whole result")
     p, y = np.asarray(proba, dtype=float), np.asarray(truth)
     if p.ndim != 2 or y.shape != (len(p),) or len(p) == 0:
         raise WaumError(

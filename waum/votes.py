@@ -24,6 +24,7 @@ class Votes:
     Vote `v` says that worker `worker_ids[worker[v]]` gave task `task_ids[task[v]]` the label
     `classes[label[v]]`. Votes are kept sorted by task, worker and label. A task or a worker may
     have no vote. `notes` counts what was left out, or was unusual, when the votes were read.
+    `files` names each task's picture, by its id as text, where an export says which it is.
     """
 
     task: NDArray[np.intp]
@@ -33,6 +34,7 @@ class Votes:
     worker_ids: NDArray[Any]
     classes: NDArray[Any]
     notes: Mapping[str, int] = field(default_factory=dict)
+    files: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not len(self.task) == len(self.worker) == len(self.label):
@@ -222,6 +224,14 @@ class Votes:
         return (
             f"Votes({self.n_votes:,} votes, {self.n_tasks:,} tasks, "
             f"{self.n_workers:,} workers, {self.n_classes:,} classes)"
+        )
+
+
+def require_votes(votes: object) -> None:
+    if not isinstance(votes, Votes):
+        raise WaumError(
+            f"votes must be a waum.Votes, not {type(votes).__name__}; make one with "
+            "Votes.from_frame, Votes.from_matrix or read_votes"
         )
 
 

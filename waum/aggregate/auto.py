@@ -12,7 +12,7 @@ from waum.aggregate.pooled import Model, pooled_dawid_skene
 from waum.aggregate.result import Aggregation
 from waum.aggregate.sparse import sparse_dawid_skene
 from waum.errors import WaumWarning
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 MANY_CELLS = 10**7
 MAX_CLUSTERS = 32  # keeps the time linear in the number of workers
@@ -28,6 +28,7 @@ def aggregate_auto(votes: Votes) -> Aggregation:
     result's confusions are the mean of the pooled models'. With very many classes, the result is
     that of `sparse_dawid_skene` alone.
     """
+    require_votes(votes)
     cells = votes.n_classes * max(votes.n_tasks, votes.n_workers * votes.n_classes)
     if cells >= max(MANY_CELLS, 20 * votes.n_votes):
         return sparse_dawid_skene(votes)

@@ -9,7 +9,7 @@ from waum.aggregate.dawid_skene import FLOOR, answer_matrix, expected_counts
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.errors import WaumError
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 
 def clustered_dawid_skene(
@@ -22,6 +22,7 @@ def clustered_dawid_skene(
     rounded up, which start as equal slices of the workers ranked by their agreement with the naive
     soft labels. In the result each worker has the matrix of their likeliest group, `cluster`.
     """
+    require_votes(votes)
     if n_clusters is None:
         n_clusters = default_clusters(votes)
     if not isinstance(n_clusters, Integral) or n_clusters < 1:

@@ -4,16 +4,18 @@ import numpy as np
 
 from waum.aggregate.candidates import leaders, only, shares, tally
 from waum.aggregate.result import Aggregation
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 
 def naive_soft(votes: Votes) -> Aggregation:
     """Each task's label is the share of its votes that went to each class."""
+    require_votes(votes)
     return Aggregation(votes, shares(tally(votes)), "naive soft")
 
 
 def majority_vote(votes: Votes, seed: int = 0) -> Aggregation:
     """Each task takes its most voted class. Ties are drawn by lot, and flagged in `tied`."""
+    require_votes(votes)
     first = leaders(tally(votes))
     voted = votes.votes_per_task > 0
     n_first = np.where(voted, np.diff(first.indptr), votes.n_classes)

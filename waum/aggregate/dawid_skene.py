@@ -1,5 +1,6 @@
 """Dawid and Skene's model (Algorithm 2): one confusion matrix per worker."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
@@ -9,8 +10,8 @@ from scipy import sparse
 
 from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats, normalise
-from waum.errors import WaumError
-from waum.votes import Votes
+from waum.errors import WaumError, WaumWarning
+from waum.votes import Votes, require_votes
 
 FLOOR = 1e-10  # least expected count: logs stay finite, and a row with no evidence is uniform
 
@@ -25,6 +26,7 @@ def dawid_skene(
 
     `known` maps task ids to their true classes, by name. Those labels are held fixed.
     """
+    require_votes(votes)
     answers = answer_matrix(votes)
     start, ruled_out = starting_labels(votes, known)
 
@@ -88,12 +90,15 @@ def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarr
     row = {task: i for i, task in enumerate(votes.task_ids.tolist())}
     column = {name: k for k, name in enumerate(votes.classes.tolist())}
     ruled_out = np.zeros(proba.shape, dtype=bool)
-    for task, name in known.items():
-        if pd.isna(name) is True:
-            continue
-        if task not in row:
-            example = next(iter(row))
-            raise WaumError(f"known: there is no task {task!r}; the ids look like {example!r}")
+    given = [(task, name) for task, name in known.items() if pd.isna(name) is not True]
+    if absent := [task for task, _ in given if task not in row]:
+        # Pruning may have removed them, but text in place of numbers is a slip.
+        problem = f"there is no task {absent[0]!r}; the ids look like {next(iter(row))!r}"
+        if isinstance(absent[0], str) not in {isinstance(task, str) for task in row}:
+            raise WaumError(f"known: {problem}")
+        message = f"known labels left out: {len(absent):,}, since {problem}"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    for task, name in (pair for pair in given if pair[0] in row):
         if name not in column:
             raise WaumError(
                 f"known: the label {name!r} of task {task!r} is not among the classes "

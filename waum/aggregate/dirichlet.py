@@ -14,7 +14,7 @@ from waum.aggregate.dawid_skene import (
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 
 def dirichlet_dawid_skene(
@@ -31,6 +31,7 @@ def dirichlet_dawid_skene(
     no value; the default is Laplace's rule. The objective is the log-likelihood plus the log-prior.
     `known` is as in `dawid_skene`.
     """
+    require_votes(votes)
     if not 0 < prior < np.inf:
         raise WaumError(f"prior is a number of imaginary votes, above 0, not {prior!r}")
     answers = answer_matrix(votes)

@@ -10,7 +10,7 @@ import numpy as np
 
 from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 PRIOR_MEAN = 1.0
 
@@ -32,6 +32,7 @@ def glad(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggrega
     Given the βs, Q is a sum of one term per worker, and given the αs, of one term per task. So the
     M-step needs no general optimiser: a Newton step moves all the αs, and another all the βs.
     """
+    require_votes(votes)
     check_size(votes, confusions=False)
     point = at(votes, np.full(votes.n_workers, PRIOR_MEAN), np.full(votes.n_tasks, PRIOR_MEAN))
     voted = votes.task * votes.n_classes + votes.label

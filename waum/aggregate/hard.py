@@ -5,7 +5,7 @@ import numpy as np
 from waum.aggregate.dawid_skene import Parameters, answer_matrix, log_likelihood, most_likely
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 
 def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggregation:
@@ -14,6 +14,7 @@ def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL
     Tied classes share the label evenly, so nothing is drawn by lot. The objective is the
     log-likelihood of the votes together with these labels.
     """
+    require_votes(votes)
     answers = answer_matrix(votes)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:

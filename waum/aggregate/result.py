@@ -154,6 +154,14 @@ Estimator = Callable[[Votes], Aggregation | Floats]
 """A function from votes to confusions: an Aggregation that has them, or the bare array."""
 
 
+def estimated(votes: Votes, estimator: Estimator) -> Aggregation | Floats:
+    if not callable(estimator):
+        raise WaumError(
+            f"estimator must be a function of the votes, like waum.dawid_skene, not {estimator!r}"
+        )
+    return estimator(votes)
+
+
 def top_classes(proba: Floats) -> NDArray[np.bool_]:
     """Which classes come first in each row, up to rounding."""
     return proba >= proba.max(axis=1, keepdims=True) - 1e-12

@@ -14,7 +14,7 @@ from waum.aggregate.result import Aggregation, Floats
 from waum.aggregate.sparse_confusions import SparseConfusions
 from waum.errors import WaumError, WaumWarning
 from waum.ids import positions
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 
 def reuse_confusions(
@@ -26,6 +26,7 @@ def reuse_confusions(
     class that the fit has not seen is an error. A worker that it has not seen counts as its
     average worker, with a warning, or is an error under `new_workers="error"`.
     """
+    require_votes(votes)
     old, confusions = fitted.votes, fitted.confusions
     if confusions is None:
         raise WaumError(f"{fitted.method} fits no confusions to reuse; use dawid_skene")

@@ -8,7 +8,7 @@ from waum.aggregate.candidates import only, per_row, shares, tally, with_entries
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.sparse_confusions import SparseConfusions, coins_and_dice
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 Indices = NDArray[np.intp]
 Parameters = tuple[Floats, Floats, Floats, Floats]  # coins, errors, unseen, prevalence
@@ -31,6 +31,7 @@ def sparse_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = T
 
     The result's `confusions` is a `SparseConfusions`, and its `proba` is built on first use.
     """
+    require_votes(votes)
     n_workers, n_classes = votes.n_workers, votes.n_classes
     n_others = max(n_classes - 1, 1)
     start = candidates(votes)

@@ -6,8 +6,8 @@ import numpy as np
 
 from waum.aggregate.candidates import shares, tally
 from waum.aggregate.dawid_skene import dawid_skene
-from waum.aggregate.result import Aggregation, Estimator, diagonals
-from waum.votes import Votes
+from waum.aggregate.result import Aggregation, Estimator, diagonals, estimated
+from waum.votes import Votes, require_votes
 
 
 def weighted_dawid_skene(votes: Votes, *, estimator: Estimator = dawid_skene) -> Aggregation:
@@ -15,7 +15,8 @@ def weighted_dawid_skene(votes: Votes, *, estimator: Estimator = dawid_skene) ->
 
     A task whose votes all weigh 0 falls back on its naive soft label.
     """
-    estimate = estimator(votes)
+    require_votes(votes)
+    estimate = estimated(votes, estimator)
     weight = diagonals(votes, estimate)[votes.worker, votes.label]
     weightless = np.bincount(votes.task, weight, votes.n_tasks) == 0
     proba = shares(tally(votes, np.where(weightless[votes.task], 1.0, weight)))

@@ -20,7 +20,7 @@ from waum.errors import WaumError, WaumWarning
 EXAMPLES = """examples:
   waum aggregate votes.csv -o labels.csv
   waum identify votes.csv --features features.npy -o results
-  waum identify export.json --task image --images pictures -o results
+  waum identify export.json --images pictures -o results
 
 `waum COMMAND --help` tells more."""
 

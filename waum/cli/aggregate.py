@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from waum.aggregate.methods import METHODS
-from waum.cli.options import add_shared, check_outputs, read
+from waum.cli.options import add_shared, check_outputs, destination, read
 from waum.errors import WaumError
 from waum.files import atomic
 from waum.formats.known import read_known
@@ -37,7 +37,11 @@ def add_command(commands: Any) -> None:
     )
     add = command.add_argument
     add(
-        "-o", "--output", type=Path, metavar="FILE", help=".csv, .tsv or .parquet (default: stdout)"
+        "-o",
+        "--output",
+        type=destination,
+        metavar="FILE",
+        help=".csv, .tsv or .parquet (default: stdout)",
     )
     add(
         "--method",

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from waum.cli.options import add_shared, check_outputs, read, reading, whole
+from waum.cli.options import add_shared, check_outputs, destination, read, reading, whole
 from waum.errors import WaumError, WaumWarning
 from waum.files import atomic
 from waum.formats.output import write_csv, write_table
@@ -28,7 +28,7 @@ EXAMPLES = """examples:
   waum identify votes.csv --features features.npy -o results
   waum identify Batch_123_results.csv --features songs.csv --alpha 0.05 -o results
   waum identify votes.csv --features features.npy --alpha auto --per-class -o results
-  waum identify export.json --task image --images pictures -o results
+  waum identify export.json --images pictures -o results
   waum identify votes.csv --features features.parquet     tasks.csv on stdout, and no report"""
 
 TABLES = ["tasks.csv", "workers.csv", "scores.npz"]
@@ -42,7 +42,7 @@ def add_command(commands: Any) -> None:
         "identify", help="doubtful tasks, and a report", description=DESCRIPTION, epilog=EXAMPLES
     )
     add = command.add_argument
-    add("-o", "--output", type=Path, metavar="DIR", help="(default: tasks.csv on stdout)")
+    add("-o", "--output", type=destination, metavar="DIR", help="(default: tasks.csv on stdout)")
     add("--features", type=Path, metavar="FILE", help="a .npy array, or a table with task ids")
     add("--feature-id", metavar="COLUMN", help="that table's column of task ids")
     add(
@@ -108,10 +108,14 @@ def run(arguments: argparse.Namespace) -> None:
     alpha = training.alpha(arguments.per_class) if arguments.alpha == "auto" else arguments.alpha
     kept = prune(votes, scores, alpha, per_class=arguments.per_class)
     found = findings(scores, kept, training.relabelled() if arguments.relabel else None)
+    n_pruned, voted = found.pruned.sum(), (votes.votes_per_task > 0).sum()
     log.info(
-        f"With alpha = {alpha:g}, {found.pruned.sum():,} of {votes.n_tasks:,} tasks are pruned. "
-        f"Suspected spammers: {found.workers['suspected_spammer'].sum():,}."
+        f"With alpha = {alpha:g}, pruning takes {n_pruned:,} of {voted:,} tasks. "
+        + "Tasks without a vote are flagged too. " * bool(voted < votes.n_tasks)
+        + f"Suspected spammers: {found.workers['suspected_spammer'].sum():,}."
     )
+    if arguments.per_class and n_pruned < alpha * voted / 2:
+        log.info("Each class's share is rounded down, so small classes lose few tasks or none.")
     for caution in found.cautions[:10]:
         advice = "" if arguments.per_class else " --per-class spares rare classes."
         warnings.warn(caution + advice, WaumWarning, stacklevel=1)

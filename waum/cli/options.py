@@ -12,6 +12,7 @@ from typing import Any, get_args
 from waum.errors import WaumError
 from waum.formats import FORMATS, read_votes
 from waum.formats.limits import MAX_CLASSES
+from waum.formats.names import counted
 from waum.votes import Repeats, Votes
 
 log = logging.getLogger("waum")
@@ -35,6 +36,11 @@ def whole(least: int) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def destination(text: str) -> Path | None:
+    """`-` is stdout."""
+    return None if text == "-" else Path(text)
 
 
 def _names(text: str) -> list[str]:
@@ -85,8 +91,8 @@ def read(arguments: argparse.Namespace, path: Path) -> Votes:
         log.info(f"Reading {size / 1e6:,.0f} MB of votes.")
     votes = read_votes(path, **reading(arguments))
     log.info(
-        f"Read {votes.n_votes:,} votes of {votes.n_workers:,} workers on {votes.n_tasks:,} tasks, "
-        f"in {votes.n_classes:,} classes."
+        f"Read {counted(votes.n_votes, 'vote')} of {counted(votes.n_workers, 'worker')} on "
+        f"{counted(votes.n_tasks, 'task')}, in {counted(votes.n_classes, 'class')}."
     )
     return votes
 

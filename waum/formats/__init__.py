@@ -15,7 +15,7 @@ from waum.formats import cifar10h, label_studio, long, mturk, peerannot, toloka,
 from waum.formats.assemble import assemble
 from waum.formats.ballots import Ballots, Request, check_ending
 from waum.formats.limits import MAX_CLASSES
-from waum.formats.load import load, records_table
+from waum.formats.load import load, pandas_records, records_table
 from waum.formats.names import key, listing
 from waum.formats.source import reading
 from waum.formats.table import Table
@@ -108,6 +108,10 @@ def _is_header(row: list[str], request: Request) -> bool:
 
 
 def _ballots(content: Any, format: str | None, request: Request) -> Ballots:
+    if isinstance(content, dict) and format not in ("peerannot", "label-studio"):
+        own = label_studio.is_export([content])
+        rows = None if own else pandas_records(content, lambda row: _is_header(row, request))
+        content = content if rows is None else rows
     if not isinstance(content, Table):
         records = content if isinstance(content, list) else [content]
         if format in (None, "label-studio") and label_studio.is_export(records):

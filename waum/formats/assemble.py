@@ -40,7 +40,7 @@ def assemble(
         _check_classes(label, max_classes)
     else:
         classes = list(classes)
-        label = _as_listed(label, classes)
+        label = _as_listed(label, classes, merge)
     frame = pd.DataFrame(
         {
             "task": encode(_extended(ballots.task, tasks + [""] * len(workers)), "tasks", merge),
@@ -57,18 +57,23 @@ def assemble(
     notes = ballots.notes | dict(votes.notes) | {BLANK: votes.notes.get(BLANK, 0) - extra}
     notes["workers without a vote"] = int((votes.votes_per_worker == 0).sum())
     notes = {what: n for what, n in notes.items() if n}
-    return votes if notes == votes.notes else replace(votes, notes=notes)
+    files = {task: file for task, file in ballots.files.items() if file}
+    return votes if notes == votes.notes and not files else replace(votes, notes=notes, files=files)
 
 
 def _extended(column: Text, cells: list[str]) -> Text:
     return pa.chunked_array(column.chunks + as_text(cells).chunks, pa.string())
 
 
-def _as_listed(label: pd.Categorical, classes: list[Any]) -> pd.Categorical:
+def _as_listed(label: pd.Categorical, classes: list[Any], merge: bool) -> pd.Categorical:
     """A file cannot tell 1 from "1", so a label takes the type that the user's class list has."""
     listed = {str(name): name for name in classes}
     listed = {m[1]: name for text, name in listed.items() if (m := WHOLE.fullmatch(text))} | listed
-    names = [listed.get(str(name), name) for name in label.categories]
+    alike = {text.casefold().removesuffix("."): name for text, name in listed.items() if merge}
+    names = [
+        listed.get(str(name), alike.get(str(name).casefold().removesuffix("."), name))
+        for name in label.categories
+    ]
     codes, distinct = pd.factorize(pd.Index(names, dtype=object))
     return pd.Categorical.from_codes(np.r_[codes, -1][label.codes], distinct)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 from waum.formats.load import as_cell
-from waum.formats.names import quoted
+from waum.formats.names import key, quoted
 from waum.formats.table import Table, Text, as_text, is_number
 
 
@@ -40,6 +41,7 @@ class Ballots:
     """One entry per answer, as text, with the row of the file that it came from.
 
     `notes` counts what was left out. `tasks` and `workers` exist even if no answer names them.
+    `files` is as in `Votes`.
     """
 
     task: Text
@@ -50,6 +52,7 @@ class Ballots:
     tasks: Sequence[str] = ()
     workers: Sequence[str] = ()
     classes: Sequence[str] | None = None
+    files: dict[str, str] = field(default_factory=dict)
 
     def without(self, mask: NDArray[np.bool_], what: str) -> Ballots:
         """Leave out and count these answers. Their tasks remain."""
@@ -76,11 +79,16 @@ def check_ending(ballots: Ballots, table: Table) -> None:
         entry["values"]: entry["counts"] for entry in pc.value_counts(ballots.label).to_pylist()
     }
     whole = [label for label in counts if label != last and label.startswith(last)]
-    if whole and counts.get(last) == 1 and not is_number(last):
-        raise WaumError(
-            f"it seems cut short: row {table.rows[-1]} stops at {quoted(last)}, the start of "
-            f"{quoted(whole[0])}. If the file is whole, add a line end after that row"
-        )
+    if not whole or counts.get(last) != 1:
+        return
+    message = (
+        f"seems cut short: row {table.rows[-1]} stops at {quoted(last)}, the start of "
+        f"{quoted(whole[0])}. If the file is whole, add a line end after that row"
+    )
+    # 1 beside 12, "no" beside "not sure" and A beside A+ may well be classes.
+    if not (is_number(last) or last.lower() == "no" or key(last) == key(whole[0])):
+        raise WaumError(f"it {message}")
+    warnings.warn(f"the file {message}", WaumWarning, stacklevel=2)
 
 
 class Box:

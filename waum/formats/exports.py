@@ -8,7 +8,7 @@ from waum.errors import WaumError
 from waum.formats import names
 from waum.formats.long import interchangeable
 from waum.formats.names import called, find, flag, listing
-from waum.formats.table import Table, among, filled, n_distinct
+from waum.formats.table import Table, among, decides, filled
 
 
 def task_column(table: Table, prefix: str, own_id: str, wanted: str | None) -> str:
@@ -16,36 +16,31 @@ def task_column(table: Table, prefix: str, own_id: str, wanted: str | None) -> s
     inputs = table.prefixed(prefix)
     if wanted is not None:
         return inputs.get(find(wanted, inputs) or "") or table.name(wanted)
-    # The requester's own answer is often among the inputs, and it is no task id.
-    answers = called(inputs, names.LABEL + names.VAGUE_LABEL)
     inputs = {
         name: column
         for name, column in inputs.items()
-        if not names.is_truth(name) and name not in answers and filled(table[column]).any()
+        if not names.is_truth(name) and filled(table[column]).any()
     }
-    usual = [inputs[name] for name in called(inputs, names.TASK + ["id"] + names.VAGUE_TASK)]
-    if len(inputs) == 1:
-        return next(iter(inputs.values()))
-    for column in usual:
-        if all(_decides(table, column, other) for other in inputs.values()):
-            return column
+    # An input that is named like an answer is no task id. It is the requester's own label, or
+    # the thing to be judged, and then it tells tasks apart like any other input.
+    answers = called(inputs, names.LABEL + names.VAGUE_LABEL)
+    ids = [name for name in inputs if name not in answers]
+    for name in ids if len(ids) == 1 else called(ids, names.TASK + ["id"] + names.VAGUE_TASK):
+        if all(decides(table[inputs[name]], table[other]) for other in inputs.values()):
+            return inputs[name]
     if table.has(own_id):
         return own_id
-    if not inputs:
+    if not ids:
         raise WaumError(
             f"the task column is missing; the columns are {listing(table.names)}. "
             f"Name it with {flag('task')}"
         )
     if interchangeable([table[column] for column in inputs.values()]):
-        return min(inputs.values())
+        return min(inputs[name] for name in ids)
     raise WaumError(
         f"several columns could be the task: {listing(inputs.values())}; "
         f"pick one with {flag('task')}"
     )
-
-
-def _decides(table: Table, column: str, other: str) -> bool:
-    return n_distinct(table[column], table[other]) == n_distinct(table[column])
 
 
 def with_status(table: Table, column: str, *words: str) -> NDArray[np.bool_]:

@@ -1,9 +1,12 @@
 """A user's features, from a .npy array or a table, lined up with the tasks of their votes."""
 
+import json
 import logging
 import math
 import os
+import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,13 +20,15 @@ from waum.formats.load import load, records_table
 from waum.formats.matching import match
 from waum.formats.names import called, flag, key, listing, quoted
 from waum.formats.source import damaged, file_size, reading
-from waum.formats.table import NUMBER, Table, Text, is_number, mask
+from waum.formats.table import NUMBER, Table, Text, filled, is_number, mask
 from waum.votes import Votes
 
 Features = NDArray[np.float32]
 
 IDS = names.TASK + ["id"] + names.VAGUE_TASK
 ANSWERS = names.LABEL + ["class", "labels", "category", "target"]
+SAVETXT = re.compile(r"[0-9]+\.[0-9]+(e\+[01][0-9])?")
+DATE = r"^[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}( [0-9:.+-]+)?$"
 
 log = logging.getLogger("waum")
 
@@ -76,8 +81,12 @@ def _by_position(n_rows: int, votes: Votes) -> NDArray[np.intp]:
     ids = votes.task_ids
     numbered = ids.dtype.kind in "iu" and ids.min() >= 0
     if numbered and ids.max() < n_rows:
-        if n_rows > len(ids):
-            log.info(f"The features have no ids: task n takes row n (from 0) of the {n_rows:,}.")
+        how = f"features have no ids, so task n takes row n (from 0) of the {n_rows:,}"
+        if ids.min() == 1:
+            message = f"the {how}; if task 1 is the first row, give a table with an id column"
+            warnings.warn(message, WaumWarning, stacklevel=2)
+        else:
+            log.info(f"The {how}.")
         return ids
     if n_rows == len(ids):
         warnings.warn(
@@ -114,7 +123,7 @@ def _table(path: Path, votes: Votes, id_column: str | None, encoding: str | None
     if at is None:
         rows = _by_position(len(table), votes)
     else:
-        found, rule = match(votes.task_ids.tolist(), table.text(at).to_pylist(), "features")
+        found, rule = match(votes.task_ids.tolist(), _ids(table, at), "features")
         rows = np.array(found)
         unused = (
             f"; {len(table) - len(rows):,} rows have no votes" if len(table) > len(rows) else ""
@@ -128,7 +137,8 @@ def _table(path: Path, votes: Votes, id_column: str | None, encoding: str | None
         if j == at or (j == 0 and names.is_index(name)) or key(name) == "indexlevel0":
             continue
         barred = names.is_truth(name) or key(name) in ANSWERS or key(name) in IDS
-        if barred or (block := _numbers(table, j, rows)) is None:
+        block = None if barred else _numbers(table, j, rows)
+        if block is None or _is_no_feature(name, block, votes):
             aside.append(name)
         else:
             blocks.append(block)
@@ -150,20 +160,25 @@ def _is_data(first: list[str], votes: Votes) -> bool:
 
 
 def _id_column(table: Table, votes: Votes, wanted: str | None) -> int | None:
+    """The column that holds the most task ids. One with an id's name wins a tie, and a column
+    that only counts the rows loses it."""
     if wanted is not None:
         return table.names.index(table.name(wanted))
     named = [table.names.index(name) for name in called(table.names, IDS)]
     tasks = set(map(str, votes.task_ids))
     overlap = {}
-    for j in dict.fromkeys([*named, 0, len(table.names) - 1]):
-        kind = table.columns[j].type
-        if pa.types.is_nested(kind) or (pa.types.is_floating(kind) and j not in named):
+    for j in dict.fromkeys([*named, *range(len(table.names))]):
+        if pa.types.is_nested(table.columns[j].type) or not (j in named or _may_be_ids(table, j)):
             continue
-        cells = set(table.text(j).to_pylist())
-        is_text = not any(map(is_number, cells))
-        unique = len(cells) == len(table)
-        if j in named or (unique and (is_text or (j == 0 and all(map(str.isdigit, cells))))):
-            overlap[j] = len(cells & tasks)
+        ids = _ids(table, j)
+        cells = set(ids)
+        at_edge = j in (0, len(table.names) - 1)
+        is_text = not any(map(is_number, cells)) and (at_edge or not cells.isdisjoint(tasks))
+        leads = j == 0 and all(map(str.isdigit, table.text(j).to_pylist()))
+        like_ids = is_text or leads or tasks <= cells
+        if j in named or (len(cells) == len(table) and like_ids):
+            counts = j not in named and ids == list(map(str, range(len(ids))))
+            overlap[j] = max(len(cells & tasks) - counts / 2, 0)
     if not overlap:
         return None
     best = max(overlap, key=overlap.__getitem__)
@@ -177,10 +192,39 @@ def _id_column(table: Table, votes: Votes, wanted: str | None) -> int | None:
     return best
 
 
+def _may_be_ids(table: Table, j: int) -> bool:
+    """A quick look at the first rows, since a table may have thousands of columns."""
+    head = table.columns[j][:100].to_pylist()
+    fractions = any(is_number(str(cell)) and float(str(cell)) % 1 for cell in head[:5])
+    return len(set(head)) == len(head) and not fractions
+
+
+def _ids(table: Table, j: int) -> list[str]:
+    """A column as text, in which `numpy.savetxt`'s 1.000e+00 is 1."""
+    cells = table.text(j).to_pylist()
+    if all(SAVETXT.fullmatch(cell) and float(cell) % 1 == 0 for cell in cells):
+        return [str(int(float(cell))) for cell in cells]
+    return cells
+
+
+def _is_no_feature(name: str, block: NDArray[np.floating], votes: Votes) -> bool:
+    """Whether a column of numbers holds ids or labels. `y` may be a label or a coordinate."""
+    if key(name) == "y":
+        return len(np.unique(block)) <= votes.n_classes and not (block % 1).any()
+    return bool(re.search(r"(?i)[_ .-]id$", name))
+
+
 def _numbers(table: Table, j: int, rows: NDArray[np.intp]) -> NDArray[np.floating] | None:
     """These rows of a column, or of a column of vectors; None if it is not numbers at all."""
     column, name = table.columns[j].take(rows), quoted(table.names[j])
     kind = column.type
+    if pa.types.is_nested(kind) and "string" in str(kind):
+        return None
+    if pa.types.is_string(kind) and pc.all(pc.starts_with(column, "[")).as_py():
+        with suppress(ValueError, RecursionError, OverflowError, pa.ArrowException):
+            vectors = [json.loads(cell) for cell in column.to_pylist()]
+            column = pa.chunked_array([vectors], pa.list_(pa.float64()))
+            kind = column.type
     if pa.types.is_nested(kind):
         with damaged(f"column, {name},"):
             if column.null_count or len(pc.unique(pc.list_value_length(column))) > 1:
@@ -192,7 +236,9 @@ def _numbers(table: Table, j: int, rows: NDArray[np.intp]) -> NDArray[np.floatin
     text = _plain(table.text(j).take(rows))
     if not (good := mask(pc.match_substring_regex(text, NUMBER))).all():
         looks_numeric = pc.match_substring_regex(text, r"^[\s\[(+-]*[0-9][0-9\s.,'eE+\-\])]*$")
-        if not good.any() and not pc.any(looks_numeric).as_py():
+        looks_numeric = mask(looks_numeric) & ~mask(pc.match_substring_regex(text, DATE))
+        numeric, words = good | looks_numeric, filled(text) & ~good & ~looks_numeric
+        if not numeric.any() or words.sum() > numeric.sum():
             return None
         bad = int(rows[~good].min())
         cell = table.text(j)[bad].as_py()

@@ -1,10 +1,11 @@
 """A table of true labels for some of the tasks."""
 
 import unicodedata
+import warnings
 from pathlib import Path
 from typing import Any
 
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 from waum.formats import names
 from waum.formats.load import load
 from waum.formats.names import called, listing, quoted
@@ -25,12 +26,14 @@ def read_known(path: Path, votes: Votes, encoding: str | None = None) -> dict[An
         tasks = {str(name): name for name in votes.task_ids.tolist()}
         classes = {str(name): name for name in votes.classes.tolist()}
         known: dict[Any, Any] = {}
+        absent = []
         cells = table[task[0]].to_pylist(), table[label[0]].to_pylist(), table.rows
         for written, answer, row in zip(*cells, strict=True):
             if not answer:
                 continue
             if (name := _among(written, tasks)) is None:
-                raise WaumError(f"row {row}: the votes have no task {quoted(written)}")
+                absent.append(f"row {row}: the votes have no task {quoted(written)}")
+                continue
             if (truth := _among(answer, classes)) is None:
                 raise WaumError(
                     f"row {row}: {quoted(answer)} is not among the classes, {listing(classes)}; "
@@ -39,7 +42,10 @@ def read_known(path: Path, votes: Votes, encoding: str | None = None) -> dict[An
             if known.setdefault(name, truth) != truth:
                 raise WaumError(f"row {row}: the task {quoted(name)} gets another label")
         if not known:
-            raise WaumError("it holds no labels")
+            raise WaumError(absent[0] if absent else "it holds no labels")
+    if absent:
+        message = f"{path.name}: labels left out: {len(absent):,}, first in {absent[0]}"
+        warnings.warn(message, WaumWarning, stacklevel=2)
     return known
 
 

@@ -1,5 +1,8 @@
 """Label Studio's exports: the full JSON, and the flat CSV, TSV and JSON-MIN."""
 
+import re
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from waum.errors import WaumError
@@ -7,10 +10,11 @@ from waum.formats import names
 from waum.formats.ballots import Ballots, Box, Request
 from waum.formats.load import as_cell, json_cell
 from waum.formats.names import called, find, flag, listing, pick, quoted, without_remarks
-from waum.formats.table import Table, among, filled, n_distinct
+from waum.formats.table import Table, among, decides, filled
 
 BOOKKEEPING = ["id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"]
 BOOKKEEPING += ["agreement", "history", "wascancelled"]
+PICTURE = re.compile(r".*\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|ppm)([?#].*)?", re.IGNORECASE)
 
 
 def is_export(records: list[Any]) -> bool:
@@ -23,11 +27,13 @@ def is_export(records: list[Any]) -> bool:
 
 def read_json(tasks: list[Any], request: Request) -> Ballots:
     """Predictions and drafts are not votes, and neither is an annotation that was skipped."""
-    box, answered = Box(), []
+    box, answered, files = Box(), [], {}
     for number, task in enumerate(tasks, start=1):
         if not isinstance(task, dict):
             raise WaumError(f"entry {number} is not a task")
         box.tasks.append(name := _task_id(task, number, request.task))
+        if isinstance(task.get("data"), dict):
+            files[name] = _picture(task["data"].values())
         for kind in ("predictions", "drafts"):
             if isinstance(task.get(kind), list):
                 box.notes[f"{kind} left out"] += len(task[kind])
@@ -44,7 +50,13 @@ def read_json(tasks: list[Any], request: Request) -> Ballots:
     question = pick("question", "question", questions, request.answer)
     for name, annotation, answers, number in answered:
         box.add(name, _person(annotation, name, request.worker), answers.get(question, []), number)
-    return box.ballots()
+    return replace(box.ballots(), files=files)
+
+
+def _picture(data: Iterable[Any]) -> str:
+    """The image that a task shows, if it shows exactly one. Its id says nothing of that file."""
+    found = {cell for cell in data if isinstance(cell, str) and PICTURE.fullmatch(cell)}
+    return found.pop() if len(found) == 1 else ""
 
 
 def _is_true(value: Any) -> bool:
@@ -108,6 +120,7 @@ def matches(table: Table) -> bool:
 def read_table(table: Table, request: Request) -> Ballots:
     tasks, workers = table[request.task or "id"], table[request.worker or "annotator"]
     question = request.answer or _question(table, request)
+    names.tell_columns(request.task or "id", request.worker or "annotator", question)
     labels, box = table[question].to_pylist(), Box()
     annotated = filled(table["annotation_id"]) | filled(workers) | filled(table[question])
     skipped = among(table["was_cancelled"], "true", "1") if table.has("was_cancelled") else None
@@ -123,13 +136,16 @@ def read_table(table: Table, request: Request) -> Ballots:
             box.add(task, worker, [choice for value in values for choice in _choices(value)], row)
         else:
             box.add(task, worker, [label], row)
-    return box.ballots()
+    texts = (table.text(j) for j, c in enumerate(table.columns) if c.type == tasks.type)
+    data = [column.to_pylist() for column in texts if _picture([column[0].as_py()])]
+    files = {task: _picture(own) for task, *own in zip(tasks.to_pylist(), *data, strict=True)}
+    return replace(box.ballots(), files=files)
 
 
 def _question(table: Table, request: Request) -> str:
     """The file mixes a task's data with the answers; only answers differ between its rows."""
     tasks = table[request.task or "id"]
-    taken = called(table.names, BOOKKEEPING + names.TASK + names.VAGUE_TASK)
+    taken = called(table.names, BOOKKEEPING)
     free = [
         name
         for name in table.names
@@ -138,6 +154,9 @@ def _question(table: Table, request: Request) -> str:
         and not (names.is_truth(name) or names.is_index(name))
         and filled(table[name]).any()
     ]
-    free, n_tasks = without_remarks(free), n_distinct(tasks)
-    varying = [name for name in free if n_distinct(tasks, table[name]) > n_tasks]
-    return pick("question", "question", sorted(varying or free), None)
+    free = without_remarks(free)
+    varying = [name for name in free if not decides(tasks, table[name])]
+    # Where no answers differ, a column named like a task, with a value for each, is data.
+    data = called(free, names.TASK + names.VAGUE_TASK)
+    data = [name for name in data if decides(table[name], tasks)]
+    return pick("question", "question", sorted(varying or set(free) - set(data)), None)

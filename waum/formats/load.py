@@ -84,6 +84,26 @@ def as_cell(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
 
 
+def pandas_records(content: dict[str, Any], is_header: IsHeader) -> list[Any] | None:
+    """The rows of a table that pandas wrote as one JSON object, or None for any other object."""
+    parts = list(content.values())
+    if isinstance(rows := content.get("data"), list):
+        if isinstance(content.get("schema"), dict):
+            return rows
+        header = content.get("columns")
+        if isinstance(header, list) and all(isinstance(row, list) for row in rows):
+            return [dict(zip(map(as_cell, header), row, strict=False)) for row in rows]
+    if 0 < len(parts) <= 200 and is_header(list(content)):
+        columns = [dict(enumerate(part)) if isinstance(part, list) else part for part in parts]
+        if all(isinstance(column, dict) for column in columns):
+            index = dict.fromkeys(row for column in columns for row in column)
+            limits.check_shape(len(index), len(columns))
+            return [{n: c.get(row) for n, c in zip(content, columns, strict=True)} for row in index]
+    if parts and isinstance(parts[0], dict) and is_header(list(parts[0])[:200]):
+        return parts
+    return None
+
+
 def records_table(records: list[Any]) -> Table:
     """A list of flat JSON objects, as a table with a row for each."""
     if not all(isinstance(record, dict) for record in records):

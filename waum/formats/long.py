@@ -9,7 +9,7 @@ from waum.errors import WaumError, WaumWarning
 from waum.formats import names
 from waum.formats.ballots import Ballots, Request
 from waum.formats.names import called, flag, listing, pick
-from waum.formats.table import Table, Text, among, filled, mask, n_distinct
+from waum.formats.table import Table, Text, among, decides, filled, mask, n_distinct
 
 USUAL = {
     "worker": [names.WORKER],
@@ -32,11 +32,14 @@ def read(table: Table, request: Request) -> Ballots:
     questions = called(table.names, ["question", "questionid", "questionname"])
     if request.question is not None and not questions and "label" not in chosen:
         chosen["label"] = table.name(request.question)
+    named = set(chosen)
     for role in USUAL:
         if role not in chosen:
             chosen[role] = _detect(
                 table, role, [n for n in table.names if n not in chosen.values()]
             )
+    _check_rivals(table, chosen, [role for role in ("task", "label") if role not in named])
+    names.tell_columns(chosen["task"], chosen["worker"], chosen["label"])
     for status in called(table.names, ["status", "assignmentstatus"]):
         if status not in chosen.values() and (count := among(table[status], "rejected").sum()):
             message = f"votes whose {status!r} is 'rejected' are counted like the others: {count:,}"
@@ -67,10 +70,32 @@ def _detect(table: Table, role: str, free: list[str]) -> str:
             f"{listing(table.names)}. Name it with {flag(role)}{wide}"
         )
     if len(found) > 1 and (role == "label" or not interchangeable([table[n] for n in found])):
-        raise WaumError(
-            f"several columns could be the {role}: {listing(found)}; pick one with {flag(role)}"
-        )
+        raise _several(role, found)
     return found[0]
+
+
+def _check_rivals(table: Table, chosen: dict[str, str], guessed: list[str]) -> None:
+    """A usual name wins over a vaguer one only if that other column adds nothing to it."""
+    free = [name for name in table.names if name not in chosen.values()]
+    vague = {
+        "task": [n for n in names.VAGUE_TASK if n.endswith("id") and n not in ("id", "questionid")],
+        "label": ["class", "category", "labels", "sentiment", "decision"],
+    }
+    for role in guessed:
+        known = [table[chosen[own]] for own in dict.fromkeys(["task", role])]
+        rivals = [
+            name
+            for name in called(free, vague[role])
+            if not any(decides(column, table[name]) for column in known)
+        ]
+        if rivals:
+            raise _several(role, [chosen[role], *rivals])
+
+
+def _several(role: str, columns: list[str]) -> WaumError:
+    return WaumError(
+        f"several columns could be the {role}: {listing(columns)}; pick one with {flag(role)}"
+    )
 
 
 def interchangeable(columns: list[Text]) -> bool:

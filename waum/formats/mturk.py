@@ -9,7 +9,7 @@ from waum.formats import limits, names
 from waum.formats.ballots import Ballots, Box, Request
 from waum.formats.exports import task_column, with_status
 from waum.formats.load import as_cell, json_cell
-from waum.formats.names import called, find, flag, listing, pick, without_remarks
+from waum.formats.names import called, find, flag, listing, pick, tell_columns, without_remarks
 from waum.formats.table import Table
 
 Fields = dict[str, dict[int, str]]  # each field of the form: its filled cells, by row position
@@ -31,12 +31,9 @@ def read(table: Table, request: Request) -> Ballots:
             f"no Answer. column holds an answer; the columns are {listing(table.names)}"
         )
     inputs = _series(table.prefixed("input."))
-    # Several tasks a row: the answers label1, label2… go with the inputs image1, image2…
-    batches = {
-        stem: numbered
-        for stem, numbered in _series(questions).items()
-        if any(len(slots) > 1 and numbered.keys() <= slots.keys() for slots in inputs.values())
-    }
+    batches = _batches(questions, inputs)
+    if request.task and (table.has(request.task) or table.has(f"Input.{request.task}")):
+        batches = {}  # the user names one column, so a row is one task
     batched = {name for numbered in batches.values() for name in numbered.values()}
     offered = without_remarks([*batches, *(name for name in questions if name not in batched)])
     if (wanted := request.answer) is not None:
@@ -49,6 +46,7 @@ def read(table: Table, request: Request) -> Ballots:
         pairs = [(slots[n], questions[name]) for n, name in sorted(batches[question].items())]
     else:
         pairs = [(task_column(table, "input.", "HITId", request.task), questions[question])]
+    tell_columns(" + ".join(column for column, _ in pairs), request.worker or "WorkerId", question)
     columns = [(table[column].to_pylist(), answers) for column, answers in pairs]
     rejected, box = with_status(table, "AssignmentStatus", "rejected"), Box()
     for i, row in enumerate(table.rows.tolist()):
@@ -92,7 +90,8 @@ def _questions(fields: Fields) -> dict[str, Answers]:
     for name, cells in fields.items():
         group, dot, option = name.partition(".")
         if dot and {cell.lower() for cell in cells.values()} <= TICKS:
-            group, option = ("choice", group) if option.lower() == "on" else (group, option)
+            if option.lower() in ("on", group.lower()):  # each button has a name of its own
+                group, option = "choice", group
             options[group][name] = option
     questions: dict[str, Answers] = {}
     buttons: set[str] = set()
@@ -118,6 +117,23 @@ def _series(fields: dict[str, Any]) -> dict[str, dict[int, str]]:
         if match := NUMBERED.fullmatch(name):
             series[match[1] + match[3]][int(match[2])] = name
     return series
+
+
+def _batches(
+    questions: dict[str, Answers], inputs: dict[str, dict[int, str]]
+) -> dict[str, dict[int, str]]:
+    """Several tasks a row: the answers label1, label2… go with the inputs image1, image2…
+
+    Numbered answers that each have several classes, and share none, are different questions.
+    """
+    batches = {}
+    for stem, numbered in _series(questions).items():
+        used = [set().union(*questions[name].values()) for name in numbered.values()]
+        apart = min(map(len, used)) > 1 and len(set().union(*used)) == sum(map(len, used))
+        served = any(numbered.keys() <= slots.keys() for slots in inputs.values())
+        if len(numbered) > 1 and served and not apart:
+            batches[stem] = numbered
+    return batches
 
 
 def _slots(

@@ -1,5 +1,6 @@
 """What people call their columns, and how a message asks them to pick one."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -16,7 +17,7 @@ def _with_ids(words: str) -> list[str]:
 TASK = _with_ids("task item example sample instance subject object image img file document doc")
 TASK += ["imageurl", "imgurl", "imagepath", "filepath", "unitid", "hitid", "uid"]
 VAGUE_TASK = _with_ids("question song audio video clip photo picture sentence tweet")
-VAGUE_TASK += ["url", "path", "text", "id", "index", "idx", "name"]
+VAGUE_TASK += ["url", "path", "textid", "text", "id", "index", "idx", "name"]
 WORKER = _with_ids("worker annotator rater labeler labeller coder judge reviewer contributor")
 WORKER += _with_ids("turker voter assessor observer participant user") + ["completedby"]
 LABEL = ["label", "answer", "response", "vote", "annotation", "rating", "choice", "judgment"]
@@ -25,6 +26,9 @@ VAGUE_LABEL = ["class", "category", "labels", "labelid", "labelname", "classid",
 VAGUE_LABEL += ["sentiment", "output", "value", "tag", "grade", "decision"]
 TRUTH = re.compile(r"(gold|golden|true|correct|expected)(label|class|answer|category|standard)?")
 REMARK = re.compile(r".*(comment|feedback|remark)s?|notes?|submit(button)?")
+DERIVED = re.compile(r"(majority|consensus|mv|final)(vote|label)?|fold|split")  # no one's votes
+
+log = logging.getLogger("waum")
 
 
 def key(name: str) -> str:
@@ -53,6 +57,17 @@ def flag(option: str) -> str:
 def quoted(value: Any) -> str:
     text = str(value)
     return repr(text if len(text) <= 70 else f"{text[:40]}…{text[-25:]}")
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}" + ("" if n == 1 else "es" if noun.endswith("s") else "s")
+
+
+def tell_columns(task: str, worker: str, label: str) -> None:
+    log.info(
+        f"The task is in {quoted(task)}, the worker in {quoted(worker)} and the label in "
+        f"{quoted(label)}."
+    )
 
 
 def listing(values: Iterable[Any], most: int = 12) -> str:

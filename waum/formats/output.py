@@ -17,7 +17,7 @@ BLOCK = 2**20  # cells written at a time
 
 
 def check_suffix(path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls", ".json", ".gz", ".zip", ".npy"):
+    if path.suffix.lower() in (".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip", ".npy"):
         raise WaumError(f"{path}: a table is written as .csv, .tsv or .parquet")
 
 

@@ -97,14 +97,24 @@ def find_pictures(source: str | os.PathLike[str], votes: Votes) -> Pictures:
                 raise WaumError(
                     f"it holds no images ({' '.join(SUFFIXES)}); files: {listing(files, 3)}"
                 )
-            found, rule = match(votes.task_ids.tolist(), names, "image", numbered=True)
-            unused = (
-                f"; {len(names) - len(found):,} have no votes" if len(names) > len(found) else ""
-            )
+            found, rule = _matched(votes, names)
+            spare = len(names) - len(set(found))
+            unused = f"; images without votes: {spare:,}" if spare else ""
             example = f"the task {quoted(votes.task_ids[0])} is {quoted(names[found[0]])}"
             log.info(f"Images are matched by {rule}: {example}{unused}.")
             return Pictures(source, [names[at] for at in found])
     return find_pictures(source / archives[0], votes)
+
+
+def _matched(votes: Votes, names: list[str]) -> tuple[list[int], str]:
+    """Where the export names each task's file, its id is the tool's own number and no guide."""
+    ids = votes.task_ids.tolist()
+    files = [votes.files.get(str(task), "") for task in ids]
+    if not all(files):
+        return match(ids, names, "image", numbered=not any(files))
+    distinct = list(dict.fromkeys(files))  # two tasks may show one picture
+    place = dict(zip(distinct, match(distinct, names, "image")[0], strict=True))
+    return [place[file] for file in files], "the files that the export names"
 
 
 def _files(folder: Path) -> list[str]:

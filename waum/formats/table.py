@@ -130,6 +130,11 @@ def n_distinct(*columns: Text) -> int:
     return len(pa.table(list(columns), names).group_by(names, use_threads=False).aggregate([]))
 
 
+def decides(column: Text, other: Text) -> bool:
+    """Whether rows that agree in `column` always agree in `other`."""
+    return n_distinct(column, other) == n_distinct(column)
+
+
 def is_number(cell: str) -> bool:
     try:
         float(cell)

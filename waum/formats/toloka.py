@@ -3,7 +3,7 @@
 from waum.errors import WaumError
 from waum.formats.ballots import Ballots, Request
 from waum.formats.exports import task_column, with_status
-from waum.formats.names import listing, pick, without_remarks
+from waum.formats.names import listing, pick, tell_columns, without_remarks
 from waum.formats.table import Table, filled
 
 STATUS = "ASSIGNMENT:status"
@@ -26,6 +26,7 @@ def read(table: Table, request: Request) -> Ballots:
         label = outputs[pick("question", "question", offered, request.answer)]
     task = task_column(table, "input:", "ASSIGNMENT:task_id", request.task)
     worker = request.worker or "ASSIGNMENT:worker_id"
+    tell_columns(task, worker, label)
     rejected = with_status(table, STATUS, "rejected")
     unfinished = with_status(table, STATUS, "skipped", "expired", "active")
     return (

@@ -49,7 +49,7 @@ def read_matrix(table: Table, request: Request) -> Ballots:
         labels = ["" if n == -1 or n != n else f"{n:.15g}" for n in numbers]
         columns.append(as_text(labels).take(pc.index_in(column, pa.array(cells, pa.string()))))
     strange = len(columns) <= 4 and len(table) >= 10 and _strangers(table, columns)
-    if len(columns) < 2 or (not request.forced and (strange or _looks_long(columns))):
+    if not request.forced and (len(columns) < 2 or strange or _looks_long(columns)):
         raise WaumError(
             "it has no header, and its columns do not look like workers' votes. If it has a row "
             "per vote, add a first line such as task,worker,label; if it is a tasks × workers "
@@ -66,7 +66,10 @@ def read(table: Table, request: Request) -> Ballots:
     aside = [j for j in others if names.is_truth(table.names[j])]
     aside += [j for j in others[:1] if j == 0 and names.is_index(table.names[0])]
     if not request.forced:
-        aside += [j for j in others if j in strangers]
+        derived = [j for j in others if names.DERIVED.fullmatch(names.key(table.names[j]))]
+        if guessed := [j for j in others if j in strangers + derived and j not in aside]:
+            log.info(f"To read every column as a worker, set {flag('format')} to 'wide'.")
+        aside += guessed
     workers = [j for j in others if j not in aside]
     if len(workers) < (1 if request.forced else 2):
         raise _unknown(table)
@@ -87,6 +90,18 @@ def read(table: Table, request: Request) -> Ballots:
             WaumWarning,
             stacklevel=2,
         )
+    if not request.forced and _are_counts([columns[j] for j in workers], used):
+        warnings.warn(
+            f"every row has the same sum, as counts of votes do, but {listing(ids, 3)} are read as "
+            "workers and the numbers as their labels; counts cannot be read",
+            WaumWarning,
+            stacklevel=2,
+        )
+    if at is not None:
+        voted = np.any([filled(columns[j]) for j in workers], axis=0)
+        if (nameless := voted & ~filled(columns[at])).any():
+            row, name = table.rows[nameless.argmax()], quoted(table.names[at])
+            raise WaumError(f"row {row} has a label but its column {name} is blank")
     named = "their rows' numbers" if at is None else f"the column {quoted(table.names[at])}"
     log.info(f"The table has a column per worker ({listing(ids, 3)}); task ids are {named}.")
     tasks = _row_numbers(table) if at is None else columns[at]
@@ -120,9 +135,17 @@ def _looks_long(columns: list[Text]) -> bool:
     return full and n_distinct(*columns[:2]) == len(columns[0]) >= 8
 
 
+def _are_counts(columns: list[Text], values: set[str]) -> bool:
+    numbers = all(value.isascii() and value.isdigit() and len(value) < 9 for value in values)
+    if not (numbers and len(columns[0]) > 3 and all(filled(column).all() for column in columns)):
+        return False
+    sums = np.sum([column.cast(pa.float64()).to_numpy() for column in columns], axis=0)
+    return len(values) > 2 and np.ptp(sums) == 0
+
+
 def _strangers(table: Table, columns: list[Text]) -> list[int]:
     """The well-filled columns whose values are mostly their own: workers share their labels."""
-    values = [_values(column) for column in columns]
+    values = [{value.casefold() for value in _values(column)} for column in columns]
     spread = Counter(value for own in values for value in own)
     stems = [name.rstrip("0123456789") for name in table.names]
     series = {stem for stem, count in Counter(stems).items() if stem and count > 1}

@@ -18,9 +18,9 @@ CANDIDATES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
 def choose_alpha(x: Any, votes: Votes, scores: Scores, **options: Any) -> float:
     """The α, from 0 to 0.5, after which a network best predicts the labels of unseen tasks.
 
-    No true label is used. The choice is made for the paper's network; for another size or number
-    of epochs, pass a `recipe`. The other options are `per_class` and `estimator`, as in `prune`,
-    and `seed` and `device`. It trains 30 networks.
+    No true label is used. The choice is made for the paper's network; `epochs`, `hidden` or a
+    whole `recipe` change it, as in `identify`. The other options are `per_class` and `estimator`,
+    as in `prune`, and `seed` and `device`. It trains 30 networks.
     """
     return best(agreement(x, votes, scores, **options))
 
@@ -35,14 +35,16 @@ def agreement(
     recipe: Recipe | None = None,
     seed: int = 0,
     device: str = "cpu",
+    **settings: Any,
 ) -> pd.Series:
     """For each α, the mean weight that a task's votes give to its out-of-fold prediction.
 
     Pruned tasks leave the training folds only. Every α is judged on all the tasks, since judging
     on the kept ones would reward dropping whatever is hard.
     """
+    recipe = (recipe or Recipe()).changed(**settings)
     pruned = [prune(votes, scores, a, estimator=estimator, per_class=per_class) for a in CANDIDATES]
-    predicted = out_of_fold(x, votes, pruned, recipe or Recipe(), seed, device).argmax(axis=2)
+    predicted = out_of_fold(x, votes, pruned, recipe, seed, device).argmax(axis=2)
     whole = pruned[0]
     weight = whole.proba[np.arange(len(whole.rows)), predicted[:, whole.rows]]
     return pd.Series(weight.mean(axis=1), pd.Index(CANDIDATES, name="α"))

@@ -7,7 +7,7 @@ import numpy as np
 
 from waum.aggregate.result import Aggregation, Floats
 from waum.errors import WaumError
-from waum.features import as_features, scaler, well_scaled
+from waum.features import scaler, task_features, well_scaled
 from waum.train import Job, Recipe, train_many
 from waum.votes import Votes
 
@@ -27,7 +27,7 @@ def out_of_fold(
     `labels` are aggregations of `votes`, pruned or not. They share their folds and their first
     weights, so their predictions pair. Features are standardised where `identify` would do so.
     """
-    x = as_features(x, votes.n_tasks)
+    x = task_features(x, votes)
     x = x if well_scaled(x) else scaler(x)(x)
     voted = votes.votes_per_task > 0
     if voted.sum() < 2 * FOLDS:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from waum.aggregate.dawid_skene import dawid_skene
-from waum.aggregate.result import Estimator, Floats, diagonals
+from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumError
-from waum.features import as_features, scaler, well_scaled
+from waum.features import scaler, task_features, well_scaled
 from waum.scoring import margins
 from waum.scoring.scores import Scores, score
 from waum.train import Job, Recipe, train_many, train_one
@@ -64,16 +64,16 @@ def identify_many(
     **settings: Any,
 ) -> list[Scores]:
     """`identify` once for each seed, with all the networks trained together."""
-    if unknown := settings.keys() - vars(Recipe()).keys():
-        raise TypeError(f"identify() got an unexpected keyword argument {min(unknown)!r}")
-    recipe = replace(recipe or Recipe(), **settings)
-    x = given = as_features(x, votes.n_tasks)
+    recipe = (recipe or Recipe()).changed(**settings)
+    x = given = task_features(x, votes)
     margins.rival_rank(margin, votes.n_classes)
     if record not in ("epoch", "batch"):
         raise WaumError(f"record must be 'epoch' or 'batch', not {record!r}")
     if standardise or (standardise is None and model is None and not well_scaled(x)):
         x = scaler(x)(x)
-    estimate = estimator(votes)
+    if progress is not None and not callable(progress):
+        raise WaumError(f"progress must be a function, such as print, not {progress!r}")
+    estimate = estimated(votes, estimator)
     diagonals(votes, estimate)  # a bad estimate is refused before the training, not after it
 
     # Every worker starts from the same seed, so no AUM depends on a worker's name or rank.

@@ -10,7 +10,7 @@ from waum.aggregate.result import Aggregation, Estimator, Floats
 from waum.aggregate.weighted import weighted_dawid_skene
 from waum.errors import WaumError
 from waum.scoring.scores import Scores
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 
 def prune(
@@ -32,6 +32,7 @@ def prune(
     spares the rare ones. `alpha="auto"` takes what `choose_alpha` returns for the features `x`, by
     default those that were scored; call that function to read its choice or to set how it trains.
     """
+    require_votes(votes)
     if not np.array_equal(votes.task_ids, scores.votes.task_ids):
         raise WaumError("the scores were computed for other tasks than these votes have")
     estimator = estimator or scores.estimator

@@ -24,6 +24,8 @@ QUEUED_BATCHES, QUEUED_LOGITS = 32, 2**20
 class MarginRecorder:
     """Average each vote's margin over the times that its task goes through the network.
 
+    ::
+
         recorder = waum.MarginRecorder(votes)
         for index, inputs, targets in loader:       # for as many epochs as you like
             logits = model(inputs)

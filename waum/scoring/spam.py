@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from waum.aggregate.result import Floats
+from waum.aggregate.result import Aggregation, Floats
 from waum.errors import WaumError
 
 
@@ -12,6 +12,8 @@ def spam_score(confusions: ArrayLike) -> Floats:
 
     It is the sum of squared differences between pairs of confusion rows, over K(K − 1).
     """
+    if isinstance(confusions, Aggregation):
+        raise WaumError("pass the matrices, result.confusions, and not the whole result")
     matrices = np.asarray(confusions, dtype=float)
     if matrices.ndim < 2 or not matrices.shape[-1] == matrices.shape[-2] >= 2:
         raise WaumError("the spam score needs square confusion matrices of two classes or more")

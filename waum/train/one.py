@@ -52,7 +52,7 @@ def train_one(
     with torch.random.fork_rng(devices=[device] if features.is_cuda else []), torch.enable_grad():
         torch.manual_seed(job.seed)
         network = _fresh(model, job, features[0].numel(), recipe).to(device)
-        _check_output(network, features[:2], targets.shape[1])
+        features = features.to(_input_type(network, features, targets.shape[1]))
         optimiser = torch.optim.SGD(
             network.parameters(), recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay
         )
@@ -66,12 +66,12 @@ def train_one(
             for step, batch in enumerate(batches):
                 inputs = features[rows[batch]]
                 logits = network(inputs + noise[step] if noise else inputs)
-                loss = nn.functional.cross_entropy(logits, targets[batch])
+                loss = nn.functional.cross_entropy(logits, targets[batch].to(logits.dtype))
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
                 if watch and in_batch:
-                    softmax[batch] = logits.detach().softmax(dim=1)
+                    softmax[batch] = logits.detach().softmax(dim=1).float()
             if watch and not in_batch:
                 softmax = predict(network, features, rows)
             if not (loss.isfinite() and (watch is None or softmax.isfinite().all())):
@@ -87,7 +87,7 @@ def train_one(
 def predict(network: nn.Module, features: Tensor, rows: Tensor) -> Tensor:
     """The network's softmax on `features[rows]`."""
     network.eval()
-    return torch.cat([network(features[part]).softmax(dim=1) for part in rows.split(512)])
+    return torch.cat([network(features[part]).softmax(dim=1) for part in rows.split(512)]).float()
 
 
 def as_device(device: str) -> torch.device:
@@ -110,14 +110,25 @@ def _fresh(model: Model | None, job: Job, n_features: int, recipe: Recipe) -> nn
 
 
 @torch.no_grad()
-def _check_output(network: nn.Module, sample: Tensor, n_classes: int) -> None:
-    try:
-        shape = tuple(network.eval()(sample).shape[1:])
-    except RuntimeError as error:
-        given = tuple(sample.shape[1:])
-        raise WaumError(f"the model cannot take features of shape {given}: {error}") from None
-    if shape != (n_classes,):
+def _input_type(network: nn.Module, features: Tensor, n_classes: int) -> torch.dtype:
+    """The type of the network's weights or, for an embedding of whole numbers, integers."""
+    kinds = [next((p.dtype for p in network.parameters()), torch.float32)]
+    if any(isinstance(part, nn.Embedding | nn.EmbeddingBag) for part in network.modules()):
+        kinds += [torch.long] * bool((features % 1 == 0).all())
+    for kind in kinds:
+        try:
+            logits = network.eval()(features[:2].to(kind))
+            break
+        except (RuntimeError, IndexError) as error:
+            cause = str(error)
+    else:
+        given = tuple(features.shape[1:])
+        raise WaumError(f"the model cannot take features of shape {given}: {cause}")
+    if not isinstance(logits, Tensor):
+        raise WaumError(f"the model must give a tensor of logits, not a {type(logits).__name__}")
+    if (shape := tuple(logits.shape[1:])) != (n_classes,):
         raise WaumError(f"the model must give {n_classes} logits per task, not the shape {shape}")
+    return kind
 
 
 def _batch_sizes(n: int, size: int, network: nn.Module) -> list[int]:

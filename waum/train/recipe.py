@@ -1,7 +1,7 @@
 """What to train (Job) and how (Recipe). Both trainers read the same two records."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -25,12 +25,19 @@ class Recipe:
     hidden: tuple[int, ...] = (30, 20, 20)
 
     def __post_init__(self) -> None:
+        if not isinstance(self.hidden, tuple | list):
+            raise WaumError(f"hidden lists the layers' widths, as in (16,), not {self.hidden!r}")
         sizes = [("epochs", self.epochs), ("batch_size", self.batch_size)]
         for name, size in sizes + [("a hidden width", width) for width in self.hidden]:
             if not isinstance(size, int | np.integer) or size < 1:
                 raise WaumError(f"{name} must be a whole number, at least 1, not {size!r}")
         if not (0 < self.lr < np.inf and 0 <= self.momentum < 1 and self.weight_decay >= 0):
             raise WaumError(f"lr > 0, 0 ≤ momentum < 1 and weight_decay ≥ 0 must hold in {self}")
+
+    def changed(self, **settings: Any) -> "Recipe":
+        if unknown := settings.keys() - vars(self).keys():
+            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
+        return replace(self, **settings)
 
     def learning_rate(self, epoch: int) -> float:
         """Divided by 10 after each third of the run: at epochs 50 and 100 of the paper's 150."""
