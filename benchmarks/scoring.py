@@ -76,8 +76,8 @@ def labelme() -> list[Row]:
     return [("Per-worker WAUM on LabelMe", ours, "its 59 networks one at a time", slow)]
 
 
-def stacked(n_tasks: int = 100_000, epochs: int = 15) -> list[Row]:
-    """Simulated workers. Dawid–Skene's fixed cost weighs more here than over 150 epochs."""
+def stacked(epochs: int, n_tasks: int = 100_000) -> list[Row]:
+    """Simulated workers. The fewer the epochs, the more Dawid–Skene's fixed cost weighs."""
     rng = np.random.default_rng(0)
     y, task = rng.integers(10, size=n_tasks), np.repeat(np.arange(n_tasks), 3)
     x = rng.standard_normal((n_tasks, 512), np.float32) / np.float32(16)
@@ -86,19 +86,16 @@ def stacked(n_tasks: int = 100_000, epochs: int = 15) -> list[Row]:
     worker = rng.integers(500, size=len(task))
     votes = waum.Votes(task, worker, label, np.arange(n_tasks), np.arange(500), np.arange(10))
     job, recipe = Job(*stacked_targets(votes)), Recipe(epochs=epochs)
-    bare = {
-        "the bare network, same trainer": seconds(lambda: train_many(x, [job], recipe), 2),
-        "the bare network, plain torch loop": seconds(lambda: train_one(x, job, recipe), 1),
-    }
-    ours = seconds(lambda: waum.identify(x, votes, stacked=True, recipe=recipe), 2)
+    bare = seconds(lambda: train_many(x, [job], recipe), 1)
+    ours = seconds(lambda: waum.identify(x, votes, stacked=True, recipe=recipe), 1)
     work = f"Stacked WAUM, {n_tasks:,} tasks × 512 features, {epochs} epochs"
-    return [(work, ours, name, other) for name, other in bare.items()]
+    return [(work, ours, "the bare network, by the same trainer", bare)]
 
 
 def main() -> None:
     votes = waum.simulate.three_circles().votes
     rows = [("GLAD on three_circles", seconds(lambda: waum.glad(votes)), "", np.nan)]
-    rows += table_2() + labelme() + stacked()
+    rows += table_2() + labelme() + stacked(epochs=150) + stacked(epochs=15)
     table = pd.DataFrame(rows, columns=["work", "seconds", "against", "its seconds"])
     table["speed-up"] = table["its seconds"] / table["seconds"]
     write_text(Path("results/bench/scoring.csv"), table.round(3).to_csv(index=False))

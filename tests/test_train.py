@@ -107,7 +107,7 @@ def test_a_users_model_and_random_state_are_left_alone():
 @pytest.mark.parametrize("train", [train_one, lambda x, job, recipe: train_many(x, [job], recipe)])
 def test_a_diverging_loss_is_an_error(train):
     x, (job,) = make_jobs(2, [200])
-    with pytest.raises(WaumError, match="diverged in epoch"):
+    with pytest.raises(WaumError, match="diverged by epoch"):
         train(x * 100, job, Recipe(epochs=30, lr=1e6))
 
 

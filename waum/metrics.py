@@ -21,19 +21,25 @@ def accuracy(proba: ArrayLike, truth: ArrayLike) -> float:
 
 def reliability(proba: ArrayLike, truth: ArrayLike, n_bins: int = 15) -> pd.DataFrame:
     """The share of tasks, mean confidence and accuracy of each non-empty bin ((m−1)/M, m/M]."""
-    if n_bins < 1:
-        raise WaumError(f"n_bins must be at least 1, not {n_bins}")
-    proba, truth = _checked(proba, truth)
-    confidence = proba.max(axis=1)
-    tasks = pd.DataFrame({"confidence": confidence, "accuracy": _right(proba, truth)})
-    bins = tasks.groupby(np.searchsorted(np.arange(1, n_bins) / n_bins, confidence) + 1)
-    return bins.mean().assign(share=bins.size() / len(tasks)).rename_axis("bin")
+    bins, confidence, right = _binned(proba, truth, n_bins)
+    tasks = pd.DataFrame({"confidence": confidence, "accuracy": right}).groupby(bins)
+    return tasks.mean().assign(share=tasks.size() / len(bins)).rename_axis("bin")
 
 
 def ece(proba: ArrayLike, truth: ArrayLike, n_bins: int = 15) -> float:
     """The expected calibration error (Equation 7): the mean gap of confidence to accuracy."""
-    bins = reliability(proba, truth, n_bins)
-    return float((bins["share"] * (bins["accuracy"] - bins["confidence"]).abs()).sum())
+    bins, confidence, right = _binned(proba, truth, n_bins)
+    return float(np.abs(np.bincount(bins, right - confidence)).sum() / len(bins))
+
+
+def _binned(proba: ArrayLike, truth: ArrayLike, n_bins: int) -> tuple[NDArray[Any], Floats, Floats]:
+    """Each task's bin, its confidence, and whether it is right."""
+    if n_bins < 1:
+        raise WaumError(f"n_bins must be at least 1, not {n_bins}")
+    proba, truth = _checked(proba, truth)
+    confidence = proba.max(axis=1)
+    bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence) + 1
+    return bins, confidence, _right(proba, truth)
 
 
 def _right(proba: Floats, truth: NDArray[Any]) -> Floats:

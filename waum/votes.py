@@ -52,7 +52,7 @@ class Votes:
         pair = codes["task"] * self.n_workers + codes["worker"]
         if self.n_tasks * self.n_workers * self.n_classes < 2**63:
             # Sorting one number per vote is several times faster than finding their order.
-            pair, label = _divide(np.sort(pair * self.n_classes + codes["label"]), self.n_classes)
+            pair, label = _divide(_sorted(pair * self.n_classes + codes["label"]), self.n_classes)
         else:
             order = np.lexsort((codes["label"], pair))
             pair, label = pair[order], codes["label"][order]
@@ -99,12 +99,11 @@ class Votes:
                 raise WaumError(f"row {row} has a label but its column {column!r} is blank")
         rows = np.flatnonzero(keep)
 
-        pairs = (tasks * len(worker_ids) + workers)[rows]
-        n_repeats = np.count_nonzero(np.diff(np.sort(pairs)) == 0)
-        notes[f"repeated votes {'kept' if repeats == 'all' else 'left out'}"] = int(n_repeats)
-        if n_repeats and repeats != "all":
+        if repeats != "all":
+            pairs = (tasks * len(worker_ids) + workers)[rows]
             again = pd.Index(pairs).duplicated(keep="last" if repeats == "last" else "first")
-            if repeats == "error":
+            notes["repeated votes left out"] = int(again.sum())
+            if repeats == "error" and again.any():
                 at = rows[again.argmax()]
                 raise WaumError(
                     f"row {df.index[at]}: worker {worker_ids[workers[at]]} votes again on task "
@@ -115,7 +114,9 @@ class Votes:
         labels = labels[rows]
         if classes is not None:
             labels, names = recode(labels, names, class_list(classes), df.index[rows])
-        return cls(tasks[rows], workers[rows], labels, task_ids, worker_ids, names)._noting(notes)
+        votes = cls(tasks[rows], workers[rows], labels, task_ids, worker_ids, names)
+        again = (votes.task[1:] == votes.task[:-1]) & (votes.worker[1:] == votes.worker[:-1])
+        return votes._noting(notes | {"repeated votes kept": int(again.sum())})
 
     @classmethod
     def from_matrix(cls, matrix: ArrayLike, classes: Iterable[Any] | None = None) -> Votes:
@@ -233,6 +234,12 @@ def require_votes(votes: object) -> None:
             f"votes must be a waum.Votes, not {type(votes).__name__}; make one with "
             "Votes.from_frame, Votes.from_matrix or read_votes"
         )
+
+
+def _sorted(numbers: NDArray[np.intp]) -> NDArray[np.intp]:
+    if numbers.max() >= 2**32:
+        return np.sort(numbers)
+    return np.sort(numbers.astype(np.uint32)).astype(np.intp)  # narrow numbers sort faster
 
 
 def _divide(numbers: NDArray[np.intp], by: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

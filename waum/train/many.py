@@ -63,24 +63,27 @@ def train_many(
         job.check_rows(len(features))
     groups = _groups(jobs, recipe.batch_size)
     order = np.concatenate(groups)
-    job_of_example = np.repeat(order, [len(jobs[n].rows) for n in order])
-    in_job_order = torch.from_numpy(np.argsort(job_of_example, kind="stable")).to(device)
 
     @torch.inference_mode()
     def run_epoch(epoch: int, stack: Stack) -> Tensor:
         softmax = stack.train_epoch(epoch, record=bool(watch) and in_batch)
         if watch and not in_batch:
             softmax = stack.softmax()
-        if not stack.finite() or (softmax is not None and softmax.sum().isnan()):
+        # Weights that have diverged stay so, and need not be looked at after every epoch.
+        due = epoch % 10 == 0 or epoch + 1 == recipe.epochs
+        if (due and not stack.finite()) or (softmax is not None and softmax.sum().isnan()):
             raise diverged(epoch, recipe)
-        return torch.empty(0) if softmax is None else softmax[torch.from_numpy(stack.real)]
+        return torch.empty(0) if softmax is None else softmax.flatten(end_dim=1)
 
     with _one_core_each() as each:
         stacks = list(each(lambda g: Stack(features, [jobs[n] for n in g], recipe), groups))
+        job_of_example = np.repeat(order, [len(jobs[n].rows) for n in order])
+        unpadded = np.flatnonzero(np.concatenate([stack.real.ravel() for stack in stacks]))
+        in_job_order = torch.tensor(unpadded[job_of_example.argsort(kind="stable")], device=device)
         for epoch in range(recipe.epochs):
             softmaxes = list(each(partial(run_epoch, epoch), stacks))
             if watch:
-                watch(epoch, torch.cat(softmaxes)[in_job_order])
+                watch(epoch, torch.cat(softmaxes).index_select(0, in_job_order))
 
     layers = zip(*(stack.trained_layers() for stack in stacks), strict=True)
     joined = [(torch.cat([w for w, _ in ps]), torch.cat([b for _, b in ps])) for ps in layers]

@@ -101,6 +101,6 @@ class Job:
 
 def diverged(epoch: int, recipe: Recipe) -> WaumError:
     return WaumError(
-        f"the loss diverged in epoch {epoch + 1}: standardise the features, "
+        f"the loss diverged by epoch {epoch + 1}: standardise the features, "
         f"or lower the learning rate (lr={recipe.lr})"
     )
