@@ -9,7 +9,8 @@ from harness import Job, available, load, run_ours, run_peers
 
 import waum
 from waum.aggregate import glad
-from waum.aggregate.dawid_skene import answer_matrix, log_likelihood, most_likely
+from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import log_likelihood, most_likely
 from waum.aggregate.em import posterior
 
 OURS = {"DawidSkene": waum.dawid_skene, "GLAD": waum.glad}
@@ -26,7 +27,7 @@ def objective(votes: waum.Votes, found: dict) -> float:
     """Our objective at a peer's answer: at its parameters, or one M-step on from its labels."""
     if "alpha" in found:
         return glad.e_step(votes, glad.at(votes, found["alpha"], found["log_beta"]))[1]
-    answers = answer_matrix(votes)
+    answers = Answers(votes)
     confusions, prevalence = most_likely(answers, np.ascontiguousarray(found["proba"]))
     return posterior(log_likelihood(answers, confusions), prevalence)[1]
 
@@ -40,10 +41,12 @@ def floor(table, iterations):
     """Our iterations, from votes that are already read, against their two sparse products alone."""
     votes = waum.Votes.from_frame(table)
     result = waum.dawid_skene(votes, max_iter=iterations, tol=0)
-    answers = answer_matrix(votes)
-    weights, transposed = answers.T @ result.proba, answers.T
+    answers = Answers(votes)
+    weights = answers.sum_by_answer(result.proba)
     whole = timeit.Timer(lambda: waum.dawid_skene(votes, max_iter=iterations, tol=0))
-    products = timeit.Timer(lambda: (transposed @ result.proba, answers @ weights))
+    products = timeit.Timer(
+        lambda: (answers.sum_by_answer(result.proba), answers.sum_by_task(weights))
+    )
     # In turns, and the best of each: on a busy machine the floor could otherwise seem the slower.
     return np.min([(whole.timeit(1), products.timeit(iterations)) for _ in range(9)], axis=0)
 

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import waum
 from waum import Votes, WaumError, WaumWarning
+from waum.aggregate.answers import Answers
 from waum.aggregate.methods import METHODS
 
 EM = ["ds", "glad", "hard", "dirichlet", "sparse", "clustered"]
@@ -183,3 +184,18 @@ for method in METHODS.values():
 print(*{"torch", "matplotlib", "sklearn"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("many", [200, 10])
+def test_bands_of_tasks_give_the_dense_products(monkeypatch, many):
+    monkeypatch.setattr("waum.aggregate.answers.MANY_VOTES", many)
+    rng = np.random.default_rng(0)
+    matrix = rng.integers(-1, 3, (101, 5))
+    matrix[:30] = -1  # a band without a vote
+    with pytest.warns(WaumWarning):
+        answers = Answers(waum.Votes.from_matrix(matrix))
+    dense = (matrix[:, :, None] == np.arange(3)).reshape(101, 15)
+    per_task, per_answer = rng.random((101, 3)), rng.random((15, 3))
+    assert len(answers.bands) == {200: 2, 10: 4}[many]
+    assert np.allclose(answers.sum_by_task(per_answer), dense @ per_answer)
+    assert np.allclose(answers.sum_by_answer(per_task), dense.T @ per_task)

@@ -5,7 +5,8 @@ from numbers import Integral
 import numpy as np
 from scipy.special import entr
 
-from waum.aggregate.dawid_skene import FLOOR, answer_matrix, expected_counts
+from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import FLOOR, expected_counts
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.errors import WaumError
@@ -27,7 +28,7 @@ def clustered_dawid_skene(
         n_clusters = default_clusters(votes)
     if not isinstance(n_clusters, Integral) or n_clusters < 1:
         raise WaumError(f"n_clusters must be a whole number, at least 1, not {n_clusters!r}")
-    answers = answer_matrix(votes)
+    answers = Answers(votes)
     n_classes = votes.n_classes
     start = normalise(votes.counts())
     member = _slices(votes, start, min(int(n_clusters), votes.n_workers))  # workers × groups
@@ -44,7 +45,8 @@ def clustered_dawid_skene(
     def e_step(parameters: tuple[Floats, Floats, Floats]) -> tuple[Floats, float]:
         confusions, sizes, prevalence = parameters
         mean_log = np.tensordot(member, np.log(confusions).transpose(0, 2, 1), 1)
-        proba, bound = posterior(answers @ mean_log.reshape(-1, n_classes), prevalence)
+        joint = answers.sum_by_task(mean_log.reshape(-1, n_classes))
+        proba, bound = posterior(joint, prevalence)
         return proba, bound + (member * np.log(sizes) + entr(member)).sum()
 
     (confusions, _, prevalence), fit = expectation_maximisation(

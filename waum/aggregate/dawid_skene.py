@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
+from waum.aggregate.answers import Answers
+from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning
 from waum.votes import Votes, require_votes
@@ -27,7 +27,7 @@ def dawid_skene(
     `known` maps task ids to their true classes, by name. Those labels are held fixed.
     """
     require_votes(votes)
-    answers = answer_matrix(votes)
+    answers = Answers(votes)
     start, ruled_out = starting_labels(votes, known)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
@@ -47,24 +47,13 @@ def dawid_skene(
     )
 
 
-def answer_matrix(votes: Votes) -> sparse.csr_array:
-    """Tasks × (worker, label): how often each worker gave each label to each task."""
-    check_size(votes, confusions=True)
-    column = votes.worker * votes.n_classes + votes.label
-    shape = (votes.n_tasks, votes.n_workers * votes.n_classes)
-    first_vote = np.concatenate([[0], np.cumsum(votes.votes_per_task)])  # votes are sorted by task
-    index = np.int32 if max(votes.n_votes, *shape) < 2**31 else np.int64  # less to read each step
-    entries = np.ones(votes.n_votes), column.astype(index), first_vote.astype(index)
-    return sparse.csr_array(entries, shape=shape)
-
-
-def expected_counts(answers: sparse.csr_array, proba: Floats) -> Floats:
+def expected_counts(answers: Answers, proba: Floats) -> Floats:
     """`counts[j, l, k]`: how often worker j answered k on a task of class l, under `proba`."""
     n_classes = proba.shape[1]
-    return (answers.T @ proba).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
+    return answers.sum_by_answer(proba).reshape(-1, n_classes, n_classes).transpose(0, 2, 1)
 
 
-def most_likely(answers: sparse.csr_array, proba: Floats) -> Parameters:
+def most_likely(answers: Answers, proba: Floats) -> Parameters:
     """The M-step: the confusions and the prevalence that best explain these labels."""
     counts = np.maximum(expected_counts(answers, proba), FLOOR)
     confusions = counts / np.einsum("jlk->jl", counts)[:, :, None]
@@ -75,9 +64,10 @@ def class_totals(proba: Floats) -> Floats:
     return np.einsum("il->l", proba)  # several times faster than `sum` on a table this narrow
 
 
-def log_likelihood(answers: sparse.csr_array, confusions: Floats) -> Floats:
+def log_likelihood(answers: Answers, confusions: Floats) -> Floats:
     """Tasks × classes: log P(the task's votes | the class)."""
-    return answers @ np.log(confusions).transpose(0, 2, 1).reshape(-1, confusions.shape[1])
+    per_answer = np.log(confusions).transpose(0, 2, 1).reshape(-1, confusions.shape[1])
+    return answers.sum_by_task(per_answer)
 
 
 def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarray | None]:

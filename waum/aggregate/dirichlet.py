@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from waum.aggregate.answers import Answers
 from waum.aggregate.dawid_skene import (
     Known,
     Parameters,
-    answer_matrix,
     class_totals,
     expected_counts,
     log_likelihood,
@@ -34,7 +34,7 @@ def dirichlet_dawid_skene(
     require_votes(votes)
     if not 0 < prior < np.inf:
         raise WaumError(f"prior is a number of imaginary votes, above 0, not {prior!r}")
-    answers = answer_matrix(votes)
+    answers = Answers(votes)
     start, ruled_out = starting_labels(votes, known)
 
     def m_step(proba: Floats) -> Parameters:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from waum.aggregate.dawid_skene import Parameters, answer_matrix, log_likelihood, most_likely
+from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import Parameters, log_likelihood, most_likely
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.votes import Votes, require_votes
@@ -15,7 +16,7 @@ def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL
     log-likelihood of the votes together with these labels.
     """
     require_votes(votes)
-    answers = answer_matrix(votes)
+    answers = Answers(votes)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
         confusions, prevalence = parameters

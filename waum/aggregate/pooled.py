@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import gammaln
 
-from waum.aggregate.dawid_skene import answer_matrix, class_totals, expected_counts
+from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import class_totals, expected_counts
 from waum.aggregate.em import posterior
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.votes import Votes
@@ -29,7 +30,7 @@ def pooled_dawid_skene(votes: Votes, model: Model) -> Aggregation:
     - "even errors": a confusion matrix per worker, pulled towards the worker's one coin.
     - "crowd's errors": the same, pulled towards the crowd's matrix at the worker's level of skill.
     """
-    answers = answer_matrix(votes)
+    answers = Answers(votes)
     n_classes, n_votes = votes.n_classes, votes.votes_per_worker
     task, worker, label = votes.task, votes.worker, votes.label
     proba = normalise(votes.counts())

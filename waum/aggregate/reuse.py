@@ -7,8 +7,9 @@ from typing import Literal
 import numpy as np
 
 from waum.aggregate import sparse
+from waum.aggregate.answers import Answers
 from waum.aggregate.candidates import with_entries
-from waum.aggregate.dawid_skene import FLOOR, answer_matrix, log_likelihood
+from waum.aggregate.dawid_skene import FLOOR, log_likelihood
 from waum.aggregate.em import posterior
 from waum.aggregate.result import Aggregation, Floats
 from waum.aggregate.sparse_confusions import SparseConfusions
@@ -69,5 +70,5 @@ def reuse_confusions(
         confusions = np.where(new[:, None, None], average, confusions[worker])
         # A user's own estimator may give exact zeros, which two votes could make contradictory.
         positive = np.where(confusions > 0, confusions, FLOOR)
-        proba, _ = posterior(log_likelihood(answer_matrix(votes), positive), prevalence)
+        proba, _ = posterior(log_likelihood(Answers(votes), positive), prevalence)
     return Aggregation(votes, proba, name, confusions=confusions, prevalence=prevalence)

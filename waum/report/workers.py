@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from waum.aggregate.dawid_skene import answer_matrix, most_likely
+from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import most_likely
 from waum.aggregate.result import Aggregation, Floats
 from waum.scoring.spam import spam_score, spammers
 
@@ -55,7 +56,7 @@ def confusions(result: Aggregation) -> Floats | None:
         return None
     if result.confusions is not None:
         return np.stack([result.confusions[j] for j in range(votes.n_workers)])
-    return most_likely(answer_matrix(votes), result.proba)[0]
+    return most_likely(Answers(votes), result.proba)[0]
 
 
 def suspects(result: Aggregation, scores: Floats) -> NDArray[np.bool_]:

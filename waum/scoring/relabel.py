@@ -6,7 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp, softmax
 
-from waum.aggregate.dawid_skene import answer_matrix, expected_counts, log_likelihood
+from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import expected_counts, log_likelihood
 from waum.aggregate.em import MAX_ITER, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.weighted import weighted_dawid_skene
@@ -49,7 +50,7 @@ def relabel(
 
 def combine(votes: Votes, predictions: Floats) -> Aggregation:
     """Dawid–Skene in which each task has a prior of its own: its prediction, recalibrated."""
-    answers, shares = answer_matrix(votes), normalise(votes.counts())
+    answers, shares = Answers(votes), normalise(votes.counts())
     imaginary = IMAGINARY_VOTES * _usual_confusions(expected_counts(answers, shares))
     log_predictions, voted = np.log(predictions + 1e-6), votes.votes_per_task[:, None] > 0
 
