@@ -51,6 +51,7 @@ test: lint
 		tests $(filter-out %_conclusion.ipynb,$(wildcard notebooks/*.ipynb))
 	$(PY) -m pytest -q --nbval --nbval-current-env notebooks/*_conclusion.ipynb
 	$(PY) tests/cli/check_install.py
+	$(MAKE) site RESULTS=build
 
 $(VENV)/.has-%: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'

@@ -19,3 +19,4 @@ autodoc_preserve_defaults = True
 
 html_theme = "sphinx_book_theme"
 html_theme_options = {"home_page_in_toc": True}
+html_static_path = html_css_files = ["book.css"]

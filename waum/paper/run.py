@@ -84,7 +84,8 @@ class Run:
         caption = f"{caption} {note}".strip()
         write_text(self.output / "tables" / f"{stem}.csv", tables.to_csv(table, paper, note))
         write_text(self.output / "tables" / f"{stem}.tex", tables.to_latex(shown, caption))
-        page = _caption(title, caption) + shown.to_html(index=False, border=0)
+        cells = shown.to_html(index=False, border=0).replace(" ± ", "&nbsp;±&nbsp;")
+        page = _caption(title, caption) + cells
         text = f"{title} {caption}\n{shown.to_string(index=False)}".strip()
         if show:
             display({"text/html": page, "text/plain": text}, raw=True)
