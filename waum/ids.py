@@ -31,8 +31,11 @@ def encode(df: pd.DataFrame, column: Hashable) -> tuple[NDArray[np.intp], NDArra
         raise WaumError(f"the column {column!r} {problem}; the columns are {list(df.columns)}")
     cells = df[column]
     if cells.dtype == np.int64 and len(cells) and 0 <= cells.min() <= cells.max() < 2 * len(cells):
-        present = np.bincount(cells) > 0  # small whole numbers need no hashing and no sorting
-        return (np.cumsum(present) - 1)[cells.to_numpy()], np.flatnonzero(present)
+        numbers = cells.to_numpy()  # small whole numbers need no hashing and no sorting
+        present = np.zeros(numbers.max() + 1, dtype=bool)
+        present[numbers] = True
+        places = numbers if present.all() else (np.cumsum(present) - 1)[numbers]
+        return places.astype(np.intp, copy=False), np.flatnonzero(present)
     try:
         codes, distinct = pd.factorize(cells)
     except TypeError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -49,14 +50,8 @@ class Votes:
                 raise WaumError(f"{name} must hold positions in {names}, from 0 to {len(ids) - 1}")
             codes[name] = code.astype(np.intp, copy=False)
             self._freeze(names, ids)
-        pair = codes["task"] * self.n_workers + codes["worker"]
-        if self.n_tasks * self.n_workers * self.n_classes < 2**63:
-            # Sorting one number per vote is several times faster than finding their order.
-            pair, label = _divide(_sorted(pair * self.n_classes + codes["label"]), self.n_classes)
-        else:
-            order = np.lexsort((codes["label"], pair))
-            pair, label = pair[order], codes["label"][order]
-        for name, code in zip(codes, (*_divide(pair, self.n_workers), label), strict=True):
+        in_order = _sorted(list(codes.values()), (self.n_tasks, self.n_workers, self.n_classes))
+        for name, code in zip(codes, in_order, strict=True):
             self._freeze(name, code)
 
     def _freeze(self, name: str, array: NDArray[Any]) -> None:
@@ -111,10 +106,11 @@ class Votes:
                 )
             rows = rows[~again]
 
-        labels = labels[rows]
+        if len(rows) < len(df):
+            tasks, workers, labels = tasks[rows], workers[rows], labels[rows]
         if classes is not None:
             labels, names = recode(labels, names, class_list(classes), df.index[rows])
-        votes = cls(tasks[rows], workers[rows], labels, task_ids, worker_ids, names)
+        votes = cls(tasks, workers, labels, task_ids, worker_ids, names)
         again = (votes.task[1:] == votes.task[:-1]) & (votes.worker[1:] == votes.worker[:-1])
         return votes._noting(notes | {"repeated votes kept": int(again.sum())})
 
@@ -236,15 +232,24 @@ def require_votes(votes: object) -> None:
         )
 
 
-def _sorted(numbers: NDArray[np.intp]) -> NDArray[np.intp]:
-    if numbers.max() >= 2**32:
-        return np.sort(numbers)
-    return np.sort(numbers.astype(np.uint32)).astype(np.intp)  # narrow numbers sort faster
-
-
-def _divide(numbers: NDArray[np.intp], by: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    quotient = numbers // by  # several times faster than np.divmod
-    return quotient, numbers - quotient * by
+def _sorted(codes: list[NDArray[np.intp]], sizes: tuple[int, ...]) -> list[NDArray[np.intp]]:
+    """The votes' three codes, in order. Sorting one narrow number per vote, in place, is several
+    times faster than finding their order."""
+    if (span := math.prod(sizes)) >= 2**63:
+        order = np.lexsort(codes[::-1])
+        return [code[order] for code in codes]
+    packed: NDArray[Any] = np.zeros(len(codes[0]), np.uint32 if span < 2**32 else np.int64)
+    for code, size in zip(codes, sizes, strict=True):
+        packed *= size
+        np.add(packed, code, out=packed, casting="unsafe")
+    packed.sort()
+    unpacked = []
+    for size in sizes[::-1]:
+        rest = packed // size  # several times faster than np.divmod
+        packed -= rest * size
+        unpacked.append(packed.astype(np.intp, copy=False))
+        packed = rest
+    return unpacked[::-1]
 
 
 def _as_mask(mask: ArrayLike, size: int, of: str) -> NDArray[np.bool_]:
