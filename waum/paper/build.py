@@ -58,8 +58,8 @@ class Build:
     def run(self, notebooks: list[Notebook]) -> None:
         """Side by side on one core each; then, in order, those that asked to run `alone`."""
         self._total = len(notebooks)
-        together = [n for n in notebooks if "alone" not in n.settings]
-        together.sort(key=lambda n: -self.done.get(n.name, {}).get("seconds", 0))
+        alone = [n for n in notebooks if "alone" in n.settings and not self._is_cut_short(n)]
+        together = sorted((n for n in notebooks if n not in alone), key=self._length, reverse=True)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         threads = {"OMP_NUM_THREADS": "1"} if len(together) > 1 else {}
         pool = ThreadPoolExecutor(min(cores or 1, MAX_JOBS))
@@ -67,10 +67,16 @@ class Build:
             list(pool.map(lambda notebook: self._update(notebook, threads), together))
         finally:
             pool.shutdown(cancel_futures=True)
-        alone = [n for n in notebooks if "alone" in n.settings]
         for notebook in sorted(alone, key=lambda n: "results" in n.defaults):
             self._update(notebook, {})
         scorecard.write(self.results, self.results)
+
+    def _is_cut_short(self, notebook: Notebook) -> bool:
+        return self.profile == "quick" and "quick" in notebook.settings
+
+    def _length(self, notebook: Notebook) -> tuple[float, int]:
+        """Its last time, or else its size: the longest start first, so that no core waits."""
+        return self.done.get(notebook.name, {}).get("seconds", 0), notebook.script.stat().st_size
 
     def parameters(self, notebook: Notebook) -> dict[str, Any]:
         profile = notebook.settings.get("quick", {}) if self.profile == "quick" else {}
