@@ -204,7 +204,7 @@ def test_the_real_files_agree_with_each_other(shared, monkeypatch):
     assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
 
     pictures, note = cifar10h.voted_pictures(str(shared / cifar10h.SPARE_IMAGES), np.arange(10_000))
-    assert cifar10h.are_true_labels(pictures.labels) and "crowd_images.zip" in note
+    assert cifar10h.are_true_labels(pictures.labels) and "not from CIFAR-10" in note
     assert not cifar10h.are_true_labels(counts.argmax(axis=1))
     named = pd.read_csv(shared / cifar10h.AUTHORS_SCORES)["task"].str.extract(r"(\w+)-(\d+)")
     assert (
