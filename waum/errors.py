@@ -1,5 +1,7 @@
 """The one error and the one warning that waum raises."""
 
+import numpy as np
+
 
 class WaumError(ValueError):
     """Bad input. The message names the place and the cause."""
@@ -11,3 +13,8 @@ class MissingData(WaumError):
 
 class WaumWarning(UserWarning):
     """The result stands, but something about the input or the fit deserves a look."""
+
+
+def require_whole(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise WaumError(f"{name} must be a whole number, at least {least}, not {value!r}")

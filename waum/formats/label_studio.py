@@ -9,12 +9,13 @@ from waum.errors import WaumError
 from waum.formats import names
 from waum.formats.ballots import Ballots, Box, Request
 from waum.formats.load import as_cell, json_cell
+from waum.formats.matching import SUFFIXES
 from waum.formats.names import called, find, flag, listing, pick, quoted, without_remarks
 from waum.formats.table import Table, among, decides, filled
 
 BOOKKEEPING = ["id", "annotator", "annotationid", "createdat", "updatedat", "leadtime"]
 BOOKKEEPING += ["agreement", "history", "wascancelled"]
-PICTURE = re.compile(r".*\.(jpe?g|jfif|png|webp|bmp|gif|tiff?|ppm)([?#].*)?", re.IGNORECASE)
+PICTURE = re.compile(f".*({'|'.join(map(re.escape, SUFFIXES))})([?#].*)?", re.IGNORECASE)
 
 
 def is_export(records: list[Any]) -> bool:

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from waum.errors import WaumError
 from waum.formats.names import flag, listing, quoted
 
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm")
 UPLOAD = re.compile(r"(?:.*/)?upload/[0-9]+/[0-9a-f]{8}-(.+)")  # Label Studio renames its uploads
 
 

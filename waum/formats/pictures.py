@@ -14,12 +14,11 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from waum.errors import WaumError
 from waum.formats import limits
-from waum.formats.matching import match
+from waum.formats.matching import SUFFIXES, match
 from waum.formats.names import listing, quoted
 from waum.formats.source import damaged, file_size, is_hidden, reading
 from waum.votes import Votes
 
-SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm")
 DECODERS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM")
 
 log = logging.getLogger("waum")

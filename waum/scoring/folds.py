@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from waum.aggregate.result import Aggregation, Floats
-from waum.errors import WaumError
+from waum.errors import WaumError, require_whole
 from waum.features import scaler, task_features, well_scaled
 from waum.train import Job, Recipe, train_many
 from waum.votes import Votes
@@ -34,8 +34,7 @@ def out_of_fold(
         raise WaumError(
             f"cross-validation needs {2 * FOLDS} tasks with a vote, and there are {voted.sum()}"
         )
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise WaumError(f"seed must be a whole number, at least 0, not {seed!r}")
+    require_whole("seed", seed, 0)
     fold = np.zeros(votes.n_tasks, dtype=int)
     fold[voted] = np.random.default_rng([seed, 4]).permutation(voted.sum()) % FOLDS
     jobs = []

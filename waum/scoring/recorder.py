@@ -14,7 +14,7 @@ from waum.aggregate.result import Estimator
 from waum.errors import WaumError, WaumWarning
 from waum.scoring import margins
 from waum.scoring.scores import Scores, score
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 STATE_VERSION = 1
 # On a GPU a small operation costs its launch, so batches are queued and worked through together.
@@ -37,8 +37,7 @@ class MarginRecorder:
     """
 
     def __init__(self, votes: Votes, margin: margins.Margin = "second") -> None:
-        if not isinstance(votes, Votes):
-            raise WaumError(f"a recorder is made from Votes, not from {type(votes).__name__}")
+        require_votes(votes)
         margins.rival_rank(margin, votes.n_classes)
         self._votes, self._margin = votes, margin
         # Votes for the same class on the same task share a margin, and so a slot in its row.

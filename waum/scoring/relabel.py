@@ -11,7 +11,7 @@ from waum.aggregate.dawid_skene import expected_counts, log_likelihood
 from waum.aggregate.em import MAX_ITER, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.weighted import weighted_dawid_skene
-from waum.errors import WaumError
+from waum.errors import require_whole
 from waum.scoring.folds import out_of_fold
 from waum.train import Recipe
 from waum.votes import Votes
@@ -38,9 +38,8 @@ def relabel(
     default with one hidden layer, and combines their out-of-fold predictions with the votes. No
     task is dropped and no true label is used. A label may be a class that none of its voters chose.
     """
-    for name, value, least in [("rounds", rounds, 1), ("seed", seed, 0)]:
-        if not isinstance(value, int | np.integer) or value < least:
-            raise WaumError(f"{name} must be a whole number, at least {least}, not {value!r}")
+    require_whole("rounds", rounds, 1)
+    require_whole("seed", seed, 0)
     labels = weighted_dawid_skene(votes)
     for fresh in range(rounds * seed, rounds * (seed + 1)):  # new folds in each round
         (predictions,) = out_of_fold(x, votes, [labels], recipe or PREDICTOR, fresh, device)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from waum.errors import WaumError
+from waum.errors import WaumError, require_whole
 
 AUGMENTATION_SD = 0.5  # Appendix D.1
 
@@ -29,8 +29,7 @@ class Recipe:
             raise WaumError(f"hidden lists the layers' widths, as in (16,), not {self.hidden!r}")
         sizes = [("epochs", self.epochs), ("batch_size", self.batch_size)]
         for name, size in sizes + [("a hidden width", width) for width in self.hidden]:
-            if not isinstance(size, int | np.integer) or size < 1:
-                raise WaumError(f"{name} must be a whole number, at least 1, not {size!r}")
+            require_whole(name, size, 1)
         if not (0 < self.lr < np.inf and 0 <= self.momentum < 1 and self.weight_decay >= 0):
             raise WaumError(f"lr > 0, 0 ≤ momentum < 1 and weight_decay ≥ 0 must hold in {self}")
 
@@ -67,8 +66,7 @@ class Job:
             raise WaumError(f"{len(self.rows)} rows need as many targets, not {self.targets.shape}")
         if not (np.isfinite(self.targets) & (self.targets >= 0)).all():
             raise WaumError("targets must be finite and not negative")
-        if not isinstance(self.seed, int | np.integer) or self.seed < 0:
-            raise WaumError(f"seed must be a whole number, at least 0, not {self.seed!r}")
+        require_whole("seed", self.seed, 0)
         if not 0 <= self.augment <= 1:
             raise WaumError(f"augment is a probability, not {self.augment}")
 
