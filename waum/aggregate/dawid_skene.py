@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from waum.aggregate.answers import Answers
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
@@ -20,22 +21,36 @@ Known: TypeAlias = Mapping[Any, Any] | pd.Series
 
 
 def dawid_skene(
-    votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL, known: Known | None = None
+    votes: Votes,
+    *,
+    start: ArrayLike | None = None,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    known: Known | None = None,
 ) -> Aggregation:
-    """Fit confusions, prevalence and labels by maximum likelihood, from the naive soft labels.
+    """Fit confusions, prevalence and labels by maximum likelihood, with EM.
+
+    EM climbs to a local optimum, and `start` decides which. By default it starts from the naive
+    soft labels, as Algorithm 2 does. Otherwise the first labels come from Bayes' rule, with equally
+    likely classes and a first guess of the workers: one accuracy for all, such as 0.7; one
+    confusion matrix for all; or one per worker. `result.objective[-1]` is the log-likelihood that
+    was reached. A higher one does not always mean better labels.
 
     `known` maps task ids to their true classes, by name. Those labels are held fixed.
     """
     require_votes(votes)
     answers = Answers(votes)
-    start, ruled_out = starting_labels(votes, known)
+    labels, ruled_out = starting_labels(votes, known)
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
         confusions, prevalence = parameters
         return posterior(log_likelihood(answers, confusions), prevalence, ruled_out)
 
+    if start is not None:
+        equally_likely = np.full(votes.n_classes, 1 / votes.n_classes)
+        labels, _ = e_step((starting_confusions(votes, start), equally_likely))
     (confusions, prevalence), fit = expectation_maximisation(
-        votes, start, lambda proba: most_likely(answers, proba), e_step, max_iter, tol
+        votes, labels, lambda proba: most_likely(answers, proba), e_step, max_iter, tol
     )
     return Aggregation(
         votes,
@@ -70,6 +85,31 @@ def log_likelihood(answers: Answers, confusions: Floats) -> Floats:
     return answers.sum_by_task(per_answer)
 
 
+def starting_confusions(votes: Votes, start: ArrayLike) -> Floats:
+    """Workers × classes × classes, from an accuracy, one confusion matrix or one per worker."""
+    n_classes = votes.n_classes
+    shape = votes.n_workers, n_classes, n_classes
+    try:
+        guess = np.asarray(start)
+    except ValueError:
+        raise WaumError("the rows of the confusions in start have unequal lengths") from None
+    if guess.dtype.kind not in "iuf" or guess.shape not in [(), shape[1:], shape]:
+        found = f"an array of shape {guess.shape}" if guess.ndim else repr(start)
+        raise WaumError(
+            f"start must be an accuracy, or confusions of shape {shape[1:]} or {shape}, not {found}"
+        )
+    if not ((guess >= 0) & (guess <= 1)).all():
+        raise WaumError("start must hold probabilities, between 0 and 1")
+    if guess.ndim == 0:
+        guess = np.where(np.eye(n_classes), guess, (1 - guess) / max(n_classes - 1, 1))
+    elif not np.allclose(guess.sum(axis=-1), 1, atol=0.02):  # allows for rounded entries
+        raise WaumError("each row of the confusions in start is a true class, and must sum to 1")
+    if n_classes > 1 and np.allclose(guess, guess[..., :1, :]):
+        message = "start has every worker answering at chance, from where EM cannot tell the labels"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    return np.broadcast_to(np.maximum(guess.astype(float), FLOOR), shape)
+
+
 def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarray | None]:
     """The naive soft labels with the known ones put in, and the cells that those rule out."""
     proba = normalise(votes.counts())
@@ -82,7 +122,7 @@ def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarr
     ruled_out = np.zeros(proba.shape, dtype=bool)
     given = [(task, name) for task, name in known.items() if pd.isna(name) is not True]
     if absent := [task for task, _ in given if task not in row]:
-        # Pruning may have removed them, but text in place of numbers is a slip.
+        # Pruning may have removed them, but text in place of numbers is a mistake.
         problem = f"there is no task {absent[0]!r}; the ids look like {next(iter(row))!r}"
         if isinstance(absent[0], str) not in {isinstance(task, str) for task in row}:
             raise WaumError(f"known: {problem}")
