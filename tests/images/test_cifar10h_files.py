@@ -8,15 +8,17 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pandas as pd
+import pooch
 import pytest
 from PIL import Image
 
 import waum
-from waum import datasets
+from waum import datasets, downloads
 from waum.errors import MissingData
+from waum.formats import cifar10
+from waum.formats.cifar10 import BATCHES
 from waum.images import cifar10h
 from waum.images.cifar10h import CLASSES
-from waum.images.pictures import BATCHES
 
 N = 40
 TRUTH = np.arange(N) * 7 % 10
@@ -58,7 +60,10 @@ def site(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     host = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setattr(datasets, "HOST", host)
-    monkeypatch.setattr(cifar10h, "IMAGES_URL", f"{host}/cifar-10-python.tar.gz")
+    monkeypatch.setattr(
+        datasets, "CIFAR10_URLS", [f"{host}/gone", f"{host}/cifar-10-python.tar.gz"]
+    )
+    monkeypatch.setattr(downloads, "RETRY_SECONDS", 0)
     monkeypatch.setenv("WAUM_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield root
@@ -103,34 +108,39 @@ def test_the_official_layout_with_its_attention_checks(tmp_path, column):
 
 
 def test_the_defaults_download_the_official_files(site, tmp_path, monkeypatch):
-    from torchvision.datasets import CIFAR10
-
     def batch(name, content):
         (tmp_path / BATCHES).mkdir(exist_ok=True)
-        (tmp_path / BATCHES / name).write_bytes(data := pickle.dumps(content))
-        return [name, hashlib.md5(data).hexdigest()]
+        (tmp_path / BATCHES / name).write_bytes(data := pickle.dumps(content, protocol=2))
+        return {name: hashlib.md5(data).hexdigest()}
 
     planes = PIXELS.transpose(0, 3, 1, 2).reshape(N, -1)
     voted = batch("test_batch", {"data": planes, "labels": TRUTH.tolist()})
     others = batch("data_batch_1", {"data": planes[:7], "labels": TRUTH[:7].tolist()})
-    meta = batch("batches.meta", {"label_names": CLASSES})
-    monkeypatch.setattr(CIFAR10, "test_list", [voted])
-    monkeypatch.setattr(CIFAR10, "train_list", [others])
-    monkeypatch.setitem(CIFAR10.meta, "md5", meta[1])
+    monkeypatch.setattr(cifar10, "TEST_MD5", voted)
+    monkeypatch.setattr(cifar10, "TRAIN_MD5", others)
     shutil.make_archive(site / "cifar-10-python", "gztar", tmp_path, BATCHES)
     (raw := site / cifar10h.REPOSITORY / cifar10h.VOTES).parent.mkdir(parents=True)
     raw_trials().to_csv(raw, index=False)
-    for name, file in [("VOTES_SHA256", raw), ("IMAGES_SHA256", site / "cifar-10-python.tar.gz")]:
-        monkeypatch.setattr(cifar10h, name, hashlib.sha256(file.read_bytes()).hexdigest())
-
     archive = str(site / "cifar-10-python.tar.gz")
+    monkeypatch.setattr(cifar10h, "VOTES_SHA256", pooch.file_hash(str(raw)))
+    monkeypatch.setattr(datasets, "CIFAR10_SHA256", pooch.file_hash(archive))
+
+    assert cifar10h.pictures_at_hand([3]) is None
     for given in [(), (str(raw), archive, str(tmp_path)), ("", str(tmp_path / BATCHES), "")]:
         crowd, note = cifar10h.load(*given)
         check(crowd)
         assert note == "" and len(crowd.y_test) == 7
+    assert np.array_equal(cifar10h.pictures_at_hand([3, 1])[0], PIXELS[[3, 1]])
     (tmp_path / BATCHES / "test_batch").write_bytes(b"cut short")
     with pytest.raises(waum.WaumError, match="not a whole copy"):
         cifar10h.load("", str(tmp_path))
+
+
+def test_the_batches_checksums_are_torchvisions():
+    from torchvision.datasets import CIFAR10
+
+    assert dict(CIFAR10.train_list) == cifar10.TRAIN_MD5
+    assert dict(CIFAR10.test_list) == cifar10.TEST_MD5
 
 
 def test_every_lacking_file_is_named(csv, folder):
@@ -166,13 +176,16 @@ def test_peerannots_answers_on_some_images_and_some_classes(tmp_path, folder):
     ("spoil", "cause"),
     [
         (lambda f: (f / "airplane/0.png").unlink(), "lacks 1 of the voted images, first image 0"),
-        (lambda f: (f / "airplane/0.png").write_bytes(b"text"), "airplane/0.png is damaged"),
+        (
+            lambda f: (f / "airplane/0.png").write_bytes(b"text"),
+            "airplane/0.png: it is not an image",
+        ),
         (lambda f: Image.new("RGB", (8, 9)).save(f / "airplane/0.png"), "8 × 9 pixels"),
         (lambda f: shutil.copy(f / "airplane/0.png", f / "cat/cat-0.png"), "both .* are image 0"),
         (lambda f: (f / "airplane/0.png").rename(f / "airplane/jet.png"), "must end in"),
         (lambda f: (f / "airplane").rename(f / "jets"), "its class's folder"),
-        (lambda f: shutil.rmtree(f) or f.write_text("text"), "not a readable folder, zip or tar"),
-        (lambda f: shutil.rmtree(f) or f.mkdir(), "holds no pictures"),
+        (lambda f: shutil.rmtree(f) or f.write_text("text"), "not a folder, zip or tar"),
+        (lambda f: shutil.rmtree(f) or f.mkdir(), "holds no images"),
     ],
 )
 def test_bad_pictures(csv, folder, spoil, cause):
@@ -203,7 +216,7 @@ def test_the_real_files_agree_with_each_other(shared, monkeypatch):
     extra = real.counts() - counts[real.task_ids]  # the counts leave out a few workers
     assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
 
-    pictures, note = cifar10h.voted_pictures(str(shared / cifar10h.SPARE_IMAGES), np.arange(10_000))
+    pictures, note = cifar10h.any_voted_pictures()
     assert cifar10h.are_true_labels(pictures.labels) and "not from CIFAR-10" in note
     assert not cifar10h.are_true_labels(counts.argmax(axis=1))
     named = pd.read_csv(shared / cifar10h.AUTHORS_SCORES)["task"].str.extract(r"(\w+)-(\d+)")

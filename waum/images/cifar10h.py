@@ -14,23 +14,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pooch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from waum import datasets
 from waum.crowd import Crowd
-from waum.errors import MissingData, WaumError
+from waum.errors import MissingData, WaumError, require_whole
 from waum.formats import read_votes
-from waum.formats.cifar10h import CLASSES
-from waum.formats.source import read_bytes
-from waum.images.pictures import (
+from waum.formats.cifar10 import (
     BATCHES,
     SPELLINGS,
-    Pictures,
+    LabelledImages,
     evenly,
     read_numbered,
     read_official,
     read_some,
 )
+from waum.formats.cifar10h import CLASSES
+from waum.formats.source import read_bytes
 from waum.votes import Votes
 
 REPOSITORY = "jcpeterson/cifar-10h"
@@ -38,13 +38,9 @@ COUNTS = "48da312b193b82e6939ec20f23d1f09cbdd849c8/data/cifar10h-counts.npy"
 COUNTS_SHA256 = "9b36b4550349af56c79083356312eb4af856cc5fd3caf1f669d40b9d0bbb69ff"
 VOTES = "389f22d9d300ec71a4c44735d46f550c94b957ab/data/cifar10h-raw.zip"
 VOTES_SHA256 = "4b0283f9b2ae72a616eeb4a2a38474cc2a238eb041bfb8df5ead3a8a47f35aa3"
-IMAGES_URL = "https://www.cs.toronto.edu/~kriz/cifar-10-python.tar.gz"
-IMAGES_SHA256 = "6d958be074577803d12ecdefd02955f39262c83c16fe9348329d7fe0b5c001ce"
 TRUTH_SHA256 = "cec8a24a1e92aa2ecaa0bbd3dbfa86bf6cd8759fbd209a832824c8cf0afca9d5"  # labels as bytes
 
-# Files that are used if they lie in the data folder, and never downloaded.
-STAND_IN = "cifar10h-stand-in"
-SPARE_IMAGES = f"{STAND_IN}/crowd_images.zip"
+# It is used if it lies in the data folder, and never downloaded.
 AUTHORS_SCORES = "reference/cifar10h_waum_resnet34.csv"
 
 N_IMAGES = 10_000
@@ -75,7 +71,7 @@ def worker_votes(path: str = "") -> tuple[Votes, str]:
     )
     if pooch.file_hash(str(file)) == VOTES_SHA256:
         return votes, ""
-    if file.parent.name == STAND_IN:
+    if file.parent.name == datasets.STAND_IN:
         return votes, "real votes dealt to simulated workers"
     return votes, f"the workers of {file.name}, not the official file's"
 
@@ -92,23 +88,29 @@ def attention(path: str = "") -> "pd.Series[float]":
     return trials[trials["is_attn_check"] == 1].groupby("annotator_id")["correct_guess"].mean()
 
 
-def voted_pictures(path: str, numbers: NDArray[Any]) -> tuple[Pictures, str]:
+def voted_pictures(path: str, numbers: NDArray[Any]) -> tuple[LabelledImages, str]:
     """The voted images of these numbers, with their true labels."""
     file, official = _images_file(path, "images")
     if not official:
         return read_numbered(file, numbers), COPIES
-    pixels, labels = read_official(file, train=False)
-    return Pictures(pixels[numbers], labels[numbers]), ""
+    return read_official(file, train=False).at(numbers), ""
 
 
-def any_voted_pictures(path: str = "") -> tuple[Pictures, str]:
-    """All the voted images, from a spare copy in the data folder if CIFAR-10 cannot be had."""
-    try:
-        return voted_pictures(path, np.arange(N_IMAGES))
-    except MissingData:
-        if path or not (spare := datasets.data_folder() / SPARE_IMAGES).is_file():
-            raise
-    return voted_pictures(str(spare), np.arange(N_IMAGES))
+def any_voted_pictures(
+    path: str = "", numbers: NDArray[Any] | None = None
+) -> tuple[LabelledImages, str]:
+    """The voted images, by default all. If the data folder has a copy, nothing is downloaded."""
+    if not path and datasets.uses_copies(datasets.COPY_OF_TEST):
+        path = str(datasets.data_folder() / datasets.COPY_OF_TEST)
+    return voted_pictures(path, np.arange(N_IMAGES) if numbers is None else numbers)
+
+
+def pictures_at_hand(numbers: ArrayLike) -> tuple[NDArray[np.uint8], str] | None:
+    """The pixels of these voted images, or None if they would have to be downloaded."""
+    if not (datasets.has_cifar10() or datasets.uses_copies(datasets.COPY_OF_TEST)):
+        return None
+    images, note = any_voted_pictures(numbers=np.asarray(numbers))
+    return images.pixels, note
 
 
 def are_true_labels(labels: NDArray[Any]) -> bool:
@@ -116,14 +118,13 @@ def are_true_labels(labels: NDArray[Any]) -> bool:
     return hashlib.sha256(labels.astype(np.uint8).tobytes()).hexdigest() == TRUTH_SHA256
 
 
-def held_out_pictures(path: str, limit: int | None = None) -> tuple[Pictures, str]:
+def held_out_pictures(path: str, limit: int | None = None) -> tuple[LabelledImages, str]:
     """The images that nobody voted on, or `limit` of them: CIFAR-10's training split."""
     file, official = _images_file(path, "test_images")
     if not official:
         return read_some(file, limit), COPIES
-    pixels, labels = read_official(file, train=True)
-    some = evenly(len(labels), limit)
-    return Pictures(pixels[some], labels[some]), ""
+    split = read_official(file, train=True)
+    return split.at(evenly(len(split.labels), limit)), ""
 
 
 def n_training(n_images: int) -> int:
@@ -140,8 +141,8 @@ def load(
 ) -> tuple[Crowd, str]:
     """The crowd of Table 4, or its first `n_images` voted images and `n_test` test images."""
     for name, size, least in [("n_images", n_images, 20), ("n_test", n_test, 1)]:
-        if size is not None and not (isinstance(size, int) and size >= least):
-            raise WaumError(f"{name} must be a whole number, at least {least}, not {size!r}")
+        if size is not None:
+            require_whole(name, size, least)
     _find_all(votes, images, test_images)
     answers, workers_note = worker_votes(votes)
     numbers = answers.task_ids[answers.votes_per_task > 0][:n_images]
@@ -196,15 +197,14 @@ def _votes_file(path: str) -> Path:
 
 
 def _images_file(path: str, parameter: str) -> tuple[Path, bool]:
-    """The file or folder, and whether it is CIFAR-10 as torchvision keeps it."""
-    place = _given(path, parameter) if path else datasets.data_folder()
-    if (place / BATCHES).is_dir():
-        return place / BATCHES, True
+    """The file or folder, and whether it is CIFAR-10's own."""
     if not path:
-        return datasets.fetch(Path(IMAGES_URL).name, IMAGES_URL, IMAGES_SHA256), True
+        return datasets.cifar10_files(), True
+    if ((place := _given(path, parameter)) / BATCHES).is_dir():
+        return place / BATCHES, True
     if place.is_dir():
         return place, place.name == BATCHES
-    return place, pooch.file_hash(str(place)) == IMAGES_SHA256
+    return place, pooch.file_hash(str(place)) == datasets.CIFAR10_SHA256
 
 
 def _download(source: str, sha256: str) -> Path:
