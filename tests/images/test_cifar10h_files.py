@@ -212,6 +212,7 @@ def test_bad_votes(tmp_path, folder, answers, cause):
 def test_the_real_files_agree_with_each_other(shared, monkeypatch):
     monkeypatch.setenv("WAUM_DATA", str(shared))
     counts = cifar10h.vote_counts()
+    assert np.array_equal(cifar10h.pooled_votes().counts(), counts)
     real, _ = cifar10h.worker_votes(str(shared / "cifar10h" / "answers_9500_9999.json"))
     extra = real.counts() - counts[real.task_ids]  # the counts leave out a few workers
     assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
@@ -224,3 +225,11 @@ def test_the_real_files_agree_with_each_other(shared, monkeypatch):
         named[0].map(cifar10h.SPELLINGS).tolist() == pictures.labels[named[1].astype(int)].tolist()
     )
     assert cifar10h.authors_scores().index.tolist() == list(range(9500))
+
+
+def test_the_counts_serve_without_a_file_of_workers(shared, monkeypatch):
+    monkeypatch.setenv("WAUM_DATA", str(shared))
+    copies = str(shared / datasets.COPY_OF_TEST)
+    crowd, workers_note, _ = cifar10h.load_with_notes("counts", copies, copies, 40, 10)
+    assert np.array_equal(crowd.votes.counts(), cifar10h.vote_counts()[:38])
+    assert crowd.votes.n_workers == 1 and workers_note == cifar10h.POOLED

@@ -44,17 +44,38 @@ TRUTH_SHA256 = "cec8a24a1e92aa2ecaa0bbd3dbfa86bf6cd8759fbd209a832824c8cf0afca9d5
 AUTHORS_SCORES = "reference/cifar10h_waum_resnet34.csv"
 
 N_IMAGES = 10_000
+
+# What a caption says of each stand-in.
 COPIES = "pictures that are not from CIFAR-10's own archive"
+DEALT = "real votes dealt to simulated workers"
+POOLED = "real votes without their workers' ids"
 
 
 def vote_counts() -> NDArray[np.int64]:
     """Images × classes: the published number of votes."""
-    return np.load(_download(COUNTS, COUNTS_SHA256), allow_pickle=False)
+    return np.load(votes_file("counts"), allow_pickle=False)
+
+
+def votes_file(path: str = "") -> Path:
+    """The file of worker-level votes, or the published counts if `path` is "counts"."""
+    if path == "counts":
+        return _download(COUNTS, COUNTS_SHA256)
+    return _given(path, "votes") if path else _download(VOTES, VOTES_SHA256)
+
+
+def pooled_votes() -> Votes:
+    """The published counts as votes. They do not say who voted, so one worker casts them all."""
+    counts = vote_counts()
+    task, label = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(CLASSES))
+    ids = np.arange(len(counts)), np.array(["everyone"]), np.array(CLASSES)
+    return Votes(task, np.zeros_like(task), label, *ids)
 
 
 def worker_votes(path: str = "") -> tuple[Votes, str]:
     """Who voted what. Task ids are image numbers, in order, and classes are CIFAR-10's ten."""
-    file = _votes_file(path)
+    if path == "counts":
+        raise MissingData("the published counts do not say who gave each vote")
+    file = votes_file(path)
     with warnings.catch_warnings():  # they belong in this file; `notes` still counts them
         warnings.filterwarnings("ignore", r".*: attention checks left out: [\d,]+$")
         votes = read_votes(file)
@@ -72,7 +93,7 @@ def worker_votes(path: str = "") -> tuple[Votes, str]:
     if pooch.file_hash(str(file)) == VOTES_SHA256:
         return votes, ""
     if file.parent.name == datasets.STAND_IN:
-        return votes, "real votes dealt to simulated workers"
+        return votes, DEALT
     return votes, f"the workers of {file.name}, not the official file's"
 
 
@@ -80,7 +101,7 @@ def attention(path: str = "") -> "pd.Series[float]":
     """The share of attention checks that each worker passed. Empty if the file has none."""
     columns = ["annotator_id", "is_attn_check", "correct_guess"]
     try:
-        trials = pd.read_csv(io.BytesIO(read_bytes(_votes_file(path))), usecols=columns)
+        trials = pd.read_csv(io.BytesIO(read_bytes(votes_file(path))), usecols=columns)
     except ValueError as error:
         if isinstance(error, WaumError):
             raise
@@ -140,11 +161,19 @@ def load(
     n_test: int | None = None,
 ) -> tuple[Crowd, str]:
     """The crowd of Table 4, or its first `n_images` voted images and `n_test` test images."""
+    crowd, *notes = load_with_notes(votes, images, test_images, n_images, n_test)
+    return crowd, "; ".join(filter(None, notes))
+
+
+def load_with_notes(
+    votes: str, images: str, test_images: str, n_images: int | None, n_test: int | None
+) -> tuple[Crowd, str, str]:
+    """`load`, with a note on the workers and one on the images. `votes` may be "counts"."""
     for name, size, least in [("n_images", n_images, 20), ("n_test", n_test, 1)]:
         if size is not None:
             require_whole(name, size, least)
     _find_all(votes, images, test_images)
-    answers, workers_note = worker_votes(votes)
+    answers, workers_note = (pooled_votes(), POOLED) if votes == "counts" else worker_votes(votes)
     numbers = answers.task_ids[answers.votes_per_task > 0][:n_images]
     if len(numbers) < 20:
         raise WaumError(f"{votes} has votes on {len(numbers)} images; a split needs 20 or more")
@@ -158,7 +187,7 @@ def load(
         )
     test, test_note = held_out_pictures(test_images, n_test)
     crowd = Crowd("CIFAR-10H", pixels[:n], labels[:n], *test, answers, pixels[n:], labels[n:])
-    return crowd, "; ".join(filter(None, [workers_note, images_note or test_note]))
+    return crowd, workers_note, images_note or test_note
 
 
 def authors_scores(path: str = "") -> "pd.Series[float] | None":
@@ -177,23 +206,19 @@ def authors_scores(path: str = "") -> "pd.Series[float] | None":
 
 
 def _find_all(votes: str, images: str, test_images: str) -> None:
-    """Name every lacking file at once, so that one trip fetches them all."""
+    """Name every missing file at once, so that one trip fetches them all."""
     lacking = []
     wanted = {"votes": votes, "images": images} | (
         {"test_images": test_images} if images or test_images else {}
     )
     for name, path in wanted.items():
         try:
-            _votes_file(path) if name == "votes" else _images_file(path, name)
+            votes_file(path) if name == "votes" else _images_file(path, name)
         except MissingData as error:
             lacking.append(str(error))
     if lacking:
         advice = 'Or name other files: PARAMS="votes=... images=... test_images=..."'
         raise MissingData(". ".join([*lacking, advice]))
-
-
-def _votes_file(path: str) -> Path:
-    return _given(path, "votes") if path else _download(VOTES, VOTES_SHA256)
 
 
 def _images_file(path: str, parameter: str) -> tuple[Path, bool]:

@@ -10,9 +10,9 @@ from joblib import cpu_count
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation
 from waum.aggregate.weighted import weighted_dawid_skene
-from waum.errors import WaumError
+from waum.errors import WaumError, require_whole
 from waum.images.networks import NETWORKS
-from waum.images.runs import Runs, Setup
+from waum.images.runs import ConstantRate, ImageTrainer, Setup
 from waum.images.tallies import spam_split
 from waum.metrics import accuracy, ece
 from waum.paper.experiment import Comparison, Labels, baselines, prune_at_random, waum_name
@@ -23,7 +23,7 @@ from waum.train.large import Mode
 from waum.train.one import as_device
 from waum.votes import Votes
 
-MAX_JOBS = 8  # each process holds its own torch, about 0.7 GB
+MAX_PROCESSES = 8  # each holds its own torch, about 0.7 GB
 
 
 def settings(
@@ -33,23 +33,31 @@ def settings(
     repetitions: int | None = None,
     jobs: int | None = None,
     scheduler: str = "",
+    scoring_epochs: int | None = None,
 ) -> tuple[Setup, int, int]:
-    """The setup, repetitions and jobs. None is the paper's value on a GPU, a small one on a CPU."""
+    """The setup, repetitions and jobs. None is the paper's value on a GPU, a small one on a CPU.
+
+    Scoring lasts `scoring_epochs` at a constant learning rate, as the authors' does. On a CPU it
+    follows the same short schedule as the other runs, unless that number is given.
+    """
+    counts = {"repetitions": repetitions, "jobs": jobs, "scoring_epochs": scoring_epochs}
+    for name, count in (counts | {"epochs": epochs}).items():
+        if count is not None:
+            require_whole(name, count, 1)
+    if model is not None and model not in NETWORKS:
+        raise WaumError(f"model must be one of {list(NETWORKS)}, not {model!r}")
     mode = Mode.fastest(str(device))
     if not scheduler:  # a cluster may have a device that this machine lacks
         as_device(mode.device)
-    paper, stand_in = ("resnet18", 150, 10, 1), ("small", 12, 3, min(cpu_count(), MAX_JOBS))
-    defaults = stand_in if mode.device == "cpu" else paper
-    model = defaults[0] if model is None else model
-    if model not in NETWORKS:
-        raise WaumError(f"model must be one of {list(NETWORKS)}, not {model!r}")
-    recipe = Recipe(epochs=defaults[1] if epochs is None else epochs)
-    repetitions = defaults[2] if repetitions is None else repetitions
-    jobs = defaults[3] if jobs is None else jobs
-    for name, count in [("repetitions", repetitions), ("jobs", jobs)]:
-        if not isinstance(count, int) or count < 1:
-            raise WaumError(f"{name} must be a whole number, at least 1, not {count!r}")
-    return Setup(model, recipe, mode), repetitions, jobs
+
+    if mode.device == "cpu":
+        model, epochs, repetitions = model or "small", epochs or 12, repetitions or 3
+        jobs = jobs or min(cpu_count(), MAX_PROCESSES)
+    else:
+        model, epochs, repetitions = model or "resnet18-cifar", epochs or 150, repetitions or 10
+        scoring_epochs = scoring_epochs or min(epochs, 50)
+    scoring = ConstantRate(scoring_epochs) if scoring_epochs else None
+    return Setup(model, Recipe(epochs), mode, scoring), repetitions, jobs or 1
 
 
 def without_spammers(fitted: Aggregation) -> Aggregation:
@@ -62,19 +70,26 @@ def without_spammers(fitted: Aggregation) -> Aggregation:
 def all_labels(
     votes: Votes, scores: Sequence[Scores], seeds: Sequence[int], alpha: float
 ) -> Labels:
-    """The six rows of Table 4, then the two controls that it lacks."""
+    """The six rows of Table 4, then the two controls that it lacks.
+
+    The rows that only model the workers are left out if the votes do not tell workers apart.
+    """
     blind = baselines(votes, seeds)
-    return {
-        **{name: blind[name] for name in ("MV", "Naive soft", "DS")},
-        "DS without spammers": [without_spammers(blind["DS"][0])] * len(seeds),
-        "GLAD": blind["GLAD"],
+    labels = {name: blind[name] for name in ("MV", "Naive soft")}
+    if votes.n_workers > 1:
+        labels["DS"] = blind["DS"]
+        labels["DS without spammers"] = [without_spammers(blind["DS"][0])] * len(seeds)
+        labels["GLAD"] = blind["GLAD"]
+    return labels | {
         waum_name(alpha): [prune(votes, each, alpha) for each in scores],
         "WDS": [weighted_dawid_skene(votes)] * len(seeds),
         f"Random pruning α={alpha:g}": [prune_at_random(votes, alpha, seed) for seed in seeds],
     }
 
 
-def compare(runs: Runs, labels: Labels, seeds: Sequence[int]) -> tuple[Comparison, pd.DataFrame]:
+def train_and_test(
+    runs: ImageTrainer, labels: Labels, seeds: Sequence[int]
+) -> tuple[Comparison, pd.DataFrame]:
     """Train a network per method and seed. The table has a row for each, with its `losses`."""
     crowd = runs.crowd
     cases = [
@@ -97,6 +112,9 @@ def compare(runs: Runs, labels: Labels, seeds: Sequence[int]) -> tuple[Compariso
     )
     metrics = table[["method", "train accuracy", "test accuracy", "ECE"]]
     return Comparison(crowd, labels, {}, metrics), table
+
+
+compare = train_and_test  # the name that released notebooks import
 
 
 def as_printed(comparison: Comparison, alpha: float) -> pd.DataFrame:

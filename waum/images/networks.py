@@ -1,4 +1,4 @@
-"""The paper's ResNet-18, and a small network that stands in for it on a CPU."""
+"""Two forms of the ResNet-18, and a small network that stands in for them on a CPU."""
 
 import threading
 
@@ -17,6 +17,18 @@ def resnet18(n_classes: int) -> nn.Module:
     return resnet18(num_classes=n_classes)
 
 
+def resnet18_cifar(n_classes: int) -> nn.Module:
+    """The authors' ResNet-18, whose first layers do not shrink a 32 × 32 image to 8 × 8.
+
+    As in their library, peerannot, the first convolution is 3 × 3 with a stride of 1 and a padding
+    of 3, and no max-pooling follows it.
+    """
+    network = resnet18(n_classes)
+    network.conv1 = nn.Conv2d(3, 64, 3, stride=1, padding=3, bias=False)
+    network.maxpool = nn.Identity()
+    return network
+
+
 def small(n_classes: int) -> nn.Module:
     """Three convolutions for 32 × 32 images: 30 thousand weights."""
     return nn.Sequential(
@@ -29,13 +41,13 @@ def small(n_classes: int) -> nn.Module:
     )
 
 
-NETWORKS = {"resnet18": resnet18, "small": small}
-_DRAWING = threading.Lock()  # torch has one generator, and a dask worker may have several threads
+NETWORKS = {"resnet18-cifar": resnet18_cifar, "resnet18": resnet18, "small": small}
+_SEEDING = threading.Lock()  # torch has one generator, and a dask worker may have several threads
 
 
 def build(name: str, n_classes: int, seed: int) -> nn.Module:
     """A new network whose first weights depend on `seed` alone."""
-    with _DRAWING, torch.random.fork_rng(devices=[]):
+    with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         return NETWORKS[name](n_classes)
 

@@ -1,4 +1,7 @@
-"""The two kinds of run, scoring and learning, each cached under all that decides its numbers."""
+"""Train image networks, to score the images or to learn labels, and cache each result.
+
+A result's key covers all that decides its numbers: the data, the settings, the seed and the code.
+"""
 
 import inspect
 import threading
@@ -6,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,18 +30,26 @@ from waum.train.store import key_of
 _GPU = threading.Lock()  # a dask worker's threads take turns on it
 
 
+class ConstantRate(Recipe):
+    """A recipe whose learning rate never falls, as in the authors' scoring runs."""
+
+    def learning_rate(self, epoch: int) -> float:
+        return self.lr
+
+
 @dataclass(frozen=True)
 class Setup:
-    """A network's name, its optimiser, and where it runs."""
+    """A network's name, its optimiser, and where it runs. Scoring may have a recipe of its own."""
 
     model: str
     recipe: Recipe
     mode: Mode
+    scoring: Recipe | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
-    """Trainings on one crowd's images, `jobs` at a time or on the dask cluster at `scheduler`."""
+class ImageTrainer:
+    """Trains on one crowd's images, `jobs` at a time or on the dask cluster at `scheduler`."""
 
     crowd: Crowd
     setup: Setup
@@ -49,9 +60,9 @@ class Runs:
 
     def scores(self, seeds: Sequence[int]) -> list[Scores]:
         """The stacked WAUM for each seed. An image's votes share one forward pass."""
-        votes = self.crowd.votes
+        votes, recipe = self.crowd.votes, self.setup.scoring or self.setup.recipe
         jobs = [Job(*stacked_targets(votes), seed) for seed in seeds]
-        results = self._results(_score, jobs, votes.task, votes.label)
+        results = self._results(_score, jobs, recipe, votes.task, votes.label)
         recorder, scores = MarginRecorder(votes), []
         for result in results:
             recorder.load_state_dict(result["recorder"])
@@ -61,23 +72,24 @@ class Runs:
     def learn(self, jobs: Sequence[Job]) -> list[Result]:
         """For each job: the validation `losses` and the best epoch's test softmax, `proba`."""
         crowd = self.crowd
-        return self._results(_learn, jobs, crowd.x_valid, crowd.y_valid, crowd.x_test)
-
-    @cached_property
-    def _key(self) -> str:
-        return key_of(code_version(), self.setup, self.crowd.x_train)
+        held_out = crowd.x_valid, crowd.y_valid, crowd.x_test
+        return self._results(_learn, jobs, self.setup.recipe, *held_out)
 
     def _results(
-        self, kind: Callable[..., Result], jobs: Sequence[Job], *data: Any
+        self, kind: Callable[..., Result], jobs: Sequence[Job], recipe: Recipe, *data: Any
     ) -> list[Result]:
-        common = key_of(self._key, kind.__name__, *data)
+        setup = Setup(self.setup.model, recipe, self.setup.mode)
+        common = key_of(code_version(), kind.__name__, setup, self.crowd.x_train, *data)
         keys = [key_of(common, job.rows, job.targets, int(job.seed)) for job in jobs]
         works = {
-            key: partial(_run, kind, job, self.setup, code_version())
+            key: partial(_run, kind, job, setup, code_version())
             for key, job in zip(keys, jobs, strict=True)
         }
         done = fan_out(works, self.crowd, self.cache, self.jobs, self.scheduler, self.progress)
         return [done[key] for key in keys]
+
+
+Runs = ImageTrainer  # the name that released notebooks import
 
 
 @cache
