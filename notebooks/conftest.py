@@ -6,10 +6,16 @@ from pathlib import Path
 import pytest
 
 OUTPUT = Path(__file__).parents[1] / "build" / "nbval"
+STRICT = "\n__import__('os').environ['WAUM_CHECKS'] = 'strict'"  # a failed run.check is an error
 lacking = set()
 
 if data := os.environ.get("WAUM_DATA"):  # the kernels start in another folder
     os.environ["WAUM_DATA"] = str(Path(data).expanduser().absolute())
+
+
+def pytest_collectstart(collector):
+    if hasattr(collector, "skip_compare"):  # a first run announces its downloads on stderr
+        collector.skip_compare += ("stderr",)
 
 
 def pytest_collection_modifyitems(items):
@@ -23,6 +29,7 @@ def pytest_collection_modifyitems(items):
             for name, value in (values | settings.get("check", {})).items():
                 value = os.path.expandvars(value) if isinstance(value, str) else value
                 item.cell.source += f"\n{name} = {value!r}"
+            item.cell.source += STRICT
 
 
 def pytest_runtest_setup(item):

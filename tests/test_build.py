@@ -1,10 +1,16 @@
 """The runner behind `make paper`, on notebooks of a few lines."""
 
+import errno
 import json
+import os
+import signal
+import subprocess
+import sys
 
 import nbformat
 import pytest
 
+from waum.paper import build
 from waum.paper.__main__ import main
 
 HEAD = """\
@@ -17,33 +23,72 @@ HEAD = """\
 
 # %% tags=["parameters"]
 value = 1
-output = "."
+output = None
 
 # %%
 from pathlib import Path
 """
 
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+
+
+def waiting_for(file):
+    """The code of a notebook that goes on only when `file` exists."""
+    return f"import time\nwhile not Path({str(file)!r}).exists():\n    time.sleep(0.05)\n"
+
+
 @pytest.fixture
-def make(tmp_path, capsys):
+def write(tmp_path):
+    """Write notebooks that each leave their `value` in a file; return the runner's folders."""
     (tmp_path / "notebooks").mkdir()
 
-    def make(*arguments, **notebooks):
+    def write(**notebooks):
         for name, body in notebooks.items():
-            write = f'Path(output, "{name}.txt").write_text(str(value))\n'
-            (tmp_path / "notebooks" / f"01_{name}.py").write_text(HEAD + write + body)
-        folders = ["--notebooks", str(tmp_path / "notebooks"), "--results", str(tmp_path / "out")]
-        status = main([*arguments, *folders])
+            save = f'Path(output, "{name}.txt").write_text(repr(value))\n'
+            (tmp_path / "notebooks" / f"01_{name}.py").write_text(HEAD + save + body)
+        return ["--notebooks", str(tmp_path / "notebooks"), "--results", str(tmp_path / "out")]
+
+    return write
+
+
+@pytest.fixture
+def make(write, capsys):
+    def make(*arguments, **notebooks):
+        status = main([*arguments, *write(**notebooks)])
         return status, "".join(capsys.readouterr())
 
     return make
 
 
+@pytest.fixture
+def start():
+    """Start the runner as a process of its own."""
+    processes = []
+
+    def start(*arguments, **options):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [sys.executable, "-m", "waum.paper", *arguments]
+        processes.append(subprocess.Popen(command, **pipes | options))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        process.kill()
+
+
+def read_until(process, words):
+    assert any(words in line for line in iter(process.stdout.readline, ""))
+
+
 def test_only_what_changed_runs_again(make, tmp_path):
     result = tmp_path / "out" / "a.txt"
-    assert make("--publish", a="print('hello')")[0] == 0 and result.read_text() == "1"
+    body = "import sys\nprint('hello', flush=True)\nprint('Downloaded x', file=sys.stderr)"
+    body += '\n\n# %% tags=["hide-cell"]\n1'
+    assert make("--publish", a=body)[0] == 0 and result.read_text() == "1"
     published = nbformat.read(tmp_path / "notebooks" / "01_a.ipynb", 4)
-    assert len(published.cells) == 2 and published.cells[1].outputs[0].text == "hello\n"
+    assert [output.text for output in published.cells[1].outputs] == ["hello\n"]
+    assert published.cells[-1].metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
     assert "01_a: unchanged" in make()[1]
     result.unlink()
     assert "01_a: done" in make()[1] and result.read_text() == "1"
@@ -73,3 +118,106 @@ def test_missing_data_is_reported_last_and_stops_nothing_else(make, tmp_path):
 def test_a_typing_error_names_the_choices(make, arguments, message):
     status, said = make(*arguments, a="")
     assert status == 2 and message in said
+
+
+def test_a_small_number_reaches_the_notebook_as_a_number(make, tmp_path):
+    assert make("value=[1e-05, 1e20, '1e-05']", a="")[0] == 0
+    assert (tmp_path / "out" / "a.txt").read_text() == "[1e-05, 1e+20, '1e-05']"
+
+
+def test_a_false_claim_fails_at_the_papers_settings_and_is_a_remark_at_others(make):
+    body = "from waum.paper.run import Run\nRun('a', output).check(value > 5, 'it is large')"
+    status, said = make(a=body)
+    assert status == 1 and "CheckFailed: this claim does not hold: it is large" in said
+    status, said = make("value=3")
+    assert status == 0 and "with these settings, this claim does not hold: it is large" in said
+
+
+def test_a_damaged_manifest_only_means_running_again(make, tmp_path, monkeypatch):
+    monkeypatch.setattr(build.Notebook, "execute", lambda *arguments: [])  # no kernel is needed
+    make(a="")
+    path = tmp_path / "out" / "manifest.json"
+    record = json.loads(path.read_text())["notebooks"]["01_a"]
+    damaged = [{k: v for k, v in record.items() if k != key} for key in record]
+    damaged += [record | {key: None} for key in record] + [None, []]
+    for manifest in [{}, [], {"notebooks": 1}, *({"notebooks": {"01_a": r}} for r in damaged)]:
+        path.write_text(json.dumps(manifest))
+        status, said = make()
+        assert status == 0 and "1 of 1 notebooks" in said, manifest
+
+
+def test_a_second_runner_waits_for_the_first(write, start, tmp_path):
+    folders = write(a=waiting_for(tmp_path / "go"), b="")
+    first = start("--only", "_a", *folders)
+    read_until(first, "01_a: running")
+    second = start(*folders)
+    read_until(second, "Another run is using")
+    (tmp_path / "go").touch()
+    assert first.wait() == 0 and "01_a: unchanged" in second.communicate()[0]
+    manifest = json.loads((tmp_path / "out" / "manifest.json").read_text())
+    assert list(manifest["notebooks"]) == ["01_a", "01_b"]
+    assert sorted(file.name for file in (tmp_path / "out").glob("*.txt")) == ["a.txt", "b.txt"]
+
+
+@posix_only
+@pytest.mark.parametrize("how", ["Ctrl-C", "closed pipe"])
+def test_stopping_leaves_no_traceback_and_no_kernel(how, write, start, tmp_path):
+    body = "import os, sys, time\nwhile True:\n"
+    body += "    print('pid', os.getpid(), file=sys.stderr, flush=True)\n    time.sleep(0.1)"
+    # A job in the background of a shell would inherit "ignore" for this signal.
+    runner = start(*write(a=body), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    kernel_id = int(next(line for line in runner.stdout if "pid" in line).split()[-1])
+    if how == "Ctrl-C":
+        runner.send_signal(signal.SIGINT)
+        expected = 130, "Interrupted. The same command goes on from here."
+    else:
+        runner.stdout.close()
+        expected = 141, ""
+    assert (runner.wait(), runner.stderr.read().strip()) == expected
+    assert not (tmp_path / "out" / "a.txt").exists()
+    with pytest.raises(ProcessLookupError):
+        os.kill(kernel_id, 0)
+
+
+@posix_only
+def test_it_runs_with_stdout_closed(write, start, tmp_path):
+    runner = start(*write(a="print('hello')"), stdout=None, preexec_fn=lambda: os.close(1))
+    assert (runner.wait(), runner.stderr.read()) == (0, "")
+    assert (tmp_path / "out" / "a.txt").read_text() == "1"
+
+
+def test_a_download_is_shown_and_holds_up_no_other_notebook(make, tmp_path, monkeypatch):
+    monkeypatch.setattr(build, "MAX_JOBS", 1)
+    monkeypatch.setattr(build, "PATIENCE", 0)
+    summary = HEAD.replace("quick:\n#       value: 2", "alone: true").replace(
+        "value =", "results ="
+    )
+    (tmp_path / "notebooks" / "02_sum.py").write_text(
+        summary + "Path(output, 'sum').write_text(''.join(f.stem for f in "
+        "sorted(Path(results).glob('*.txt'))))"
+    )
+    slow = "import sys\nprint('Downloading x (170 MB)', file=sys.stderr, flush=True)\n"
+    slow += waiting_for(tmp_path / "out" / "sum") + "from waum.files import write_text\n"
+    slow += "write_text(Path(output, 'parts/a.json'), "
+    slow += """'{"lacking": [], "numbers": [], "claims": []}')"""
+    status, said = make(a=slow, b="")
+    order = ["01_a: Downloading x (170 MB)", "01_b: done", "02_sum: done", "01_a: done"]
+    assert status == 0 and sorted(order, key=said.index) == order
+    assert (tmp_path / "out" / "sum").read_text() == "ab"  # it ran again at the end
+
+
+@posix_only
+@pytest.mark.parametrize(("room", "folder"), [(10, "scratch"), (1000, "out")])
+def test_a_write_that_fails_names_its_own_folder(room, folder, write, start, tmp_path):
+    """A limit on the size of files stands in for a full disk: its error names no file either."""
+    import resource
+
+    (tmp_path / "scratch").mkdir()
+    runner = start(
+        *write(a="print('x' * 5000)"),
+        env=os.environ | {"TMPDIR": str(tmp_path / "scratch")},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
+    (line,) = runner.communicate()[1].splitlines()
+    assert runner.returncode == 2 and str(tmp_path / folder) in line
+    assert os.strerror(errno.EFBIG) in line

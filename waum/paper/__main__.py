@@ -1,15 +1,22 @@
 """The command behind `make paper`: python -m waum.paper."""
 
+from __future__ import annotations
+
 import argparse
 import ast
+import json
 import os
+import signal
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from waum.errors import MissingData, WaumError
-from waum.paper.build import Build
-from waum.paper.notebook import Notebook, notebooks_in
+
+if TYPE_CHECKING:
+    from waum.paper.notebook import Notebook
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -27,9 +34,10 @@ def main(arguments: list[str] | None = None) -> int:
     if data := os.environ.get("WAUM_DATA"):  # the notebooks run in another folder
         os.environ["WAUM_DATA"] = str(Path(data).expanduser().absolute())
     try:
-        chosen = _choose(notebooks_in(options.notebooks), options.group, options.only)
-        build = Build(options.results, options.profile, _parse(options.settings, chosen))
-        build.run(chosen)
+        return _run(options)
+    except BrokenPipeError:  # `make paper | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (WaumError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -37,16 +45,46 @@ def main(arguments: list[str] | None = None) -> int:
         print("\nInterrupted. The same command goes on from here.", file=sys.stderr)
         return 130
 
-    finished = [notebook for notebook in chosen if notebook.name not in build.problems]
-    for notebook in finished if options.publish else []:
-        notebook.publish(options.results / "notebooks" / f"{notebook.name}.ipynb")
-    print(f"\n{len(finished)} of {len(chosen)} notebooks are in {options.results}", end=" ")
-    print(f"({options.profile} profile): tables/, figures/, notebooks/, scorecard.csv")
-    for name, messages in sorted(build.gaps.items()):
-        print(*(f"{name} lacks data for one part: {message}" for message in messages), sep="\n")
+
+def _run(options: argparse.Namespace) -> int:
+    # Imported here, where Ctrl-C is handled: these take a second to load.
+    from waum.paper.build import Build
+    from waum.paper.notebook import notebooks_in
+
+    chosen = _choose(notebooks_in(options.notebooks), options.group, options.only)
+    overrides = _parse(options.settings, chosen)
+    with _lock(options.results):
+        build = Build(options.results, options.profile, overrides)
+        build.run(chosen)
+        finished = [notebook for notebook in chosen if notebook.name not in build.problems]
+        for notebook in finished if options.publish else []:
+            notebook.publish(options.results / "notebooks" / f"{notebook.name}.ipynb")
+
+    lines = [
+        f"\n{len(finished)} of {len(chosen)} notebooks are in {options.results} "
+        f"({options.profile} profile): tables/, figures/, notebooks/, scorecard.csv"
+    ]
+    for notebook in finished:
+        name, record = notebook.name, build.manifest.records[notebook.name]
+        for claim in record.get("failed_checks") or []:
+            lines.append(f"{name}: with these settings, this claim does not hold: {claim}")
+        lines += [f"{name} lacks data for one part: {message}" for message in record["lacking"]]
     for name, problem in sorted(build.problems.items()):
-        print(f"{name} {'lacks data' if isinstance(problem, MissingData) else 'failed'}: {problem}")
+        state = "lacks data" if isinstance(problem, MissingData) else "failed"
+        lines.append(f"{name} {state}: {problem}")
+    print(*lines, sep="\n", flush=True)
     return int(any(not isinstance(problem, MissingData) for problem in build.problems.values()))
+
+
+def _lock(results: Path) -> AcquireReturnProxy:
+    """Take the results folder, after any other run that is using it."""
+    results.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(results / ".lock")
+    try:
+        return lock.acquire(timeout=0)
+    except Timeout:
+        print(f"Another run is using {results}. Waiting for it to end.", flush=True)
+        return lock.acquire()
 
 
 def _choose(notebooks: list[Notebook], group: str, only: str) -> list[Notebook]:
@@ -76,10 +114,14 @@ def _parse(settings: list[str], notebooks: list[Notebook]) -> dict[str, Any]:
             raise WaumError(f"{setting!r} is not NAME=VALUE with a name among {sorted(known)}")
         try:
             values[name] = ast.literal_eval(text)
+            json.dumps(values[name])  # the manifest keeps it
+        except TypeError:
+            raise WaumError(f"{setting!r}: give a number, a text, a list or a dict") from None
         except (ValueError, SyntaxError):
             values[name] = os.path.abspath(text) if os.path.exists(text) else text
     return values
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` acts like Ctrl-C
     sys.exit(main())

@@ -1,202 +1,203 @@
-"""Run the notebooks whose inputs changed, and keep the record of it in manifest.json.
+"""Run the notebooks whose inputs changed, several at a time.
 
 A notebook writes into a folder of its own, and its files join the results only once it has
 finished. So a failure or an interruption leaves the earlier results whole, and the next run goes
-on from the notebooks that are left.
+on from the notebooks that are left. Threads only wait for kernels: the main thread does all the
+printing and bookkeeping.
 """
 
-import hashlib
 import json
 import os
-import platform
 import shutil
-import subprocess
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from importlib import metadata
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
-from waum.datasets import data_folder
 from waum.errors import MissingData, WaumError
-from waum.files import write_text
-from waum.paper import scorecard
+from waum.paper import manifest, scorecard
 from waum.paper.notebook import Notebook
+from waum.report import kernel
 
-PACKAGE = Path(__file__).parents[1]
-LIBRARIES = [
-    "waum",
-    "torch",
-    "torchvision",
-    "numpy",
-    "scipy",
-    "pandas",
-    "scikit-learn",
-    "matplotlib",
-]
 MAX_JOBS = 4
+POLL = 0.2  # seconds between two looks at the running notebooks
+BAR_INTERVAL = 10  # seconds between two printed states of a progress bar
+PATIENCE = 20  # seconds of only downloading, after which the conclusion no longer waits
+
+
+@dataclass(eq=False)
+class Job:
+    """A notebook that is running."""
+
+    notebook: Notebook
+    stage: Path  # the folder that it writes into
+    inputs: str  # taken at the start, like `sources`, so that an edit during the run counts as new
+    sources: dict[str, str | None]
+    start: float = field(default_factory=time.perf_counter)
+    stderr: SimpleQueue[str] = field(default_factory=SimpleQueue)
+    last_printed: float = 0.0
+    is_downloading: bool = False
+
+    @property
+    def executed(self) -> Path:
+        return self.stage / "notebooks" / f"{self.notebook.name}.ipynb"
+
+    def print_stderr(self) -> None:
+        """Pass on what the notebook says while it runs: its downloads, and any warning."""
+        while not self.stderr.empty():
+            text = self.stderr.get()
+            is_bar = "\r" in text and "\n" not in text
+            if is_bar and time.perf_counter() < self.last_printed + BAR_INTERVAL:
+                continue
+            for line in text.split("\n"):
+                if state := line.strip().rpartition("\r")[2]:
+                    print(f"        {self.notebook.name}: {state}", flush=True)
+                    self.is_downloading = state.startswith("Downloading")
+                    self.last_printed = time.perf_counter()
 
 
 class Build:
+    """One run into the folder `results`, whose lock the caller holds."""
+
     def __init__(self, results: Path, profile: str, overrides: dict[str, Any]) -> None:
         self.results, self.profile, self.overrides = results.absolute(), profile, overrides
-        self.versions = {"python": platform.python_version()}
-        for library in LIBRARIES:
-            with suppress(metadata.PackageNotFoundError):
-                self.versions[library] = metadata.version(library)
-        self.done: dict[str, Any] = {}
-        with suppress(OSError, ValueError, KeyError, TypeError):  # no usable record: run everything
-            self.done = dict(
-                json.loads((results / "manifest.json").read_text("utf-8"))["notebooks"]
-            )
+        self.manifest = manifest.Manifest(self.results)
         self.problems: dict[str, WaumError] = {}
-        self.gaps: dict[str, list[str]] = {}  # finished, but for a part that lacked its data
-        self._lock, self._seen, self._total = threading.Lock(), 0, 0
+        self._running: dict[Future[list[str]], Job] = {}
+        self._finished: set[str] = set()
 
     def run(self, notebooks: list[Notebook]) -> None:
         """Side by side on one core each; then, in order, those that asked to run `alone`."""
-        self._total = len(notebooks)
+        self._total, self._pool = len(notebooks), ThreadPoolExecutor(len(notebooks) or 1)
         alone = [n for n in notebooks if "alone" in n.settings and not self._is_cut_short(n)]
         together = sorted((n for n in notebooks if n not in alone), key=self._length, reverse=True)
+        summaries = [n for n in alone if "results" in n.defaults]  # these read the others' results
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        threads = {"OMP_NUM_THREADS": "1"} if len(together) > 1 else {}
-        pool = ThreadPoolExecutor(min(cores or 1, MAX_JOBS))
         try:
-            list(pool.map(lambda notebook: self._update(notebook, threads), together))
-        finally:
-            pool.shutdown(cancel_futures=True)
-        for notebook in sorted(alone, key=lambda n: "results" in n.defaults):
-            self._update(notebook, {})
+            for notebook in together:
+                while self._busy() >= min(cores or 1, MAX_JOBS):
+                    self._attend()
+                self._start(notebook, {"OMP_NUM_THREADS": "1"} if len(together) > 1 else {})
+            self._wait_for_all(meanwhile=summaries)
+            for notebook in sorted(alone, key=summaries.__contains__):
+                self._start(notebook, {})
+                self._wait_for_all(meanwhile=[] if notebook in summaries else summaries)
+        finally:  # after Ctrl-C or an error, no kernel is left behind
+            while wait(self._running, timeout=POLL).not_done:
+                kernel.stop_all()
+            self._pool.shutdown()
         scorecard.write(self.results, self.results)
-
-    def _is_cut_short(self, notebook: Notebook) -> bool:
-        return self.profile == "quick" and "quick" in notebook.settings
-
-    def _length(self, notebook: Notebook) -> tuple[float, int]:
-        """Its last time, or else its size: the longest start first, so that no core waits."""
-        return self.done.get(notebook.name, {}).get("seconds", 0), notebook.script.stat().st_size
 
     def parameters(self, notebook: Notebook) -> dict[str, Any]:
         profile = notebook.settings.get("quick", {}) if self.profile == "quick" else {}
         own = {name: value for name, value in self.overrides.items() if name in notebook.defaults}
         return notebook.defaults | profile | own
 
-    def _update(self, notebook: Notebook, environment: dict[str, str]) -> None:
-        if self._is_current(notebook):
-            return self._finish(notebook, "unchanged")
-        print(f"        {notebook.name}: running", flush=True)
-        stage, start = self.results / ".unfinished" / notebook.name, time.perf_counter()
-        shutil.rmtree(stage, ignore_errors=True)
-        folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
+    def _is_cut_short(self, notebook: Notebook) -> bool:
+        return self.profile == "quick" and "quick" in notebook.settings
+
+    def _length(self, notebook: Notebook) -> tuple[float, int]:
+        """Its last time, or else its size: the longest start first, so that no core waits."""
+        seconds = self.manifest.records.get(notebook.name, {}).get("seconds", 0)
+        return seconds, notebook.script.stat().st_size
+
+    def _has_paper_settings(self, notebook: Notebook) -> bool:
+        """Whether its claims must hold: nothing was changed, in it or in the results it reads."""
+        others = [r for name, r in self.manifest.records.items() if name != notebook.name]
+        if "results" in notebook.defaults and not all(r.get("paper_settings") for r in others):
+            return False
+        return self.profile == "paper" and self.parameters(notebook) == notebook.defaults
+
+    def _busy(self) -> int:
+        """The cores in use. A download needs none."""
+        return sum(not job.is_downloading for job in self._running.values())
+
+    def _wait_for_all(self, meanwhile: list[Notebook]) -> None:
+        """If only a long download is left, run `meanwhile` on the results that there are."""
+        last_busy = time.perf_counter()
+        while self._running:
+            self._attend()
+            if self._busy():
+                last_busy = time.perf_counter()
+            elif meanwhile and self._running and time.perf_counter() > last_busy + PATIENCE:
+                print(f"Only a download is left. The rest is in {self.results}", flush=True)
+                scorecard.write(self.results, self.results)
+                for notebook in meanwhile:
+                    self._start(notebook, {})
+                meanwhile = []
+
+    def _start(self, notebook: Notebook, environment: dict[str, str]) -> None:
         parameters = self.parameters(notebook)
+        self.problems.pop(notebook.name, None)
+        if self.manifest.is_current(notebook, parameters):
+            return self._report(notebook, "unchanged")
+        print(f"        {notebook.name}: running", flush=True)
+        stage = self.results / ".unfinished" / notebook.name
+        shutil.rmtree(stage, ignore_errors=True)
+        stage.mkdir(parents=True)
+        inputs = self.manifest.inputs(notebook, parameters)
+        job = Job(notebook, stage, inputs, manifest.source_digests())
+        folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
         parameters |= {name: str(path) for name, path in folders.items() if name in parameters}
-        executed = stage / "notebooks" / f"{notebook.name}.ipynb"
-        inputs = self._inputs(notebook)  # taken now, so that an edit during the run counts as new
-        sources = {_in_package(path): _digest(path) for path in PACKAGE.rglob("*.py")}
-        try:
-            loaded = notebook.execute(
-                parameters, executed, environment | {"WAUM_PROFILE": self.profile}
-            )
-        except MissingData as error:
-            self.problems[notebook.name] = error
-            return self._report(notebook, "lacks data")
-        except WaumError as error:
-            self.problems[notebook.name] = WaumError(f"{error}\n    See {executed}")
-            return self._report(notebook, "FAILED")
-        seconds = round(time.perf_counter() - start, 1)
-        parts = [json.loads(part.read_text("utf-8")) for part in stage.glob("parts/*.json")]
+        checks = "strict" if self._has_paper_settings(notebook) else ""
+        environment = environment | {"WAUM_PROFILE": self.profile, "WAUM_CHECKS": checks}
+        arguments = parameters, job.executed, environment, job.stderr.put
+        self._running[self._pool.submit(notebook.execute, *arguments)] = job
+
+    def _attend(self) -> None:
+        """Wait a moment, print what the notebooks said, and take in those that have ended."""
+        ended = wait(self._running, timeout=POLL, return_when=FIRST_COMPLETED).done
+        for job in self._running.values():
+            job.print_stderr()
+        for future in ended:
+            job = self._running.pop(future)
+            try:
+                loaded = future.result()
+            except MissingData as error:
+                self.problems[job.notebook.name] = error
+                self._report(job.notebook, "lacks data")
+            except WaumError as error:
+                where = f"\n    See {job.executed}" if job.executed.exists() else ""
+                self.problems[job.notebook.name] = WaumError(f"{error}{where}")
+                self._report(job.notebook, "FAILED")
+            else:
+                self._record(job, loaded)
+
+    def _record(self, job: Job, loaded: list[str]) -> None:
+        notebook, seconds = job.notebook, round(time.perf_counter() - job.start, 1)
+        parts = [json.loads(part.read_text("utf-8")) for part in job.stage.glob("parts/*.json")]
         lacking = [message for part in parts for message in part["lacking"]]
-        with self._lock:
-            self.done[notebook.name] = {
-                "profile": self.profile,
-                "parameters": self.parameters(notebook),
-                "seconds": seconds,
-                "inputs": inputs,
-                "lacking": lacking,
-                "data": _data_files() if lacking else None,
-                "sources": {name: sources.get(name) for name in map(_in_package, loaded)},
-                "outputs": self._move_in(notebook, stage),
-            }
-            self._write_manifest()
-        self._finish(notebook, f"done in {seconds:.0f} s")
+        self.manifest.records[notebook.name] = {
+            "profile": self.profile,
+            "parameters": self.parameters(notebook),
+            "paper_settings": self._has_paper_settings(notebook),
+            "seconds": seconds,
+            "inputs": job.inputs,
+            "lacking": lacking,
+            "failed_checks": [claim for part in parts for claim in part.get("failed_checks", [])],
+            "data": manifest.data_digest() if lacking else None,
+            "sources": {name: job.sources.get(name) for name in map(manifest.in_package, loaded)},
+            "outputs": self._move_in(job),
+        }
+        self.manifest.write(self.profile)
+        without = ", without a part that lacks data" if lacking else ""
+        self._report(notebook, f"done in {seconds:.0f} s{without}")
 
-    def _finish(self, notebook: Notebook, state: str) -> None:
-        if lacking := self.done[notebook.name]["lacking"]:
-            self.gaps[notebook.name] = lacking
-        self._report(notebook, state + ", without a part that lacks data" * bool(lacking))
-
-    def _move_in(self, notebook: Notebook, stage: Path) -> dict[str, str | None]:
+    def _move_in(self, job: Job) -> dict[str, str | None]:
         outputs = {}
-        for file in sorted(path for path in stage.rglob("*") if path.is_file()):
-            name = file.relative_to(stage).as_posix()
-            outputs[name] = _digest(file)
+        for file in sorted(path for path in job.stage.rglob("*") if path.is_file()):
+            name = file.relative_to(job.stage).as_posix()
+            outputs[name] = manifest.digest(file)
             (self.results / name).parent.mkdir(parents=True, exist_ok=True)
             os.replace(file, self.results / name)
-        for name in self.done.get(notebook.name, {}).get("outputs", {}).keys() - outputs.keys():
+        earlier = self.manifest.records.get(job.notebook.name, {}).get("outputs", {})
+        for name in earlier.keys() - outputs.keys():
             (self.results / name).unlink(missing_ok=True)  # it belongs to the replaced run
-        shutil.rmtree(stage)
+        shutil.rmtree(job.stage)
         return outputs
 
-    def _is_current(self, notebook: Notebook) -> bool:
-        record = self.done.get(notebook.name, {})
-        return (
-            record.get("inputs") == self._inputs(notebook)
-            and (not record["lacking"] or record["data"] == _data_files())
-            and all(_digest(PACKAGE / name) == sha for name, sha in record["sources"].items())
-            and all(_digest(self.results / name) == sha for name, sha in record["outputs"].items())
-        )
-
-    def _inputs(self, notebook: Notebook) -> str:
-        """A digest of what the results depend on, besides the package's code."""
-        parameters = self.parameters(notebook)
-        files = [notebook.script, PACKAGE / "paper" / "printed.csv"]
-        files += sorted(notebook.script.parent.glob("exercises/checks.py"))
-        if "results" in parameters:
-            files += sorted(self.results.glob("parts/*.json"))
-        named = [Path(v) for v in parameters.values() if isinstance(v, str) and os.path.isabs(v)]
-        given = sorted(
-            file for path in named for file in [path, *path.rglob("*")] if file.is_file()
-        )
-        stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in given]
-        state = [parameters, self.versions, stamps, [_digest(file) for file in files]]
-        return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
-
-    def _write_manifest(self) -> None:
-        manifest = {
-            "profile": self.profile,
-            "versions": self.versions,
-            "device": f"{platform.machine()} CPU, {os.cpu_count()} cores, {platform.system()}",
-            "gpus": _gpus(),
-            "notebooks": dict(sorted(self.done.items())),
-        }
-        write_text(self.results / "manifest.json", json.dumps(manifest, indent=1) + "\n")
-
     def _report(self, notebook: Notebook, state: str) -> None:
-        with self._lock:
-            self._seen += 1
-            print(f"[{self._seen:2}/{self._total:2}] {notebook.name}: {state}", flush=True)
-
-
-def _digest(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else None
-
-
-def _in_package(path: str | Path) -> str:
-    return Path(os.path.relpath(path, PACKAGE)).as_posix()
-
-
-def _data_files() -> str:
-    """A digest that changes when a file is added to the data folder."""
-    names = sorted(str(path) for path in data_folder().glob("*/*"))
-    return hashlib.sha256(repr(names).encode()).hexdigest()[:16]
-
-
-def _gpus() -> list[str]:
-    """The names of the NVIDIA GPUs, found without the seconds that importing torch takes."""
-    try:
-        query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
-        return subprocess.check_output(query, text=True, stderr=subprocess.DEVNULL).splitlines()
-    except (OSError, subprocess.CalledProcessError):
-        return []
+        self._finished.add(notebook.name)
+        print(f"[{len(self._finished):2}/{self._total:2}] {notebook.name}: {state}", flush=True)

@@ -1,22 +1,20 @@
-"""One notebook: its settings, its execution by papermill, and its committed copy."""
+"""One of the project's notebooks: its settings, its execution, and its committed copy."""
 
 import ast
 import json
-import os
-import subprocess
-import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import jupytext
 import nbformat
+from nbformat import NotebookNode
 
-from waum.errors import MissingData, WaumError
+from waum.errors import WaumError
 from waum.files import write_text
+from waum.report import kernel
 
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 # Appended to each run and removed after it: which files of the package did the notebook load?
@@ -36,68 +34,82 @@ class Notebook:
         return self.script.stem
 
     @cached_property
+    def source(self) -> NotebookNode:
+        return kernel.read_script(self.script)
+
+    @cached_property
     def settings(self) -> dict[str, Any]:
-        return dict(jupytext.read(self.script).metadata.get("waum", {}))
+        return dict(self.source.metadata.get("waum", {}))
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
         """The values in the `parameters` cell."""
-        cells = jupytext.read(self.script).cells
-        source = "\n".join(c.source for c in cells if "parameters" in c.metadata.get("tags", []))
-        lines = [line for line in ast.parse(source).body if isinstance(line, ast.Assign)]
-        return {ast.unparse(line.targets[0]): ast.literal_eval(line.value) for line in lines}
+        cells = [cell for cell in self.source.cells if _has_tag(cell, "parameters")]
+        try:
+            lines = ast.parse("\n".join(cell.source for cell in cells)).body
+            assignments = [line for line in lines if isinstance(line, ast.Assign)]
+            return {ast.unparse(a.targets[0]): ast.literal_eval(a.value) for a in assignments}
+        except (SyntaxError, ValueError):
+            raise WaumError(
+                f"{self.script}: each parameter must be a plain value, such as 0.1 or [1, 2]"
+            ) from None
 
     def execute(
-        self, parameters: dict[str, Any], target: Path, environment: dict[str, str]
+        self,
+        parameters: dict[str, Any],
+        target: Path,
+        environment: Mapping[str, str],
+        on_stderr: Callable[[str], None] = lambda text: None,
     ) -> list[str]:
         """Run into the file `target`, and return the package's files that the run loaded."""
-        notebook = jupytext.read(self.script)
-        notebook.metadata["kernelspec"] = KERNEL
+        notebook = kernel.read_script(self.script)
         notebook.cells.append(nbformat.v4.new_code_cell(PROBE))
-        write_text(target, nbformat.writes(notebook))
-        command = [sys.executable, "-m", "papermill", target, target, "--cwd", self.script.parent]
-        command += ["--no-progress-bar", "--no-request-save-on-cell-execute"]
-        command += ["-y", json.dumps(parameters)]
-        ended = subprocess.run(
-            list(map(str, command)),
-            env=os.environ | environment | {"JUPYTER_PREFER_ENV_PATH": "1"},
-            capture_output=True,
-            text=True,
-            errors="replace",
+        executed = kernel.execute(
+            notebook,
+            parameters,
+            target,
+            cwd=self.script.parent,
+            environment=environment,
+            on_stderr=on_stderr,
         )
-        notebook = nbformat.read(target, as_version=4)
-        for output in (o for cell in notebook.cells for o in cell.get("outputs", [])):
-            if output.output_type == "error":
-                if output.ename == MissingData.__name__:
-                    raise MissingData(output.evalue)
-                raise WaumError(f"{output.ename}: {output.evalue}")
-        if ended.returncode:
-            raise WaumError((ended.stderr.strip() or "papermill was stopped").splitlines()[-1])
-        loaded = json.loads("".join(output.text for output in notebook.cells.pop().outputs))
-        write_text(target, nbformat.writes(notebook))
-        return list(loaded)
+        printed = [o.text for o in executed.cells.pop().outputs if o.get("name") == "stdout"]
+        if not printed:
+            raise WaumError("the notebook exited before its last cell")
+        write_text(target, nbformat.writes(executed))
+        return list(json.loads("".join(printed)))
 
     def publish(self, executed: Path) -> None:
         """Make `executed` the script's pair, without what papermill added to it."""
-        notebook = jupytext.read(self.script)
+        notebook = kernel.read_script(self.script)
         ran = nbformat.read(executed, as_version=4).cells
-        ran = [cell for cell in ran if "injected-parameters" not in cell.metadata.get("tags", [])]
+        ran = [cell for cell in ran if not _has_tag(cell, "injected-parameters")]
+        if [cell.source for cell in ran] != [cell.source for cell in notebook.cells]:
+            raise WaumError(f"{self.script} was edited while it ran; run it again to publish it")
         count = 0
         for n, (cell, done) in enumerate(zip(notebook.cells, ran, strict=True)):
             cell.id = f"cell-{n}"
-            cell.metadata = {"tags": cell.metadata["tags"]} if "tags" in cell.metadata else {}
             if cell.cell_type == "code":
                 count += 1
                 cell.execution_count = count
-                # A widget is dead without its kernel, and would show as an error.
-                cell.outputs = [o for o in done.outputs if WIDGET not in o.get("data", {})]
+                cell.outputs = list(filter(_is_worth_keeping, done.outputs))
                 for output in cell.outputs:
                     if "execution_count" in output:
                         output.execution_count = count
-        notebook.metadata.pop("jupytext", None)
-        notebook.metadata.update(kernelspec=KERNEL, language_info={"name": "python"})
+        notebook.metadata["language_info"] = {"name": "python"}
         write_text(self.script.with_suffix(".ipynb"), nbformat.writes(notebook) + "\n")
 
 
 def notebooks_in(folder: Path) -> list[Notebook]:
     return [Notebook(script.absolute()) for script in sorted(folder.glob("[0-9][0-9]_*.py"))]
+
+
+def _has_tag(cell: NotebookNode, tag: str) -> bool:
+    return tag in cell.metadata.get("tags", [])
+
+
+def _is_worth_keeping(output: NotebookNode) -> bool:
+    """A widget is dead without its kernel, and a download's progress is no result."""
+    is_download = output.get("name") == "stderr" and all(
+        line.startswith(("Download", "Could not download")) for line in output.text.splitlines()
+    )
+    return not is_download and WIDGET not in output.get("data", {})

@@ -1,8 +1,5 @@
-"""Run: a notebook's way out. It shows tables and figures, saves them, and feeds the scorecard."""
+"""Display and save a notebook's tables and figures, and enter its numbers in the scorecard."""
 
-import base64
-import html
-import io
 import json
 import os
 import textwrap
@@ -12,28 +9,30 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from IPython.display import display
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
-from PIL import Image
 
 from waum.errors import MissingData
 from waum.files import atomic, write_text
 from waum.paper import scorecard, tables
 from waum.paper.paired import Difference, paired
 from waum.paper.scorecard import Readings
+from waum.plots import display
+from waum.plots.display import say
 from waum.plots.style import use_style
 
-SHOWN_WIDTH = 1100  # pixels: the copy kept inside the notebook is smaller than the saved figure
+__all__ = ["Run", "say"]
+
+NOTE_POINTS = 7  # the type size of the note under a stand-in's figure
 
 
-def say(text: str) -> None:
-    """Show a computed sentence as Markdown."""
-    display({"text/markdown": text, "text/plain": text}, raw=True)
+class CheckFailed(AssertionError):
+    """A notebook's claim does not hold at settings where it should."""
 
 
 class Run:
-    """The outputs of the notebook `name`, written under the folder `output`.
+    """The outputs of the notebook `name`, saved under the folder `output`; None saves nothing.
 
     Each of `settings` is a pair (the value used, the value of the full experiment). If any two
     differ, every caption and every scorecard row says that this run is a stand-in. A `stand_in`
@@ -41,10 +40,10 @@ class Run:
     """
 
     def __init__(
-        self, name: str, output: str | Path, stand_in: str = "", **settings: tuple[Any, Any]
+        self, name: str, output: str | Path | None, stand_in: str = "", **settings: tuple[Any, Any]
     ) -> None:
         use_style()
-        self.name, self.output = name, Path(output)
+        self.name, self.output = name, None if output is None else Path(output)
         changed = [
             f"{k} {used}, not {full}" for k, (used, full) in settings.items() if used != full
         ]
@@ -53,8 +52,10 @@ class Run:
             changed.insert(0, "quick profile")
         self.stand_in = "; ".join(filter(None, [stand_in, *changed]))
         self._printed = scorecard.printed()
-        self._numbers: dict[tuple[str, str, str], dict[str, Any]] = {}
+        self._printed_by_key = self._printed.set_index(scorecard.KEY)["printed"].to_dict()
+        self.numbers: dict[tuple[str, str, str], dict[str, Any]] = {}
         self._lacking: list[str] = []
+        self._failed_checks: list[str] = []
         self._claims: dict[tuple[str, str], dict[str, Any]] = {}
 
     def table(
@@ -82,35 +83,41 @@ class Run:
                 self.number(item, row, metric, table.at[row, metric], sd, n=n, stand_in=stand_in)
         note, shown = self._note(stand_in), tables.readable(table, paper, digits)
         caption = f"{caption} {note}".strip()
-        write_text(self.output / "tables" / f"{stem}.csv", tables.to_csv(table, paper, note))
-        write_text(self.output / "tables" / f"{stem}.tex", tables.to_latex(shown, caption))
-        cells = shown.to_html(index=False, border=0).replace(" ± ", "&nbsp;±&nbsp;")
-        page = _caption(title, caption) + cells
-        text = f"{title} {caption}\n{shown.to_string(index=False)}".strip()
+        if self.output:
+            write_text(self.output / "tables" / f"{stem}.csv", tables.to_csv(table, paper, note))
+            write_text(self.output / "tables" / f"{stem}.tex", tables.to_latex(shown, caption))
         if show:
-            display({"text/html": page, "text/plain": text}, raw=True)
+            display.table(shown, caption, title)
 
     def figure(self, key: int | str, figure: Figure, caption: str, *, stand_in: str = "") -> None:
         """Show and save, as PDF and PNG, the paper's figure number `key` or a figure of ours."""
         (stem, title), note = _names("figure", key), self._note(stand_in)
         if note:
-            lines = textwrap.fill(note, int(14 * figure.get_figwidth()))
-            figure.text(0.5, -0.01, lines, ha="center", va="top", size=9, parse_math=False)
-        caption, png = f"{caption} {note}".strip(), self.output / "figures" / f"{stem}.png"
-        with atomic(png) as scratch:
-            figure.savefig(scratch, metadata={"Description": caption})
-        figure.set_layout_engine("none")  # the layout is done: do not pay for it twice
-        with atomic(png.with_suffix(".pdf")) as scratch:
-            figure.savefig(scratch, metadata={"Subject": caption, "CreationDate": None})
+            _write_under(figure, note)
+        caption = f"{caption} {note}".strip()
+        png = display.render(figure, caption)
+        if self.output:
+            with atomic(self.output / "figures" / f"{stem}.png") as scratch:
+                scratch.write_bytes(png)
+            with atomic(self.output / "figures" / f"{stem}.pdf") as scratch:
+                figure.savefig(scratch, metadata={"Subject": caption, "CreationDate": None})
         plt.close(figure)
-        with Image.open(png) as saved:
-            small = saved.convert("RGB")
-        small.thumbnail((min(SHOWN_WIDTH, int(105 * figure.get_figwidth())), 4000))
-        small.quantize(255, Image.Quantize.FASTOCTREE).save(buffer := io.BytesIO(), "png")
-        picture = base64.b64encode(buffer.getvalue()).decode()
-        alt = {"image/png": {"alt": caption}}
-        display({"image/png": picture, "text/plain": stem}, raw=True, metadata=alt)
-        display({"text/html": _caption(title, caption), "text/plain": caption}, raw=True)
+        display.picture(png, caption, figure.get_figwidth())
+        display.caption(caption, title)
+
+    def check(self, condition: object, claim: str) -> None:
+        """Check a `claim` that the notebook makes in words.
+
+        A false one is an error under nbval and in an unchanged `make paper`, which set
+        WAUM_CHECKS=strict. For a reader who changed a parameter it is only a remark.
+        """
+        if condition:
+            return
+        if os.environ.get("WAUM_CHECKS") == "strict":
+            raise CheckFailed(f"this claim does not hold: {claim}")
+        say(f"**With these settings, this claim does not hold:** {claim}")
+        self._failed_checks.append(claim)
+        self._save()
 
     def number(
         self,
@@ -126,7 +133,7 @@ class Run:
     ) -> None:
         """Enter our value for one printed number. None, with a `reason`, means "not run"."""
         self.printed(item, row, metric)
-        self._numbers[item, row, metric] = {
+        self.numbers[item, row, metric] = {
             **dict(zip(scorecard.KEY, (item, row, metric), strict=True)),
             "ours": None if ours is None else float(ours),
             "sd": None if sd is None or pd.isna(sd) else float(sd),
@@ -138,12 +145,12 @@ class Run:
 
     def printed(self, item: str, row: str, metric: str) -> float:
         """The number that the paper prints there."""
-        return float(self._printed.set_index(scorecard.KEY).at[(item, row, metric), "printed"])
+        return float(self._printed_by_key[item, row, metric])
 
     def explain(self, item: str, row: str, metric: str, reason: str) -> None:
         """Give the finding that accounts for this number, should it differ from print."""
-        if (item, row, metric) in self._numbers:
-            self._numbers[item, row, metric]["reason"] = reason
+        if (item, row, metric) in self.numbers:
+            self.numbers[item, row, metric]["reason"] = reason
             self._save()
 
     def diagnose(self, item: str, readings: Callable[[], Readings], n: int) -> None:
@@ -153,7 +160,7 @@ class Run:
         rule becomes the number's reason; the verdict stays "differs".
         """
         papers = self._printed[self._printed["item"] == item].itertuples()
-        pairs = [(paper, self._numbers.get((item, paper.row, paper.metric))) for paper in papers]
+        pairs = [(paper, self.numbers.get((item, paper.row, paper.metric))) for paper in papers]
         differing = [pair for pair in pairs if scorecard.judge(*pair)[0] == "differs"]
         if not differing:
             why = "a stand-in is not compared with print" if self.stand_in else "nothing differs"
@@ -179,7 +186,7 @@ class Run:
     def blame_the_draw(self, item: str, draws: pd.DataFrame) -> None:
         """Explain the numbers of `item` that lie in the range of other draws of a random crowd."""
         for (row, metric), values in draws.melt("method").groupby(["method", "variable"])["value"]:
-            if (item, row, metric) in self._numbers:
+            if (item, row, metric) in self.numbers:
                 low, high = values.min(), values.max()
                 inside = low <= self.printed(item, row, metric) <= high
                 cause = (
@@ -224,11 +231,13 @@ class Run:
 
     def _save(self) -> None:
         part = {
-            "numbers": list(self._numbers.values()),
+            "numbers": list(self.numbers.values()),
             "claims": list(self._claims.values()),
             "lacking": self._lacking,
+            "failed_checks": self._failed_checks,
         }
-        write_text(self.output / "parts" / f"{self.name}.json", json.dumps(part, indent=1))
+        if self.output:
+            write_text(self.output / "parts" / f"{self.name}.json", json.dumps(part, indent=1))
 
 
 def _names(kind: str, key: int | str) -> tuple[str, str]:
@@ -236,5 +245,13 @@ def _names(kind: str, key: int | str) -> tuple[str, str]:
     return (f"{kind}_{key:02}", f"{kind.title()} {key}.") if isinstance(key, int) else (key, "")
 
 
-def _caption(title: str, caption: str) -> str:
-    return f"<p><b>{title}</b> <i>{html.escape(caption)}</i></p>"
+def _write_under(figure: Figure, note: str) -> None:
+    """Put `note` in the figure itself, so that a copy without the caption still carries it."""
+    lines = textwrap.wrap(note, int(17 * figure.get_figwidth()))
+    height = (1.25 * NOTE_POINTS * len(lines) + 4) / 72  # inches
+    figure.set_figheight(figure.get_figheight() + height)
+    share = height / figure.get_figheight()
+    if isinstance(layout := figure.get_layout_engine(), ConstrainedLayoutEngine):
+        layout.set(rect=(0, share, 1, 1 - share))
+    text = "\n".join(lines)
+    figure.text(0.5, share / 2, text, ha="center", va="center", size=NOTE_POINTS, parse_math=False)

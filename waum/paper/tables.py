@@ -1,34 +1,18 @@
 """One table of results in its three forms: for the eye, for LaTeX, and as CSV."""
 
 import re
-from collections.abc import Iterable
 
 import pandas as pd
+from pylatexenc.latexencode import unicode_to_latex
 
-LATEX = {
-    **{c: "\\" + c for c in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "[": "{[}",
-    "–": "--",
-    "−": "$-$",
-    "…": r"\dots{}",
-    "α": r"$\alpha$",
-    "β": r"$\beta$",
-    "π": r"$\pi$",
-    "ρ": r"$\rho$",
-    "λ": r"$\lambda$",
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "→": r"$\to$",
-    "✓": r"$\surd$",
-}
+# The table is shrunk to the line if it is wider.
+FLOAT = r"""\begin{table}[htbp]\centering
+\caption{%s}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%%
+%s}
+\end{table}
+"""
+LOOKALIKES = str.maketrans("✓|", "√∣")  # these two print without a further package
 
 
 def metrics_of(table: pd.DataFrame) -> list[str]:
@@ -73,28 +57,18 @@ def to_csv(table: pd.DataFrame, paper: pd.DataFrame, stand_in: str) -> str:
 
 
 def to_latex(shown: pd.DataFrame, caption: str) -> str:
-    """A table float that needs booktabs and graphicx, shrunk to the line if it is wider."""
-
-    def line(cells: Iterable[object]) -> str:
-        return " & ".join(_escape(str(cell)) for cell in cells) + r" \\"
-
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]\centering",
-            rf"\caption{{{_escape(caption)}}}",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'r' * (shown.shape[1] - 1)}}}",
-            r"\toprule",
-            line(shown.columns),
-            r"\midrule",
-            *map(line, shown.to_numpy()),
-            r"\bottomrule",
-            r"\end{tabular}}",
-            r"\end{table}",
-            "",
-        ]
+    """A table float that needs booktabs and graphicx."""
+    tabular = (
+        shown.map(_escape)
+        .rename(columns=_escape)
+        .to_latex(index=False, column_format="l" + "r" * (shown.shape[1] - 1))
     )
+    return FLOAT % (_escape(caption), tabular.strip())
 
 
-def _escape(text: str) -> str:
-    return "".join(LATEX.get(character, character) for character in text)
+def _escape(text: object) -> str:
+    latex = unicode_to_latex(
+        str(text).translate(LOOKALIKES), unknown_char_policy="unihex", unknown_char_warning=False
+    )
+    # At the start of a row, these would be read as part of the line break before them.
+    return f"{{{latex}}}" if latex.startswith(("[", "*")) else str(latex)

@@ -1,0 +1,78 @@
+"""What a notebook shows and saves through `Run`."""
+
+import shutil
+import subprocess
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+from PIL import Image
+
+from waum.paper.run import Run
+from waum.plots import display
+
+AWKWARD = "[a] 50% of x_1 & #2 {~^\\} <b>$x$</b> | α β π ρ λ ± × ≤ ≥ → ✓ – − … é ᵢ"
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    outputs = []
+    monkeypatch.setattr(display, "display", lambda data, **options: outputs.append(data))
+    return outputs
+
+
+def use(run):
+    table = pd.DataFrame({AWKWARD: [0.5, 0.25]}, index=["* MV", AWKWARD])
+    run.table("ours", table, AWKWARD)
+    figure, ax = plt.subplots(figsize=(6.5, 2))
+    ax.plot([1, 2])
+    run.figure(3, figure, "A line.", stand_in="simulated workers")
+    run.claim("it helps", "here", [2, 3, 5], [1, 1, 1])
+
+
+def test_without_an_output_everything_is_shown_and_nothing_is_saved(shown, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    use(Run("a", None))
+    assert list(tmp_path.iterdir()) == []
+    table, picture, caption = shown
+    assert "&lt;b&gt;$x$" in table["text/html"] and "image/png" in picture
+    assert caption["text/plain"] == "A line. Stand-in: simulated workers."
+
+
+def test_with_an_output_the_files_are_fit_for_a_paper(shown, tmp_path):
+    use(Run("a", tmp_path))
+    saved = sorted(file.relative_to(tmp_path).as_posix() for file in tmp_path.glob("*/*"))
+    figures, tables = ["figure_03.pdf", "figure_03.png"], ["ours.csv", "ours.tex"]
+    assert saved == [
+        *(f"figures/{name}" for name in figures),
+        "parts/a.json",
+        *(f"tables/{name}" for name in tables),
+    ]
+    with Image.open(tmp_path / "figures" / "figure_03.png") as png:
+        assert png.width >= 6.5 * 150 and "simulated workers" in png.text["Description"]
+    assert b"/Type3" not in (tmp_path / "figures" / "figure_03.pdf").read_bytes()
+    latex = (tmp_path / "tables" / "ours.tex").read_text("ascii")
+    assert r"{* MV} & 0.500 \\" in latex and r"50\% of x\_1 \& \#2" in latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_table_compiles_with_booktabs_and_graphicx_alone(shown, tmp_path):
+    use(Run("a", tmp_path))
+    (tmp_path / "main.tex").write_text(
+        r"\documentclass{article}\usepackage{booktabs,graphicx}"
+        r"\begin{document}\input{tables/ours}\end{document}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stdout
+
+
+def test_a_false_claim_is_a_remark_unless_checks_are_strict(shown, monkeypatch):
+    monkeypatch.delenv("WAUM_CHECKS", raising=False)
+    run = Run("a", None)
+    run.check(True, "one is true")
+    run.check(False, "one is false")
+    assert len(shown) == 1 and shown[0]["text/plain"].endswith("does not hold:** one is false")
+    monkeypatch.setenv("WAUM_CHECKS", "strict")
+    with pytest.raises(AssertionError, match="one is false"):
+        run.check(False, "one is false")
