@@ -1,16 +1,14 @@
 import runpy
-import sys
 from pathlib import Path
 
 import jupytext
 import numpy as np
 import pytest
 
+from waum.paper.exercises import CHECKS, judge
+
 FOLDER = Path(__file__).parents[1] / "notebooks"
 PAPER = [path for path in sorted(FOLDER.glob("[0-9][0-9]_*.py")) if 1 <= int(path.name[:2]) <= 13]
-sys.path.insert(0, str(FOLDER))
-
-from exercises.checks import CHECKS, judge  # noqa: E402
 
 
 def exercises_of(script):
@@ -19,7 +17,8 @@ def exercises_of(script):
 
 
 @pytest.mark.parametrize("script", PAPER, ids=lambda path: path.stem)
-def test_the_blanks_fail(script, capsys):
+def test_the_blanks_fail(script, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
     blanks = exercises_of(script)
     exec("\n".join(blanks), {})
     assert 2 <= len(blanks) <= 3

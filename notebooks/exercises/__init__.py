@@ -1,5 +1,5 @@
-"""The notebooks' exercises: `checks` judges an answer, and `solutions` is for afterwards."""
+"""The solutions to the notebooks' exercises. `check` judges an answer."""
 
-from exercises.checks import check
+from waum.paper.exercises import check
 
 __all__ = ["check"]

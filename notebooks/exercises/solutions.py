@@ -1,10 +1,10 @@
-"""Solutions to the exercises. From the notebooks folder: python -m exercises.solutions"""
+"""Solutions to the exercises. To check them all: python notebooks/exercises/solutions.py"""
 
 import numpy as np
 from scipy import stats
 
 import waum
-from exercises import check
+from waum.paper.exercises import check
 
 # %% 01_introduction, exercise 1
 answer = 0.75**3 + 3 * 0.75**2 * 0.25
