@@ -23,12 +23,12 @@ def agreement(votes: Votes) -> NDArray[np.float64]:
 
 
 def glance_figure(votes: Votes) -> Figure:
-    figure, axes = panels(1, 3, size=(3.2, 2.5))
+    figure, axes = panels(1, 3, size=(2.03, 1.5))
     per_task, per_worker, agreed = axes[0]
     _counts(per_task, votes.votes_per_task, xlabel="votes per task", ylabel="tasks")
     _counts(per_worker, votes.votes_per_worker, xlabel="votes per worker", ylabel="workers")
     agreed.hist(agreement(votes), np.linspace(-0.05, 1.05, 12), color=BLUE, rwidth=0.9)
-    agreed.set(xlabel="pairs of votes that agree", ylabel="tasks with 2 votes or more", ylim=0)
+    agreed.set(xlabel="pairs of votes that agree", ylabel="tasks with 2+ votes", ylim=0)
     agreed.xaxis.set_major_formatter(PercentFormatter(1))
     for ax in axes[0]:
         ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -45,7 +45,7 @@ def _counts(ax: Axes, counts: NDArray[np.intp], **axis: Any) -> None:
 
 def waum_figure(waum: NDArray[Any], pruned: NDArray[np.bool_], cut: float | None) -> Figure:
     """The tasks' WAUM, and the cut if all the tasks share one."""
-    figure, axes = panels(size=(7.5, 2.8))
+    figure, axes = panels(size=(6.1, 1.8))
     ax, voted = axes[0, 0], ~np.isnan(waum)
     step = max(np.ptp(waum[voted]), 0.01) / 40
     anchor = waum[voted].min() if cut is None else cut  # no bar straddles the cut
@@ -59,7 +59,7 @@ def waum_figure(waum: NDArray[Any], pruned: NDArray[np.bool_], cut: float | None
         rwidth=0.9,
     )
     if cut is not None:
-        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1.2, label=f"cut at {cut:z.3f}")
+        ax.axvline(cut, color=BLACK, linestyle="--", linewidth=1, label=f"cut at {cut:z.3f}")
     ax.set(xlabel="WAUM", ylabel="tasks")
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     figure.legend(loc="outside right upper")
@@ -68,7 +68,7 @@ def waum_figure(waum: NDArray[Any], pruned: NDArray[np.bool_], cut: float | None
 
 def spam_figure(workers: pd.DataFrame) -> Figure:
     """Each worker's spam score and estimated accuracy, against their number of votes."""
-    figure, axes = panels(1, 2, size=(4.6, 2.8), sharex=True)
+    figure, axes = panels(1, 2, size=(3.05, 1.9), sharex=True)
     workers = workers[workers["votes"] > 0]
     few, suspected = workers["votes"] < ENOUGH_VOTES, workers["suspected_spammer"]
     groups = [
@@ -80,7 +80,7 @@ def spam_figure(workers: pd.DataFrame) -> Figure:
         axes[0], ["spam_score", "accuracy"], ["spam score", "estimated accuracy"], strict=True
     ):
         for members, label, look in (group for group in groups if group[0].any()):
-            ax.scatter(workers["votes"][members], workers[column][members], 26, label=label, **look)
+            ax.scatter(workers["votes"][members], workers[column][members], 14, label=label, **look)
         ax.set(xlabel="votes per worker", ylabel=name, ylim=(-0.05, 1.05))
         if workers["votes"].max() > 30 * workers["votes"].min():
             ax.set_xscale("log")

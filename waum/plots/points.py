@@ -1,7 +1,7 @@
 """Crowds whose tasks are points in the plane: Figures 3 to 6 and 8 to 13."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,34 +19,48 @@ from waum.scoring.pruning import cut
 from waum.scoring.scores import Scores
 
 if TYPE_CHECKING:
-    from waum.paper.experiment import Comparison
     from waum.train import Networks
 
 UNDECIDED = "#CCCCCC"
 
 
+class Trained(Protocol):
+    """A crowd, and for each method its labels and the networks that were trained on them."""
+
+    @property
+    def crowd(self) -> Crowd: ...
+    @property
+    def labels(self) -> Mapping[str, Sequence[Aggregation]]: ...
+    @property
+    def networks(self) -> Mapping[str, "Networks"]: ...
+
+
 def plane(ax: Axes, title: str = "") -> None:
-    ax.set(title=title, xlabel="$x_1$", ylabel="$x_2$")
-    ax.locator_params(nbins=4)
+    """Frame a panel whose axes are the two features. Their units mean nothing, so no ticks."""
+    ax.set(title=title, xlabel="feature 1", ylabel="feature 2", xticks=[], yticks=[])
+    ax.spines[:].set(visible=True, color=UNDECIDED)
+    ax.label_outer()
 
 
-def labelled(ax: Axes, x: Floats, proba: Floats, soft: bool = False, size: float = 12) -> None:
+def labelled(ax: Axes, x: Floats, proba: Floats, soft: bool = False, size: float = 5) -> None:
     """Points in their likeliest class's marker and colour; grey if tied or, if `soft`, unsure."""
     labels = proba.argmax(axis=1)
     colours = _faded(proba if soft else normalise(top_classes(proba) * 1.0))
     for k in np.unique(labels):
         marker = CLASS_MARKERS[k % len(CLASS_MARKERS)]
         own = labels == k
-        ax.scatter(x[own, 0], x[own, 1], c=colours[own], marker=marker, s=size, lw=0)
+        # Points of one colour are drawn many times faster than points with a colour each.
+        colour = colours[own] if np.ptp(colours[own], axis=0).any() else colours[own][:1]
+        ax.scatter(x[own, 0], x[own, 1], c=colour, marker=marker, s=size, lw=0)
 
 
-def crosses(ax: Axes, x: Floats) -> None:
-    ax.scatter(x[:, 0], x[:, 1], color=PRUNED, marker="x", s=22, lw=1.3, zorder=3)
+def crosses(ax: Axes, x: Floats, size: float = 9) -> None:
+    ax.scatter(x[:, 0], x[:, 1], color=PRUNED, marker="x", s=size, lw=0.8, zorder=3)
 
 
 def regions(ax: Axes, x: Floats, network: "Networks") -> None:
     """Shade the plane around `x` by the class that the first of the networks predicts."""
-    grid = np.meshgrid(*np.linspace(x.min(axis=0) - 0.1, x.max(axis=0) + 0.1, 90).T)
+    grid = np.meshgrid(*np.linspace(x.min(axis=0) - 0.1, x.max(axis=0) + 0.1, 70).T)
     proba = network.predict(np.column_stack([side.ravel() for side in grid]))[0]
     for k in range(proba.shape[1]):
         lead = (proba[:, k] - np.delete(proba, k, axis=1).max(axis=1)).reshape(grid[0].shape)
@@ -59,111 +73,109 @@ def legend(figure: Figure, classes: NDArray[Any], pruned: bool = False) -> None:
         Line2D([], [], ls="", marker=CLASS_MARKERS[k], color=class_colour(k), label=f"class {name}")
         for k, name in enumerate(classes)
     ]
-    marks += [Line2D([], [], ls="", marker="x", mew=1.5, color=PRUNED, label="pruned")] * pruned
-    figure.legend(handles=marks, loc="outside upper center", ncols=len(marks))
+    if pruned:
+        marks.append(Line2D([], [], ls="", marker="x", color=PRUNED, label="pruned"))
+    figure.legend(handles=marks, loc="outside upper center", ncols=len(marks), handletextpad=0)
 
 
 def pruning_figure(crowd: Crowd, scores: Scores, kept: Aggregation) -> Figure:
     """Algorithm 1 in three steps: the votes, the WAUM, and the labels of the kept tasks."""
-    figure, axes = panels(1, 3, (3.4, 3.3), sharex=True, sharey=True)
+    figure, axes = panels(1, 3, (2.03, 2.05), sharex=True, sharey=True)
     (left, middle, right), x = axes[0], crowd.x_train
-    labelled(left, x, normalise(crowd.votes.counts()), soft=True, size=20)
+    labelled(left, x, normalise(crowd.votes.counts()), soft=True, size=9)
     plane(left, "1. the votes (pale: split)")
-    figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=20, lw=0), ax=middle, label="WAUM")
+    figure.colorbar(middle.scatter(*x.T, c=scores.waum, s=9, lw=0), ax=middle)
     plane(middle, "2. the WAUM (dark: ambiguous)")
-    labelled(right, x[kept.rows], kept.proba, soft=True, size=20)
-    crosses(right, np.delete(x, kept.rows, axis=0))
+    labelled(right, x[kept.rows], kept.proba, soft=True, size=9)
+    crosses(right, np.delete(x, kept.rows, axis=0), size=12)
     plane(right, "3. pruned and relabelled")
-    for ax in axes.flat:
-        ax.label_outer()
     legend(figure, crowd.votes.classes, pruned=True)
     return figure
 
 
-def boundary_figure(comparison: "Comparison") -> Figure:
-    """Each method's training labels and pruned tasks, over what its first network learnt."""
-    crowd = comparison.crowd
-    figure, axes = panels(1, len(comparison.labels), (3.7, 3.6), sharex=True, sharey=True)
-    for ax, (name, (result, *_)) in zip(axes[0], comparison.labels.items(), strict=True):
-        regions(ax, crowd.x_train, comparison.networks[name][:1])
-        labelled(ax, crowd.x_train[result.rows], result.proba, soft=True, size=20)
-        crosses(ax, np.delete(crowd.x_train, result.rows, axis=0))
-        plane(ax, f"{name}: test accuracy {comparison.of(name)[0]:.2f}")
-        ax.label_outer()
-    legend(figure, crowd.votes.classes, pruned=True)
+def boundary(ax: Axes, crowd: Crowd, name: str, result: Aggregation, network: "Networks") -> None:
+    """One method's training labels and pruned tasks, over what a network learnt from them."""
+    regions(ax, crowd.x_train, network)
+    labelled(ax, crowd.x_train[result.rows], result.proba, soft=True, size=12)
+    crosses(ax, np.delete(crowd.x_train, result.rows, axis=0), size=14)
+    right = accuracy(network.predict(crowd.x_test)[0], crowd.y_test)
+    plane(ax, f"{name}: test accuracy {right:.2f}")
+
+
+def boundary_figure(comparison: Trained) -> Figure:
+    """A panel of `boundary` for each method's first repetition."""
+    figure, axes = panels(1, len(comparison.labels), (2.8, 2.7), sharex=True, sharey=True)
+    for ax, (name, results) in zip(axes[0], comparison.labels.items(), strict=True):
+        boundary(ax, comparison.crowd, name, results[0], comparison.networks[name][:1])
+    legend(figure, comparison.crowd.votes.classes, pruned=True)
     return figure
 
 
 def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
     """Each worker's votes, AUM and share of the trust; then the WAUM with its cut."""
     votes, x, n = crowd.votes, crowd.x_train, crowd.votes.n_workers
-    figure, axes = panels(3, n + 1, (2.75, 2.55))
+    figure, axes = panels(3, n + 1, (1.52, 1.4))
+    for j, right in enumerate(crowd.worker_accuracy()):
+        mine = votes.worker == j
+        labelled(axes[0, j], x[votes.task[mine]], np.eye(votes.n_classes)[votes.label[mine]])
+        plane(axes[0, j], f"w{j + 1}: {right:.1%} right")
     share = scores.trust / np.bincount(votes.task, scores.trust)[votes.task]
-    for j in range(n):
-        _worker(axes[0, j], crowd, j)
     scales = [
-        ("AUM", scores.aum, min(scores.aum.min(), 0), 1.0),
-        ("trust share", share, 0, share.max()),
+        ("AUM", scores.aum, {"vmin": min(scores.aum.min(), 0), "vmax": 1.0}),
+        ("trust share", share, {"vmin": 0, "vmax": share.max()}),
     ]
-    for row, (name, values, low, high) in zip(axes[1:], scales, strict=True):
+    for row, (name, values, limits) in zip(axes[1:], scales, strict=True):
         for j in range(n):
             mine = votes.worker == j
-            dots = row[j].scatter(*x[votes.task[mine]].T, c=values[mine], s=12, vmin=low, vmax=high)
-            plane(row[j], f"{name} of $w_{j + 1}$")
-        figure.colorbar(dots, ax=row[n - 1], label=name)
-    for ax in axes[:, :n].flat:
-        ax.label_outer()
+            dots = row[j].scatter(*x[votes.task[mine]].T, c=values[mine], s=6, lw=0, **limits)
+            plane(row[j], f"{name} of w{j + 1}")
+        _colour_bar(row[n - 1], dots)
 
     threshold = cut(scores, alpha)
     top, middle, bottom = axes[:, n]
     labelled(top, x, np.eye(votes.n_classes)[crowd.y_train])
     crosses(top, x[scores.waum < threshold])
-    plane(top, "true labels, pruned tasks")
-    dots = middle.scatter(*x.T, c=scores.waum, s=12)
-    figure.colorbar(dots, middle.inset_axes((1.04, 0, 0.045, 1)), label="WAUM")
-    plane(middle, "WAUM (its own scale)")
-    bottom.hist(scores.waum, bins=30, color=GREY)
+    plane(top, "true labels, pruned")
+    _colour_bar(middle, middle.scatter(*x.T, c=scores.waum, s=6, lw=0))
+    plane(middle, "WAUM")
+    bottom.hist(scores.waum, bins=30, color=GREY, histtype="stepfilled")
     bottom.axvline(threshold, color=PRUNED, ls="--")
     bottom.set(xlabel="WAUM", ylabel="tasks", title=f"the cut at α = {alpha:g}")
+    bottom.locator_params(nbins=3)
     bottom.yaxis.set(label_position="right", ticks_position="right")  # away from the colour bar
     bottom.spines[["left", "right"]].set_visible(False)
     legend(figure, votes.classes, pruned=True)
     return figure
 
 
-def methods_figure(comparison: "Comparison", methods: Sequence[str], soft: bool = False) -> Figure:
+def methods_figure(comparison: Trained, methods: Sequence[str], soft: bool = False) -> Figure:
     """Above, each method's training labels; below, its first network's test predictions."""
     crowd = comparison.crowd
-    figure, axes = panels(2, len(methods), (2.2, 2.6), sharex=True, sharey=True)
+    size = min(1.8, 6.1 / len(methods))
+    figure, axes = panels(2, len(methods), (size, size + 0.25), sharex=True, sharey=True)
     for name, (above, below) in zip(methods, axes.T, strict=True):
         result, network = comparison.labels[name][0], comparison.networks[name][:1]
         labelled(above, crowd.x_train[result.rows], result.proba, soft)
         crosses(above, np.delete(crowd.x_train, result.rows, axis=0))
         recovered = accuracy(result.proba, crowd.y_train[result.rows])
-        plane(above, f"{name}\ntrain accuracy {recovered:.3f}")
+        plane(above, f"{name}\ntrain acc. {recovered:.3f}")
         proba = network.predict(crowd.x_test)[0]
         labelled(below, crowd.x_test, proba, soft)
-        everywhere = np.r_[crowd.x_train, crowd.x_test]
-        regions(below, everywhere, network)
-        plane(below, f"test accuracy {accuracy(proba, crowd.y_test):.3f}")
-    for ax in axes.flat:
-        ax.label_outer()
+        regions(below, np.r_[crowd.x_train, crowd.x_test], network)
+        plane(below, f"test acc. {accuracy(proba, crowd.y_test):.3f}")
     if soft and crowd.votes.n_classes == 2:
-        blend = LinearSegmentedColormap.from_list(
-            "blend", [class_colour(0), UNDECIDED, class_colour(1)]
-        )
-        figure.colorbar(
-            ScalarMappable(cmap=blend), ax=axes, label="probability of class 1", pad=0.01
-        )
+        colours = [class_colour(0), UNDECIDED, class_colour(1)]
+        blend = ScalarMappable(cmap=LinearSegmentedColormap.from_list("blend", colours))
+        label = "probability of class 1"
+        figure.colorbar(blend, ax=axes, label=label, ticks=[0, 0.5, 1], pad=0.01, aspect=30)
     legend(figure, crowd.votes.classes, pruned=True)
     return figure
 
 
-def _worker(ax: Axes, crowd: Crowd, j: int) -> None:
-    votes = crowd.votes
-    mine = votes.worker == j
-    labelled(ax, crowd.x_train[votes.task[mine]], np.eye(votes.n_classes)[votes.label[mine]])
-    plane(ax, f"$w_{j + 1}$: {crowd.worker_accuracy()[j]:.1%} right")
+def _colour_bar(ax: Axes, dots: ScalarMappable) -> None:
+    bar = ax.inset_axes((1.04, 0, 0.05, 1))
+    ax.figure.colorbar(dots, bar)
+    bar.locator_params("y", nbins=3)
 
 
 def _faded(proba: Floats) -> Floats:

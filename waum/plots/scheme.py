@@ -19,15 +19,15 @@ def pipeline_figure(pictures: Floats, votes: Votes, proba: Floats) -> Figure:
     figure, axes = panels(size=(10.5, 0.85 * n + 0.9))
     ax = axes[0, 0]
     centred: dict[str, Any] = {"ha": "center", "va": "center"}
-    arrow = {"arrowstyle": "-|>", "color": BLACK, "lw": 1.5}
+    arrow = {"arrowstyle": "-|>", "color": BLACK, "lw": 1.0}
     right, middle = 1.4 + 1.1 * m, (n - 1) / 2
     for i, picture in enumerate(pictures):
         ax.imshow(picture, extent=(-0.38, 0.38, i + 0.38, i - 0.38))
-        ax.text(-0.7, i, f"$x_{i + 1}$", size=13, **centred)
+        ax.text(-0.7, i, f"$x_{i + 1}$", size=10, **centred)
         shares = [f"{name} {p:.0%}" for name, p in zip(votes.classes, proba[i], strict=True) if p]
         ax.text(right + 1.1, i, "\n".join(shares), **centred)
     for j in range(m):
-        ax.text(1.75 + 1.1 * j, -0.7, f"$w_{j + 1}$", size=13, **centred)
+        ax.text(1.75 + 1.1 * j, -0.7, f"$w_{j + 1}$", size=10, **centred)
     for i, j, k in zip(votes.task, votes.worker, votes.label, strict=True):
         corner = (1.33 + 1.1 * j, i - 0.2)
         ax.add_patch(FancyBboxPatch(corner, 0.84, 0.4, "round,pad=0.06", fc="#F2F2F2", ec=GREY))
@@ -37,13 +37,13 @@ def pipeline_figure(pictures: Floats, votes: Votes, proba: Floats) -> Figure:
         left = right + 3.0 + 0.75 * depth
         for after in layers[depth + 1] if depth < 2 else []:
             for unit in units:
-                ax.plot([left, left + 0.75], [unit, after], color=GREY, lw=0.8)
-        ax.scatter([left] * len(units), units, 190, "white", edgecolors=BLACK, zorder=3)
+                ax.plot([left, left + 0.75], [unit, after], color=GREY, lw=0.5)
+        ax.scatter([left] * len(units), units, 80, "white", edgecolors=BLACK, zorder=3)
     for start in (0.55, right - 0.15, right + 1.95):
         ax.annotate("", (start + 0.55, middle), (start, middle), arrowprops=arrow)
     titles = {0: "tasks", 1.2 + 0.55 * m: "votes", right + 1.1: "labels", right + 3.75: "network"}
     for position, title in titles.items():
-        ax.text(position, -1.25, title, weight="bold", size=12, **centred)
+        ax.text(position, -1.25, title, weight="bold", size=9, **centred)
     ax.set(xlim=(-1, right + 4.9), ylim=(n - 0.5, -1.5))
     ax.axis("off")
     return figure
@@ -51,7 +51,7 @@ def pipeline_figure(pictures: Floats, votes: Votes, proba: Floats) -> Figure:
 
 def gallery_figure(rows: dict[str, Floats], titles: list[str]) -> Figure:
     """A row of pictures per entry of `rows`, under common column titles."""
-    figure, axes = panels(len(rows), len(titles), (1.15, 1.2))
+    figure, axes = panels(len(rows), len(titles), (0.76, 0.8))
     for row, (name, pictures) in zip(axes, rows.items(), strict=True):
         for ax, picture in zip(row, pictures, strict=True):
             ax.imshow(picture)
@@ -65,7 +65,7 @@ def gallery_figure(rows: dict[str, Floats], titles: list[str]) -> Figure:
 
 def answers_figure(crowds: dict[str, Crowd]) -> Figure:
     """Workers × tasks, each vote in the colour that it names. Every worker must see every task."""
-    figure, axes = panels(len(crowds), 1, (8.5, 2.4), sharex=True)
+    figure, axes = panels(len(crowds), 1, (6.1, 1.6), sharex=True)
     for ax, (title, crowd) in zip(axes[:, 0], crowds.items(), strict=True):
         grid = crowd.votes.label.reshape(crowd.votes.n_tasks, -1)[np.argsort(crowd.y_train)].T
         ax.imshow(CORNERS[grid], aspect="auto", interpolation="nearest")

@@ -8,6 +8,9 @@ from cycler import cycler
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+TEXT_WIDTH = 6.5  # inches, of a one-column paper
+LEAST_ROW_HEIGHT = 1.6  # inches: a title, tick labels and an axis label leave little of less
+
 # Okabe and Ito's palette, then three of Tol's: they stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, YELLOW, GREY = "#56B4E9", "#D55E00", "#F0E442", "#808080"
@@ -44,28 +47,50 @@ def method_colour(name: str) -> str:
 def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (4.0, 3.0), **options: Any
 ) -> tuple[Figure, NDArray[Any]]:
-    """A figure and its rows × columns axes, each about `size` inches."""
-    figsize = size[0] * columns + 0.4, size[1] * rows + 0.3
+    """A figure and its rows × columns axes, each about `size` inches.
+
+    A figure that would be wider than a paper's text is made smaller before anything is drawn on
+    it, so that its text is printed at the style's size.
+    """
+    width, height = size[0] * columns + 0.4, size[1] * rows + 0.3
+    scale = min(1.0, TEXT_WIDTH / width)
+    figsize = scale * width, max(scale * height, min(height, LEAST_ROW_HEIGHT * rows))
     return plt.subplots(rows, columns, figsize=figsize, squeeze=False, **options)
 
 
+def fix_layout(figure: Figure) -> None:
+    """Lay the figure out now and for good. Otherwise every save lays it out and draws it twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+
+
 def use_style() -> None:
+    """Set matplotlib's defaults: 8 pt text and 7 pt ticks, as in a printed paper."""
     mpl.rcParams.update(
         {
+            "axes.linewidth": 0.6,
             "axes.prop_cycle": cycler(color=CLASS_COLOURS),
             "axes.spines.right": False,
             "axes.spines.top": False,
-            "axes.titlesize": 11,
+            "axes.titlepad": 4,
+            "axes.titlesize": 8,
+            "axes.titley": 1.0,  # searching for the title's place is slow
             "figure.constrained_layout.use": True,
-            "font.size": 11,
+            "figure.dpi": 150,
+            "figure.labelsize": 8,
+            "figure.titlesize": 9,
+            "font.size": 8,
             "image.cmap": "cividis",
-            "legend.fontsize": 10,
             "legend.frameon": False,
-            "lines.linewidth": 1.8,
+            "lines.linewidth": 1.3,
+            "lines.markersize": 4,
             "pdf.fonttype": 42,
-            "savefig.bbox": "tight",
             "savefig.dpi": 150,
-            "xtick.labelsize": 9,
-            "ytick.labelsize": 9,
+            "xtick.labelsize": 7,
+            "xtick.major.size": 2.5,
+            "ytick.labelsize": 7,
+            "ytick.major.size": 2.5,
         }
     )
