@@ -153,7 +153,7 @@ def test_the_report_is_whole_and_keeps_a_user_s_text_as_text(waum_command, tmp_p
 def test_images_are_embedded_once_and_shown(waum_command, pictures, monkeypatch):
     assert "Embedding 12 images" in waum_command(pictures)[2]
     Image.new("RGB", (3, 4000), "red").save("pictures/p1.png")
-    assert "Embedding 1 images" in waum_command(pictures)[2]
+    assert "Embedding 1 image " in waum_command(pictures)[2]
     monkeypatch.setattr(embed, "_network", None)
     status, _, err = waum_command(f"{pictures} --alpha auto --per-class --relabel -o out")
     assert status == 0 and "from the cache" in err
