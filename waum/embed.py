@@ -7,6 +7,7 @@ import sqlite3
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from tqdm import tqdm
 
-from waum.errors import WaumError, WaumWarning
+from waum.errors import WaumError, WaumWarning, require_whole
 from waum.files import atomic
 from waum.formats.names import counted, quoted
 from waum.formats.output import write_table
@@ -40,39 +41,41 @@ log = logging.getLogger("waum")
 
 
 def embed_images(
-    images: File | Iterable[File] | Pictures,
+    images: File | Iterable[File] | NDArray[np.uint8] | Pictures,
     votes: Votes | None = None,
     *,
     backbone: str = BACKBONE,
+    size: int | None = None,
     device: str = "cpu",
     save: File | None = None,
     progress: bool = False,
 ) -> Vectors:
     """A row of features per picture. It needs `pip install 'waum[images]'`.
 
-    - `images`: a list of files; or, with `votes`, a folder or zip file of pictures named after
-      their tasks. Row i then belongs to `votes.task_ids[i]`.
+    - `images`: a list of files, or an array of bytes, pictures × height × width × 3; or, with
+      `votes`, a folder or zip file of pictures named after their tasks. Row i then belongs to
+      `votes.task_ids[i]`.
     - `backbone`: a timm model's name, or a folder that holds one.
+    - `size`: the side in pixels at which it sees a picture, by default the one that it was trained
+      at. Half the size takes a quarter of the time.
     - `save`: a file to write the features to, which `--features` reads; see `save_features`.
 
     Vectors are cached by the picture's content as they are made, so a run that is repeated,
     resumed or extended computes only the new ones.
     """
-    if isinstance(images, str | os.PathLike):
-        if votes is None:
-            raise WaumError("a folder of images needs the votes too; or else give a list of files")
-        require_votes(votes)
-        images = find_pictures(images, votes)
-    pictures = images if isinstance(images, Pictures) else Pictures(Path(), list(map(str, images)))
+    pictures = _pictures(images, votes)
     _check("image", len(pictures), votes, save)
     name = _identity(backbone)
+    if size is not None:
+        require_whole("size", size, 16)
+        name += f" at {size}"
     digests = [hashlib.sha256(pictures.content(i)).digest() for i in range(len(pictures))]
 
     def prepare(new: list[int]) -> Network:
         for i in tqdm(new, "Checking images", disable=None if progress else True, leave=False):
             pictures.open(i, 32)  # a bad one is found before the long work, not during it
         log.info(f"Embedding {counted(len(new), 'image')} with {backbone}.")
-        network = _network(backbone, device)
+        network = _network(backbone, device, size)
         return lambda batch: network([pictures.open(i, DECODED) for i in batch])
 
     x = _cached("image", name, digests, prepare, progress)
@@ -158,6 +161,43 @@ def check_features_file(path: File, votes: Votes | None) -> None:
         raise WaumError(f"{path}: features are saved as .parquet, .csv, .tsv or .npy")
     if suffix != ".npy" and votes is None:
         raise WaumError(f"{path}: a table needs the votes, for its task ids; or save a .npy array")
+
+
+@dataclass(frozen=True)
+class _Pixels:
+    """Pictures in memory, with the methods of `Pictures` that embedding needs."""
+
+    array: NDArray[np.uint8]
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def content(self, i: int) -> bytes:
+        return repr(self.array[i].shape).encode() + self.array[i].tobytes()
+
+    def open(self, i: int, side: int) -> Image.Image:
+        return Image.fromarray(self.array[i]).convert("RGB")
+
+
+def _pictures(images: Any, votes: Votes | None) -> Pictures | _Pixels:
+    if isinstance(images, Pictures):
+        return images
+    if isinstance(images, str | os.PathLike):
+        if votes is None:
+            raise WaumError("a folder of images needs the votes too; or else give a list of files")
+        require_votes(votes)
+        return find_pictures(images, votes)
+    if isinstance(images, np.ndarray) and images.dtype.kind not in "UO":
+        if images.dtype != np.uint8 or images.ndim < 3 or images.shape[3:] not in [(), (3,)]:
+            raise WaumError(
+                "an array of images must be uint8, pictures × height × width × 3 (or grey, "
+                f"without the 3), not {images.dtype} {images.shape}"
+            )
+        return _Pixels(images)
+    files = list(images)
+    if not all(isinstance(file, str | os.PathLike) for file in files):
+        raise WaumError("a list of images must hold file names; give pixels as one uint8 array")
+    return Pictures(Path(), list(map(str, files)))
 
 
 def _check(kind: str, count: int, votes: Votes | None, save: File | None) -> None:
@@ -308,7 +348,7 @@ def _sentence_network(backbone: str, device: str) -> Network:
     return network
 
 
-def _network(backbone: str, device: str) -> Network:
+def _network(backbone: str, device: str, size: int | None) -> Network:
     try:
         import timm
     except ImportError:
@@ -327,7 +367,12 @@ def _network(backbone: str, device: str) -> Network:
         files = "a timm model's config.json and model.safetensors"
         raise _not_loaded(backbone, error, files) from None
     model = model.eval().to(place)
-    prepare = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    config = timm.data.resolve_model_data_config(model)
+    if size is not None:
+        if model.pretrained_cfg.get("fixed_input_size") and size != config["input_size"][-1]:
+            raise WaumError(f"{backbone!r} only takes the size {config['input_size'][-1]}")
+        config["input_size"] = (3, size, size)
+    prepare = timm.data.create_transform(**config)
 
     def network(images: list[Image.Image]) -> Vectors:
         batch = torch.stack([prepare(_squarish(image)) for image in images])
