@@ -1,9 +1,9 @@
 """Find the ambiguous tasks of a crowd by their Weighted Area Under the Margin, and relabel.
 
-The names in `__all__` are the public interface. Everything else may move.
+To read the method, open `algorithm.py`. The names in `__all__` are the public interface.
 """
 
-from importlib import import_module
+from importlib import import_module, util
 from typing import TYPE_CHECKING, Any
 
 from waum.aggregate.clustered import clustered_dawid_skene
@@ -19,17 +19,17 @@ from waum.aggregate.weighted import weighted_dawid_skene
 from waum.crowd import Crowd
 from waum.errors import WaumError, WaumWarning
 from waum.metrics import accuracy, ece
+from waum.scoring.alpha import choose_alpha
 from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
 from waum.scoring.spam import spam_score, spammers
 from waum.votes import Votes
 
 if TYPE_CHECKING:
-    from waum import datasets, simulate
+    from waum import datasets, simulate, train
     from waum.aggregate.auto import aggregate_auto
     from waum.formats import read_votes
-    from waum.scoring.alpha import choose_alpha
-    from waum.scoring.identify import identify
+    from waum.scoring.identify import aumc, identify
     from waum.scoring.recorder import MarginRecorder
     from waum.scoring.relabel import relabel
 
@@ -45,6 +45,7 @@ __all__ = [
     "WaumWarning",
     "accuracy",
     "aggregate_auto",
+    "aumc",
     "choose_alpha",
     "clustered_dawid_skene",
     "datasets",
@@ -64,26 +65,32 @@ __all__ = [
     "spam_score",
     "spammers",
     "sparse_dawid_skene",
+    "train",
     "weighted_dawid_skene",
 ]
 
 # Loaded on first use: torch and scikit-learn take seconds to import, and aggregation needs neither.
-_LAZY_MODULES = {"datasets", "simulate"}
 _LAZY_NAMES = {
-    "identify": "waum.scoring.identify",
-    "read_votes": "waum.formats",
-    "aggregate_auto": "waum.aggregate.auto",
     "MarginRecorder": "waum.scoring.recorder",
-    "choose_alpha": "waum.scoring.alpha",
+    "aggregate_auto": "waum.aggregate.auto",
+    "audit": "waum.labelling.audit",
+    "aumc": "waum.scoring.identify",
+    "compare": "waum.paper.compare",
+    "embed_images": "waum.embed",
+    "embed_texts": "waum.embed",
+    "identify": "waum.scoring.identify",
+    "label": "waum.labelling.label",
+    "read_votes": "waum.formats",
     "relabel": "waum.scoring.relabel",
+    "review": "waum.labelling.review",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in _LAZY_MODULES:
-        return import_module(f"waum.{name}")
     if name in _LAZY_NAMES:
         return getattr(import_module(_LAZY_NAMES[name]), name)
+    if name.isidentifier() and not name.startswith("_") and util.find_spec(f"waum.{name}"):
+        return import_module(f"waum.{name}")
     raise AttributeError(f"module 'waum' has no attribute {name!r}")
 
 

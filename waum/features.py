@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from waum.errors import WaumError
 from waum.votes import Votes, require_votes
 
-MAX_DENSE = 5 * 10**8  # numbers, as for a file of features
+MAX_DENSE = 5 * 10**8  # numbers in an array of features, from a sparse matrix or from a file
 
 
 def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
@@ -26,11 +27,21 @@ def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
     return as_features(x, votes.n_tasks)
 
 
+def network_inputs(x: Any, votes: Votes, standardise: bool | None = None) -> NDArray[np.float32]:
+    """`task_features`, standardised if asked, or by default if they are not `well_scaled`."""
+    features = task_features(x, votes)
+    if standardise is None:
+        standardise = not well_scaled(features)
+    if not standardise:
+        return features
+    return scaler(features)(features, in_place=issparse(x))  # that dense copy is our own
+
+
 def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
     """`x` as finite 32-bit numbers with one row per task, or an error that says what is wrong."""
     if hasattr(x, "detach"):
         x = x.detach().cpu().float()
-    if hasattr(x, "toarray"):
+    if issparse(x):
         if x.shape[0] * x.shape[-1] > MAX_DENSE:
             raise WaumError(f"sparse features of shape {x.shape} are too many; reduce them first")
         x = x.astype(np.float32).toarray()
@@ -62,7 +73,7 @@ def well_scaled(x: NDArray[np.float32]) -> bool:
     return bool(squared <= 4**2 and squared - (flat.mean(axis=0) ** 2).sum() >= 1 / 4**2)
 
 
-def scaler(x: Any, length: float = 2.0) -> Callable[[Any], NDArray[np.float32]]:
+def scaler(x: Any, length: float = 2.0) -> Callable[..., NDArray[np.float32]]:
     """A function that standardises each feature as in `x`, then brings rows to about `length`.
 
     Plain z-scores leave rows of length √d, on which a learning rate of 0.1 diverges for large d.
@@ -75,8 +86,9 @@ def scaler(x: Any, length: float = 2.0) -> Callable[[Any], NDArray[np.float32]]:
     gain = np.zeros(x.shape[1:], dtype=np.float32)
     gain[varies] = length / np.sqrt(variance[varies] * varies.sum())
 
-    def scale(other: Any) -> NDArray[np.float32]:
-        centred = as_features(other) - mean.astype(np.float32)
+    def scale(other: Any, in_place: bool = False) -> NDArray[np.float32]:
+        other = as_features(other)
+        centred = np.subtract(other, mean.astype(np.float32), out=other if in_place else None)
         centred *= gain
         return centred
 

@@ -16,6 +16,11 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
     try:
         yield scratch
         os.replace(scratch, path)
+    except OSError as error:
+        # A full disk names no file, or else the scratch file, which the user has never heard of.
+        if error.errno and error.filename in (None, str(scratch), scratch):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -16,6 +16,7 @@ from waum.errors import WaumError, WaumWarning
 from waum.ids import EXACT, as_ids, class_list, encode, recode
 
 Repeats = Literal["all", "first", "last", "error"]
+Indices = NDArray[np.intp]  # positions, in the tasks, the workers, the classes or the votes
 
 
 @dataclass(frozen=True, eq=False, repr=False)

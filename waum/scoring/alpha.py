@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from waum.aggregate.result import Estimator
+from waum.scoring.cuts import Aggregator, prune_share
 from waum.scoring.folds import out_of_fold
-from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
 from waum.train import Recipe
 from waum.votes import Votes
@@ -15,12 +16,12 @@ from waum.votes import Votes
 CANDIDATES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
 
 
-def choose_alpha(x: Any, votes: Votes, scores: Scores, **options: Any) -> float:
+def choose_alpha(x: Any, votes: Votes, scores: Scores | ArrayLike, **options: Any) -> float:
     """The α, from 0 to 0.5, after which a network best predicts the labels of unseen tasks.
 
     No true label is used. The choice is made for the paper's network; `epochs`, `hidden` or a
-    whole `recipe` change it, as in `identify`. The other options are `per_class` and `estimator`,
-    as in `prune`, and `seed` and `device`. It trains 30 networks.
+    whole `recipe` change it, as in `identify`. The other options are `per_class`, `estimator`
+    and `aggregate`, as in `prune`, and `seed` and `device`. It trains 30 networks.
     """
     return best(agreement(x, votes, scores, **options))
 
@@ -28,10 +29,11 @@ def choose_alpha(x: Any, votes: Votes, scores: Scores, **options: Any) -> float:
 def agreement(
     x: Any,
     votes: Votes,
-    scores: Scores,
+    scores: Scores | ArrayLike,
     *,
     per_class: bool = False,
     estimator: Estimator | None = None,
+    aggregate: Aggregator | None = None,
     recipe: Recipe | None = None,
     seed: int = 0,
     device: str = "cpu",
@@ -43,7 +45,7 @@ def agreement(
     on the kept ones would reward dropping whatever is hard.
     """
     recipe = (recipe or Recipe()).changed(**settings)
-    pruned = [prune(votes, scores, a, estimator=estimator, per_class=per_class) for a in CANDIDATES]
+    pruned = [prune_share(votes, scores, a, estimator, per_class, aggregate) for a in CANDIDATES]
     predicted = out_of_fold(x, votes, pruned, recipe, seed, device).argmax(axis=2)
     whole = pruned[0]
     weight = whole.proba[np.arange(len(whole.rows)), predicted[:, whole.rows]]

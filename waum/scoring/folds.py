@@ -5,10 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from waum import train
 from waum.aggregate.result import Aggregation, Floats
 from waum.errors import WaumError, require_whole
-from waum.features import scaler, task_features, well_scaled
-from waum.train import Job, Recipe, train_many
+from waum.features import network_inputs
+from waum.scoring.matching import matched
+from waum.train import Job, Recipe
+from waum.train.groups import memory_groups
 from waum.votes import Votes
 
 FOLDS = 5
@@ -27,8 +30,7 @@ def out_of_fold(
     `labels` are aggregations of `votes`, pruned or not. They share their folds and their first
     weights, so their predictions pair. Features are standardised where `identify` would do so.
     """
-    x = task_features(x, votes)
-    x = x if well_scaled(x) else scaler(x)(x)
+    x = network_inputs(x, votes)
     voted = votes.votes_per_task > 0
     if voted.sum() < 2 * FOLDS:
         raise WaumError(
@@ -38,12 +40,13 @@ def out_of_fold(
     fold = np.zeros(votes.n_tasks, dtype=int)
     fold[voted] = np.random.default_rng([seed, 4]).permutation(voted.sum()) % FOLDS
     jobs = []
-    for result in labels:
+    for result in (matched(each, votes) for each in labels):
         for k in range(FOLDS):
             learnt = voted[result.rows] & (fold[result.rows] != k)
             jobs.append(Job(result.rows[learnt], result.proba[learnt], FOLDS * seed + k))
-    networks = train_many(x, jobs, recipe, device=device)
     predictions = np.empty((len(labels), votes.n_tasks, votes.n_classes))
-    for k in range(FOLDS):
-        predictions[:, fold == k] = networks[k::FOLDS].predict(x[fold == k])
+    for group in memory_groups(jobs, x[0].size, recipe):
+        networks = train.train_many(x, [jobs[n] for n in group], recipe, device=device)
+        for member, (labelling, k) in enumerate(divmod(n, FOLDS) for n in group):
+            predictions[labelling, fold == k] = networks[[member]].predict(x[fold == k])[0]
     return predictions

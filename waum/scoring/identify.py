@@ -1,37 +1,67 @@
-"""Train on the votes and watch the margins: Algorithms 1 and 5 up to line 7, and Algorithm 4."""
+"""The WAUM of each task: Algorithms 1 and 5 up to line 7, checked, batched and with options."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from scipy.sparse import issparse
 
+from waum.aggregate.counting import majority_vote
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Estimator, Floats, diagonals, estimated
-from waum.errors import WaumError
-from waum.features import scaler, task_features, well_scaled
-from waum.scoring import margins
+from waum.errors import WaumError, WaumWarning
+from waum.features import network_inputs, task_features
+from waum.scoring import cautions
+from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
+from waum.scoring.areas import stacked_targets as stacked_targets  # notebooks import it from here
+from waum.scoring.margins import Margin, rival_rank
 from waum.scoring.scores import Scores, score
-from waum.train import Job, Recipe, train_many, train_one
-from waum.train.one import Model, as_device
-from waum.votes import Votes
+from waum.train import Recipe
+from waum.train.devices import as_device
+from waum.train.one import Model
+from waum.votes import Votes, require_votes
 
-Indices = NDArray[np.intp]
 
-
-def identify(x: Any, votes: Votes, stacked: bool = False, seed: int = 0, **options: Any) -> Scores:
+def identify(
+    x: Any,
+    votes: Votes,
+    stacked: bool = False,
+    seed: int = 0,
+    *,
+    model: Model | None = None,
+    recipe: Recipe | None = None,
+    epochs: int | None = None,
+    batch_size: int | None = None,
+    lr: float | None = None,
+    momentum: float | None = None,
+    weight_decay: float | None = None,
+    hidden: tuple[int, ...] | None = None,
+    device: str = "cpu",
+    estimator: Estimator = dawid_skene,
+    margin: Margin = "second",
+    record: Literal["epoch", "batch"] = "epoch",
+    share_forward: bool = True,
+    standardise: bool | None = None,
+    keep_margins: bool = False,
+    progress: Callable[[float], object] | None = None,
+) -> Scores:
     """Score each task by its WAUM; the lowest are the most ambiguous.
 
-    `x[i]` belongs to `votes.task_ids[i]`. Each worker gets a network of their own, started afresh
-    (Algorithm 1), or with `stacked` one network learns all the votes (Algorithm 5). Options:
+    It warns when the scores are likely to be noise: if the workers have too few votes for a
+    network each, or if the features say nothing about the votes.
 
+    - `x`: the features; `x[i]` belongs to `votes.task_ids[i]`.
+    - `stacked`: one network learns all the votes (Algorithm 5), which suits most real crowds. By
+      default each worker has a network of their own, started afresh (Algorithm 1).
+    - `seed`: fixes the first weights and the shuffling.
     - `model`: any torch module, or a function that builds one; by default the paper's network.
-    - `epochs`, `batch_size`, `lr`, `momentum`, `weight_decay`, `hidden`: see `Recipe`, or pass
-      a whole `recipe`. `device`: where to train.
-    - `estimator`: any function from votes to confusions; by default `dawid_skene`.
+    - `recipe`: how to train; by default as the paper does. Each of `epochs` (150), `batch_size`
+      (64), `lr` (0.1), `momentum` (0.9), `weight_decay` (5e-4) and `hidden`, the widths of the
+      paper's network (30, 20, 20), changes one of its settings.
+    - `device`: where to train, such as "cuda"; "auto" takes a GPU if one works.
+    - `estimator`: any function from votes to confusions.
     - `margin`: "second" (the paper's), "other" (Pleiss's), or k for the top-k margin.
     - `record`: "epoch" reads the softmax after each epoch (Algorithm 4); "batch" reads it as the
       training batches go by, which saves a forward pass.
@@ -42,7 +72,34 @@ def identify(x: Any, votes: Votes, stacked: bool = False, seed: int = 0, **optio
     - `keep_margins`: keep every epoch's margins in `Scores.margins`.
     - `progress`: a function that is called with the share of the training that is done.
     """
-    return identify_many(x, votes, [seed], stacked=stacked, **options)[0]
+    recipe = (recipe or Recipe()).changed(
+        epochs=epochs,
+        batch_size=batch_size,
+        lr=lr,
+        momentum=momentum,
+        weight_decay=weight_decay,
+        hidden=hidden,
+    )
+    x = x if issparse(x) else task_features(x, votes)
+    for caution in _cautions(task_features(x, votes), votes, stacked, model):
+        warnings.warn(caution, WaumWarning, stacklevel=2)
+    (scores,) = identify_many(
+        x,
+        votes,
+        [seed],
+        stacked=stacked,
+        model=model,
+        recipe=recipe,
+        device=device,
+        estimator=estimator,
+        margin=margin,
+        record=record,
+        share_forward=share_forward,
+        standardise=standardise,
+        keep_margins=keep_margins,
+        progress=progress,
+    )
+    return scores
 
 
 def identify_many(
@@ -55,7 +112,7 @@ def identify_many(
     recipe: Recipe | None = None,
     device: str = "cpu",
     estimator: Estimator = dawid_skene,
-    margin: margins.Margin = "second",
+    margin: Margin = "second",
     record: Literal["epoch", "batch"] = "epoch",
     share_forward: bool = True,
     standardise: bool | None = None,
@@ -63,89 +120,80 @@ def identify_many(
     progress: Callable[[float], object] | None = None,
     **settings: Any,
 ) -> list[Scores]:
-    """`identify` once for each seed, with all the networks trained together."""
+    """`identify` once for each seed, with the networks trained together, and without warnings."""
     recipe = (recipe or Recipe()).changed(**settings)
-    x = given = task_features(x, votes)
-    margins.rival_rank(margin, votes.n_classes)
+    if standardise is None and model is not None:
+        standardise = False
+    inputs = network_inputs(x, votes, standardise)
+    rival_rank(margin, votes.n_classes)
     if record not in ("epoch", "batch"):
         raise WaumError(f"record must be 'epoch' or 'batch', not {record!r}")
-    if standardise or (standardise is None and model is None and not well_scaled(x)):
-        x = scaler(x)(x)
     if progress is not None and not callable(progress):
         raise WaumError(f"progress must be a function, such as print, not {progress!r}")
     estimate = estimated(votes, estimator)
     diagonals(votes, estimate)  # a bad estimate is refused before the training, not after it
 
-    # Every worker starts from the same seed, so no AUM depends on a worker's name or rank.
-    sets, example = _training_sets(votes, stacked, share_forward)
-    jobs = [Job(rows, targets, seed) for seed in seeds for rows, targets in sets]
-    ends = np.cumsum([len(job.rows) for job in jobs])
-    # From here on a vote stands once per seed, and `row` is its example among those of all jobs.
-    row = (example + ends[len(sets) - 1] * np.arange(len(seeds))[:, None]).ravel()
-    label = np.tile(votes.label, len(seeds))
-    aum, last = np.zeros(len(row)), np.empty((ends[-1], votes.n_classes))
-    history = np.empty((recipe.epochs if keep_margins else 0, len(row)), dtype=np.float32)
-
-    def watcher(start: int, stop: int) -> Callable[[int, Tensor], None]:
-        """Algorithm 4, for the votes whose examples are numbered from `start` to `stop`."""
-        mine = np.flatnonzero((start <= row) & (row < stop))
-        at = (
-            torch.tensor(row[mine] - start, device=device),
-            torch.tensor(label[mine], device=device),
-        )
-
-        def watch(epoch: int, softmax: Tensor) -> None:
-            now = margins.margin(softmax, *at, margin).cpu().numpy()
-            aum[mine] += now.astype(float) / recipe.epochs
-            if keep_margins:
-                history[epoch, mine] = now
-            if epoch + 1 == recipe.epochs:
-                last[start:stop] = softmax.cpu().numpy()
-            if progress:
-                progress((start + (stop - start) * (epoch + 1) / recipe.epochs) / ends[-1])
-
-        return watch
-
-    how: dict[str, Any] = {"in_batch": record == "batch", "device": str(as_device(device))}
-    if model is None:
-        train_many(x, jobs, recipe, watch=watcher(0, ends[-1]), **how)
-    else:
-        for job, end in zip(jobs, ends, strict=True):
-            train_one(x, job, recipe, model=model, watch=watcher(end - len(job.rows), end), **how)
-
+    sets_by_seed = [training_sets(votes, seed, stacked, share_forward) for seed in seeds]
+    areas = measure_areas(
+        inputs,
+        [each for sets in sets_by_seed for each in sets],
+        recipe,
+        model=model,
+        margin=margin,
+        keep_margins=keep_margins,
+        progress=progress,
+        in_batch=record == "batch",
+        device=str(as_device(device)),
+    )
     results = []
-    for own in np.split(np.arange(len(row)), len(seeds)):
-        if stacked:
-            softmax = np.full((votes.n_tasks, votes.n_classes), 1 / votes.n_classes)
-            voted, first_vote = np.unique(votes.task, return_index=True)
-            softmax[voted] = last[row[own][first_vote]]
-        else:
-            softmax = last[row[own]]
-        kept = history[:, own] if keep_margins else None
-        scores = score(votes, aum[own], softmax, stacked, estimator, estimate, kept)
-        results.append(replace(scores, x=given))
+    for n, sets in enumerate(sets_by_seed):
+        own = areas[n * len(sets) : (n + 1) * len(sets)]
+        aum, softmax, margins = in_vote_order(votes, sets, own, stacked)
+        kept = margins if keep_margins else None
+        results.append(replace(score(votes, aum, softmax, stacked, estimator, estimate, kept), x=x))
     return results
 
 
-def stacked_targets(votes: Votes) -> tuple[Indices, Floats]:
-    """The voted tasks, and targets under which one pass over a task stands for all its votes.
+def in_vote_order(
+    votes: Votes, sets: Sequence[TrainingSet], areas: Sequence[Areas], stacked: bool
+) -> Areas:
+    """The networks' areas as one, with a softmax per vote or, if `stacked`, per task."""
+    aum, margins = np.empty(votes.n_votes), np.empty((len(areas[0].margins), votes.n_votes), "f")
+    n_rows = votes.n_tasks if stacked else votes.n_votes
+    softmax = np.full((n_rows, votes.n_classes), 1 / votes.n_classes)
+    for learnt, found in zip(sets, areas, strict=True):
+        aum[learnt.votes], margins[:, learnt.votes] = found.aum, found.margins
+        softmax[learnt.job.rows if stacked else learnt.votes] = found.softmax
+    return Areas(aum, softmax, margins)
 
-    Cross-entropy is linear in the target, so the vote counts give the sum of the votes' losses.
-    Dividing by the mean number of votes keeps the gradient the size of one example's.
+
+def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
+    """The AUMC of each task: the AUM of its majority's label, which ignores who voted.
+
+    One network learns the majority vote's labels, with ties broken by `seed`. The options are
+    those of `identify`. A task without a vote gets −1, and `prune` takes the array as it is.
     """
+    require_votes(votes)
     voted = np.flatnonzero(votes.votes_per_task)
-    return voted, votes.counts()[voted] * (len(voted) / votes.n_votes)
+    label = majority_vote(votes, seed).labels[voted]
+    majority = Votes(
+        voted, np.zeros_like(voted), label, votes.task_ids, np.array(["majority"]), votes.classes
+    )
+    (scores,) = identify_many(x, majority, [seed], stacked=True, **options)
+    return scores.waum  # a task has one vote, so this is that vote's AUM
 
 
-def _training_sets(
-    votes: Votes, stacked: bool, share_forward: bool
-) -> tuple[list[tuple[Indices, Floats]], Indices]:
-    """The (tasks, targets) of each network, and each vote's place among all their examples."""
-    if stacked and share_forward:
-        voted, targets = stacked_targets(votes)
-        return [(voted, targets)], np.searchsorted(voted, votes.task)
-    network = np.zeros_like(votes.worker) if stacked else votes.worker
-    order = np.argsort(network, kind="stable")
-    one_hot = np.eye(votes.n_classes, dtype=np.float32)
-    groups = np.split(order, np.flatnonzero(np.diff(network[order])) + 1)
-    return [(votes.task[g], one_hot[votes.label[g]]) for g in groups], np.argsort(order)
+def _cautions(x: Floats, votes: Votes, stacked: bool, model: Model | None) -> list[str]:
+    found = []
+    if not stacked and votes.n_workers > 1 and cautions.too_few_votes(votes):
+        found.append(
+            f"the median worker has {cautions.median_votes(votes):,.0f} votes, too few to train a "
+            "network each, so the scores may be at chance; pass stacked=True"
+        )
+    # The user's own model may find in raw pixels or tokens what no distance shows.
+    if model is None and cautions.features_say_nothing(x, votes):
+        found.append(
+            "the features seem to say nothing about the votes: similar tasks get no more similar "
+            "votes than others. The WAUM then adds only noise to counting the votes"
+        )
+    return found

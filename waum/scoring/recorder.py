@@ -14,6 +14,7 @@ from waum.aggregate.result import Estimator
 from waum.errors import WaumError, WaumWarning
 from waum.scoring import margins
 from waum.scoring.scores import Scores, score
+from waum.train.devices import with_all_operations
 from waum.votes import Votes, require_votes
 
 STATE_VERSION = 1
@@ -40,22 +41,12 @@ class MarginRecorder:
         require_votes(votes)
         margins.rival_rank(margin, votes.n_classes)
         self._votes, self._margin = votes, margin
-        # Votes for the same class on the same task share a margin, and so a slot in its row.
-        pairs, pair = np.unique(votes.task * votes.n_classes + votes.label, return_inverse=True)
-        task, label = np.divmod(pairs, votes.n_classes)
-        slot = np.arange(len(pairs)) - np.searchsorted(task, task)
-        self._slot = slot[pair]
-        self._digest = hashlib.sha256(pairs.astype("<i8").tobytes()).hexdigest()
         # Two spare rows count what cannot be used, as a check on the spot would stall a GPU.
         self._not_finite, self._not_a_task = votes.n_tasks, votes.n_tasks + 1
-        labels = np.zeros((votes.n_tasks + 2, slot.max() + 1), dtype=np.int64)
-        labels[task, slot] = label
-        self._labels = torch.from_numpy(labels)
-        self._sums = {
-            "visits": torch.zeros(len(labels), dtype=torch.int64),
-            "margins": torch.zeros(labels.shape, dtype=torch.float32),
-            "softmax": torch.zeros(len(labels), votes.n_classes, dtype=torch.float32),
-        }
+        self._running = margins.MarginSums(
+            votes.task, votes.label, votes.n_tasks + 2, votes.n_classes, margin, torch.float32
+        )
+        self._digest = hashlib.sha256(self._running.pairs.astype("<i8").tobytes()).hexdigest()
         self._queue: list[tuple[Tensor, Tensor]] = []
 
     def update(self, index: Any, logits: Tensor) -> None:
@@ -71,33 +62,32 @@ class MarginRecorder:
     def scores(self, estimator: Estimator = dawid_skene) -> Scores:
         """The scores so far. `estimator` gives the confusions. Recording can go on afterwards."""
         votes, state = self._votes, self.state_dict()
-        visits, total, last = (state[name].numpy() for name in ("visits", "margins", "softmax"))
-        self._check_visits(visits)
-        aum = total[votes.task, self._slot].astype(float) / visits[votes.task]
-        softmax = last[: votes.n_tasks].astype(float)
+        self._check_visits(state["visits"].numpy())
+        softmax = state["softmax"][: votes.n_tasks].numpy().astype(float)
         softmax[votes.votes_per_task == 0] = 1 / votes.n_classes
-        return score(votes, aum, softmax, stacked=True, estimator=estimator)
+        return score(votes, self._running.aum(), softmax, stacked=True, estimator=estimator)
 
     def state_dict(self) -> dict[str, Any]:
         """A copy to put in a checkpoint. `torch.load(..., weights_only=True)` reads it."""
         self._empty_queue()
-        sums = {name: value.to("cpu", copy=True) for name, value in self._sums.items()}
+        sums = {name: value.to("cpu", copy=True) for name, value in self._running.sums.items()}
         return {"version": STATE_VERSION, "votes": self._digest, "margin": self._margin, **sums}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from `state`, in place of whatever this recorder has seen."""
-        needed = {"version", "votes", "margin", *self._sums}
+        sums = self._running.sums
+        needed = {"version", "votes", "margin", *sums}
         if isinstance(state, Mapping) and state.get("version", STATE_VERSION) != STATE_VERSION:
             raise WaumError(f"the recorder's state has version {state['version']}: upgrade waum")
         if not isinstance(state, Mapping) or not needed <= state.keys():
             raise WaumError("this is not what MarginRecorder.state_dict() returns")
-        shapes = [getattr(state[name], "shape", None) == t.shape for name, t in self._sums.items()]
+        shapes = [getattr(state[name], "shape", None) == t.shape for name, t in sums.items()]
         if state["votes"] != self._digest or not all(shapes):
             raise WaumError("the recorder's state was saved for other votes")
         if state["margin"] != self._margin:
             raise WaumError(f"the recorder's state was saved with margin={state['margin']!r}")
         self._queue = []
-        self._sums = {name: state[name].to(own, copy=True) for name, own in self._sums.items()}
+        self._running.sums = {name: state[name].to(own, copy=True) for name, own in sums.items()}
 
     def __repr__(self) -> str:
         return f"MarginRecorder({self._votes})"
@@ -107,21 +97,12 @@ class MarginRecorder:
         if not self._queue:
             return
         indices, batches = zip(*self._queue, strict=True)
-        device = batches[-1].device
+        device = with_all_operations(batches[-1].device)
         index = torch.cat([each.to(indices[-1].device) for each in indices]).to(device)
         softmax = torch.cat([each.to(device) for each in batches]).softmax(dim=1)
-        self._labels = self._labels.to(device)
-        self._sums = {name: value.to(device) for name, value in self._sums.items()}
-
         row = index.where(softmax.isfinite().all(dim=1), self._not_finite)
         row = row.where((index >= 0) & (index < self._votes.n_tasks), self._not_a_task)
-        softmax, order = softmax.nan_to_num(), torch.arange(len(row), device=device)
-        margin = margins.margin(softmax, order[:, None], self._labels[row], self._margin)
-        self._sums["margins"].index_add_(0, row, margin)
-        self._sums["visits"].index_add_(0, row, torch.ones_like(row))
-        # A task may be in the queue several times: each of its copies writes the latest softmax.
-        latest = torch.zeros_like(self._sums["visits"]).scatter_reduce_(0, row, order, "amax")
-        self._sums["softmax"][row] = softmax[latest[row]]
+        self._running.add(softmax.nan_to_num(), row)
         self._queue = []
 
     def _checked(self, index: Any, logits: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Trust (Equation 4), the WAUM (Equation 3), and the record that holds them."""
+"""Scores: the record of each task's WAUM, and of the AUMs and trusts that it comes from."""
 
 from __future__ import annotations
 
@@ -9,9 +9,8 @@ import pandas as pd
 
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals
+from waum.algorithm import trust, weighted_aum
 from waum.votes import Votes
-
-NO_VOTE = -1.0  # the WAUM of a task without a vote: no margin is lower
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,20 +44,6 @@ class Scores:
 
     def __repr__(self) -> str:
         return f"Scores({'stacked' if self.stacked else 'per worker'}, {self.votes})"
-
-
-def trust(diagonal: Floats, softmax: Floats) -> Floats:
-    """Equation 4: the inner product of a worker's confusion diagonal and a task's softmax."""
-    return np.einsum("...k,...k->...", diagonal, softmax)
-
-
-def weighted_aum(votes: Votes, aum: Floats, trust: Floats) -> Floats:
-    """Equation 3: each task's mean AUM, weighted by trust; the plain mean if no vote is trusted."""
-    untrusted = np.bincount(votes.task, trust, votes.n_tasks) == 0
-    weight = np.where(untrusted[votes.task], 1.0, trust)
-    total = np.bincount(votes.task, weight, votes.n_tasks)
-    weighted = np.bincount(votes.task, weight * aum, votes.n_tasks)
-    return np.divide(weighted, total, out=np.full(votes.n_tasks, NO_VOTE), where=total > 0)
 
 
 def score(

@@ -1,11 +1,10 @@
-"""One network on images, with the data held on its device. A CPU and a GPU run the same loop."""
+"""The plain loop for a network on images: half precision, compilation, checkpoints, validation."""
 
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +16,14 @@ from torch.nn.functional import cross_entropy
 
 from waum.errors import WaumWarning
 from waum.train import store
-from waum.train.one import as_device
+from waum.train.devices import as_device
+from waum.train.plain import Forward, sgd, sgd_epochs
 from waum.train.recipe import Job, Recipe, diverged
 
 if TYPE_CHECKING:
     from waum.scoring.recorder import MarginRecorder
 
 Pixels = NDArray[np.uint8]  # images × height × width × 3
-Forward = Callable[[Tensor], Tensor]
 
 WORK_PER_CHECKPOINT = 20  # train 20 times as long as the last save took, then save again
 
@@ -44,7 +43,7 @@ class Mode:
     @classmethod
     def fastest(cls, device: str = "auto") -> "Mode":
         if device == "auto":
-            device = "cuda" if torch.cuda.is_available() else "cpu"
+            device = as_device(device).type
         return cls(device, True, "inductor") if device.startswith("cuda") else cls(device)
 
 
@@ -67,11 +66,9 @@ def train_large(
     """
     job.check_rows(len(images))
     device = as_device(mode.device)
-    pixels, rows, targets = (_on(device, array) for array in (images, job.rows, job.targets))
+    pixels, rows = _on(device, images), _on(device, job.rows)
     network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = torch.optim.SGD(
-        network.parameters(), recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay
-    )
+    optimiser = sgd(network, recipe)
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser}
     parts |= {"recorder": recorder} if recorder else {}
     done: dict[str, Any] = {"epochs": 0, "losses": [], "best": None}
@@ -80,28 +77,19 @@ def train_large(
         for name, part in parts.items():
             part.load_state_dict(saved[name])
 
-    # Batch normalisation cannot learn from one image, so a last batch of one joins the one before.
-    cuts = list(range(recipe.batch_size, len(rows) - 1, recipe.batch_size))
-    orders, next_save = islice(enumerate(job.shuffles()), done["epochs"], recipe.epochs), 0.0
-    with _repeatable(device), torch.enable_grad():
-        plain = _forward(network, mode)
-        fast = _compiled(plain, network, pixels[rows[: recipe.batch_size]], mode)
-        for epoch, shuffle in orders:
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate(epoch)
-            network.train()
-            order = _on(device, shuffle)
-            batches = rows[order].tensor_split(cuts), targets[order].tensor_split(cuts)
-            for index, target in zip(*batches, strict=True):
-                optimiser.zero_grad()
-                logits = (fast if len(index) == recipe.batch_size else plain)(pixels[index])
-                loss = cross_entropy(logits, target)
-                if recorder:
-                    recorder.update(index, logits)
-                loss.backward()
-                optimiser.step()
-            if not loss.isfinite():
-                raise diverged(epoch, recipe)
+    def record(batch: Tensor, logits: Tensor) -> None:
+        if recorder:
+            recorder.update(rows[batch], logits)
 
+    next_save = 0.0
+    with _repeatable(device):
+        forward = _compiled(
+            _forward(network, mode), network, pixels[rows[: recipe.batch_size]], mode
+        )
+        resume = {"optimiser": optimiser, "first_epoch": done["epochs"]}
+        for epoch in sgd_epochs(
+            network, pixels, job, recipe, forward=forward, on_batch=record, **resume
+        ):
             done["epochs"] = epoch + 1
             if valid:
                 truth = torch.from_numpy(valid[1].astype(np.int64))
@@ -144,8 +132,9 @@ def _forward(network: nn.Module, mode: Mode) -> Forward:
     return forward
 
 
+@torch.enable_grad()
 def _compiled(plain: Forward, network: nn.Module, batch: Tensor, mode: Mode) -> Forward:
-    """`plain` compiled for this batch's shape, or `plain` itself where that does not work."""
+    """`plain`, compiled for batches of this one's size; `plain` itself if compiling fails."""
     if mode.compile is None:
         return plain
     graphs = mode.compile == "inductor" and batch.is_cuda
@@ -156,6 +145,8 @@ def _compiled(plain: Forward, network: nn.Module, batch: Tensor, mode: Mode) -> 
         compiled = torch.compile(plain, backend=mode.compile, dynamic=False, **options)
 
         def fast(pixels: Tensor) -> Tensor:
+            if len(pixels) != len(batch):
+                return plain(pixels)
             if graphs:
                 torch.compiler.cudagraph_mark_step_begin()
             return compiled(pixels)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from torch import Tensor
 
 from waum.errors import WaumError
 from waum.features import as_features
-from waum.train.one import Watcher, as_device
+from waum.train.devices import as_device
+from waum.train.groups import memory_groups, stack_groups
+from waum.train.one import Watcher
 from waum.train.recipe import Job, Recipe, diverged
 from waum.train.stack import Stack, forward
-
-MAX_STACK_ROWS = 4096  # examples per step of one stack: its activations then stay in the cache
+from waum.votes import Indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,7 +55,8 @@ def train_many(
 ) -> Networks:
     """Train the paper's network once per job. Each ends where `train_one` would take it alone.
 
-    `watch` and `in_batch` are as in `train_one`, with the jobs' examples end to end.
+    The networks are trained in groups that fit in memory. `watch` and `in_batch` are as in
+    `train_one`, with the jobs' examples end to end, so a `watch` needs them all in one group.
     """
     recipe = recipe or Recipe()
     features = torch.from_numpy(as_features(x)).flatten(1).to(as_device(device))
@@ -61,8 +64,26 @@ def train_many(
         raise WaumError("train_many needs one or more jobs, all with the same number of classes")
     for job in jobs:
         job.check_rows(len(features))
-    groups = _groups(jobs, recipe.batch_size)
-    order = np.concatenate(groups)
+    groups = memory_groups(jobs, features.shape[1], recipe)
+    widths = [features.shape[1], *recipe.hidden, jobs[0].targets.shape[1]]
+    layers = [
+        (features.new_empty(len(jobs), n_out, n_in), features.new_empty(len(jobs), n_out, 1))
+        for n_in, n_out in pairwise(widths)
+    ]
+    for group in [np.arange(len(jobs))] if watch else groups:
+        for members, stack in _train_group(
+            features, [jobs[n] for n in group], recipe, watch, in_batch
+        ):
+            for (weights, biases), trained in zip(layers, stack.trained_layers(), strict=True):
+                weights[group[members]], biases[group[members]] = trained
+    return Networks(layers)
+
+
+def _train_group(
+    features: Tensor, jobs: list[Job], recipe: Recipe, watch: Watcher | None, in_batch: bool
+) -> list[tuple[Indices, Stack]]:
+    """Train these jobs epoch by epoch. Each stack is returned with the positions of its jobs."""
+    groups = stack_groups(jobs, recipe.batch_size)
 
     @torch.inference_mode()
     def run_epoch(epoch: int, stack: Stack) -> Tensor:
@@ -77,33 +98,16 @@ def train_many(
 
     with _one_core_each() as each:
         stacks = list(each(lambda g: Stack(features, [jobs[n] for n in g], recipe), groups))
+        order = np.concatenate(groups)
         job_of_example = np.repeat(order, [len(jobs[n].rows) for n in order])
-        unpadded = np.flatnonzero(np.concatenate([stack.real.ravel() for stack in stacks]))
-        in_job_order = torch.tensor(unpadded[job_of_example.argsort(kind="stable")], device=device)
+        unpadded = np.flatnonzero(np.concatenate([stack.unpadded.ravel() for stack in stacks]))
+        in_job_order = torch.from_numpy(unpadded[job_of_example.argsort(kind="stable")])
+        in_job_order = in_job_order.to(features.device)
         for epoch in range(recipe.epochs):
             softmaxes = list(each(partial(run_epoch, epoch), stacks))
             if watch:
                 watch(epoch, torch.cat(softmaxes).index_select(0, in_job_order))
-
-    layers = zip(*(stack.trained_layers() for stack in stacks), strict=True)
-    joined = [(torch.cat([w for w, _ in ps]), torch.cat([b for _, b in ps])) for ps in layers]
-    return Networks(joined)[np.argsort(order).tolist()]
-
-
-def _groups(jobs: Sequence[Job], batch_size: int) -> list[NDArray[np.intp]]:
-    """The jobs of each stack, largest first and of like size, so that little is padding.
-
-    The grouping ignores the number of cores, and so do the results.
-    """
-    sizes = np.array([len(job.rows) for job in jobs])
-    left, groups = np.argsort(-sizes, kind="stable"), []
-    while len(left):
-        largest = sizes[left[0]]
-        alike, left = np.split(left, [int((3 * sizes[left] + 16 >= largest).sum())])
-        rows = len(alike) * min(largest, batch_size)
-        n_stacks = 1 if rows < MAX_STACK_ROWS // 4 else 2 * -(-rows // (2 * MAX_STACK_ROWS))
-        groups += np.array_split(alike, min(n_stacks, len(alike)))
-    return groups
+    return list(zip(groups, stacks, strict=True))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""One network of any kind, in a plain torch loop."""
+"""One network of any kind: check the user's model, then train it in the plain loop."""
 
 import copy
 from collections.abc import Callable
@@ -9,6 +9,8 @@ from torch import Tensor, nn
 
 from waum.errors import WaumError
 from waum.features import as_features
+from waum.train.devices import as_device, seeded
+from waum.train.plain import perceptron, predict, sgd_epochs
 from waum.train.recipe import Job, Recipe, diverged
 
 Model = nn.Module | Callable[[], nn.Module]
@@ -16,17 +18,6 @@ Model = nn.Module | Callable[[], nn.Module]
 
 Watcher = Callable[[int, Tensor], None]
 """Called once an epoch with its number and the softmax, examples × classes."""
-
-
-def perceptron(job: Job, n_features: int, hidden: tuple[int, ...]) -> nn.Sequential:
-    """The paper's dense ReLU network, with the first weights that the job's seed gives."""
-    layers: list[nn.Module] = [nn.Flatten()]
-    for weights in job.first_weights([n_features, *hidden, job.targets.shape[1]]):
-        layer = nn.Linear(weights.shape[1] - 1, weights.shape[0])
-        layer.weight.data = torch.tensor(weights[:, :-1])
-        layer.bias.data = torch.tensor(weights[:, -1])
-        layers += [layer, nn.ReLU()]
-    return nn.Sequential(*layers[:-1])
 
 
 def train_one(
@@ -47,56 +38,24 @@ def train_one(
     recipe = recipe or Recipe()
     features = torch.from_numpy(as_features(x)).to(as_device(device))
     job.check_rows(len(features))
-    rows, targets = torch.tensor(job.rows, device=device), torch.tensor(job.targets, device=device)
-    shuffles, noises = job.shuffles(), job.noises(tuple(features.shape[1:]))
-    with torch.random.fork_rng(devices=[device] if features.is_cuda else []), torch.enable_grad():
-        torch.manual_seed(job.seed)
-        network = _fresh(model, job, features[0].numel(), recipe).to(device)
-        features = features.to(_input_type(network, features, targets.shape[1]))
-        optimiser = torch.optim.SGD(
-            network.parameters(), recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay
-        )
-        sizes = _batch_sizes(len(rows), recipe.batch_size, network)
-        softmax = torch.empty_like(targets)
-        for epoch in range(recipe.epochs):
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate(epoch)
-            network.train()
-            batches = torch.from_numpy(next(shuffles)).to(device).split(sizes)
-            noise = torch.from_numpy(next(noises)).to(device).split(sizes) if job.augment else None
-            for step, batch in enumerate(batches):
-                inputs = features[rows[batch]]
-                logits = network(inputs + noise[step] if noise else inputs)
-                loss = nn.functional.cross_entropy(logits, targets[batch].to(logits.dtype))
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-                if watch and in_batch:
-                    softmax[batch] = logits.detach().softmax(dim=1).float()
-            if watch and not in_batch:
-                softmax = predict(network, features, rows)
-            if not (loss.isfinite() and (watch is None or softmax.isfinite().all())):
-                raise diverged(epoch, recipe)
+    softmax = torch.empty(job.targets.shape, device=features.device)
+
+    def keep_softmax(batch: Tensor, logits: Tensor) -> None:
+        softmax[batch] = logits.softmax(dim=1).float()
+
+    with seeded(features.device, job.seed):
+        network = _fresh(model, job, features[0].numel(), recipe).to(features.device)
+        features = features.to(_input_type(network, features, job.targets.shape[1]))
+        on_batch = keep_softmax if watch and in_batch else None
+        for epoch in sgd_epochs(network, features, job, recipe, on_batch=on_batch):
             if watch:
-                watch(epoch, softmax.clone())
+                seen = softmax.clone() if in_batch else predict(network, features, job.rows)
+                if not seen.isfinite().all():
+                    raise diverged(epoch, recipe)
+                watch(epoch, seen)
     if not all(weights.isfinite().all() for weights in network.parameters()):
         raise diverged(recipe.epochs - 1, recipe)
     return network.eval()
-
-
-@torch.no_grad()
-def predict(network: nn.Module, features: Tensor, rows: Tensor) -> Tensor:
-    """The network's softmax on `features[rows]`."""
-    network.eval()
-    return torch.cat([network(features[part]).softmax(dim=1) for part in rows.split(512)]).float()
-
-
-def as_device(device: str) -> torch.device:
-    """The named device, if torch can use it here."""
-    try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError, TypeError) as error:
-        cause = str(error).splitlines()[0]
-        raise WaumError(f"the device {device!r} cannot be used: {cause}") from None
 
 
 def _fresh(model: Model | None, job: Job, n_features: int, recipe: Recipe) -> nn.Module:
@@ -129,17 +88,3 @@ def _input_type(network: nn.Module, features: Tensor, n_classes: int) -> torch.d
     if (shape := tuple(logits.shape[1:])) != (n_classes,):
         raise WaumError(f"the model must give {n_classes} logits per task, not the shape {shape}")
     return kind
-
-
-def _batch_sizes(n: int, size: int, network: nn.Module) -> list[int]:
-    """Full batches, then the rest. Batch normalisation cannot learn from a batch of one."""
-    sizes = [size] * (n // size) + [n % size] * (n % size > 0)
-    normalises = any(isinstance(m, nn.modules.batchnorm._BatchNorm) for m in network.modules())
-    if normalises and sizes[-1] == 1:
-        if n == 1 or size == 1:
-            raise WaumError(
-                "a model with batch normalisation cannot learn from one example at a time; "
-                "if a worker has a single vote, use stacked=True"
-            )
-        sizes[-2:] = [size + 1]
-    return sizes

@@ -1,4 +1,4 @@
-"""What to train (Job) and how (Recipe). Both trainers read the same two records."""
+"""What to train (Job) and how (Recipe). Every trainer reads the same two records."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -34,9 +34,8 @@ class Recipe:
             raise WaumError(f"lr > 0, 0 ≤ momentum < 1 and weight_decay ≥ 0 must hold in {self}")
 
     def changed(self, **settings: Any) -> "Recipe":
-        if unknown := settings.keys() - vars(self).keys():
-            raise TypeError(f"got an unexpected keyword argument {min(unknown)!r}")
-        return replace(self, **settings)
+        """This recipe with the given settings. None leaves a setting as it is."""
+        return replace(self, **{name: v for name, v in settings.items() if v is not None})
 
     def learning_rate(self, epoch: int) -> float:
         """Divided by 10 after each third of the run: at epochs 50 and 100 of the paper's 150."""

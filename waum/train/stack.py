@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from waum.train.devices import with_all_operations
+from waum.train.groups import span_pays
 from waum.train.recipe import Job, Recipe
 
 
@@ -30,7 +32,7 @@ class Stack:
     def __init__(self, x: Tensor, jobs: list[Job], recipe: Recipe) -> None:
         self.jobs, self.recipe, self.x = jobs, recipe, x
         self.sizes = np.array([len(job.rows) for job in jobs])
-        self.real = np.arange(self.sizes[0]) < self.sizes[:, None]
+        self.unpadded = np.arange(self.sizes[0]) < self.sizes[:, None]
         self.rows = self._padded([job.rows.astype(np.int64) for job in jobs])
         self.targets = self._padded([job.targets for job in jobs])
         self.members = torch.arange(len(jobs), device=x.device)[:, None]
@@ -48,7 +50,7 @@ class Stack:
         stacked = [torch.tensor(np.stack(layer), device=x.device) for layer in drawn]
         self.layers = [(w[..., :-1].contiguous(), w[..., -1:].contiguous()) for w in stacked]
         self.basis: Tensor | None = None
-        if 2 * self.sizes[0] < x.shape[1] and not self.augmented:
+        if span_pays(self.sizes[0], x.shape[1]) and not self.augmented:
             self._enter_span()
         self.velocity = [(torch.zeros_like(w), torch.zeros_like(b)) for w, b in self.layers]
 
@@ -104,7 +106,8 @@ class Stack:
         No gradient leaves that span; outside it the weights only decay. One more input, always
         zero and with a weight that starts at 1, measures that decay.
         """
-        self.basis, coordinates = torch.linalg.qr(self._inputs(self.rows))
+        examples = self._inputs(self.rows).to(with_all_operations(self.x.device))
+        self.basis, coordinates = (part.to(self.x.device) for part in torch.linalg.qr(examples))
         weights, biases = self.layers[0]
         inside = weights @ self.basis
         self.outside = weights - inside @ self.basis.mT
@@ -123,6 +126,6 @@ class Stack:
         return self.x.index_select(0, rows.flatten()).view(*rows.shape, -1).mT
 
     def _padded(self, arrays: list[np.ndarray]) -> Tensor:
-        padded = np.zeros(self.real.shape + arrays[0].shape[1:], arrays[0].dtype)
-        padded[self.real] = np.concatenate(arrays)
+        padded = np.zeros(self.unpadded.shape + arrays[0].shape[1:], arrays[0].dtype)
+        padded[self.unpadded] = np.concatenate(arrays)
         return torch.from_numpy(padded).to(self.x.device)
