@@ -90,7 +90,7 @@ def test_a_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(tinted, alo
                     runs.cache.glob("[!.]*.checkpoint")
                 ):  # a worker that trains and has the data
                     busy = {worker for worker, keys in client.processing().items() if keys}
-                    held = [own for key, own in client.who_has().items() if "same" in key]
+                    held = [own for key, own in client.who_has().items() if "identity" in key]
                     victim = min(busy.intersection(*held), default=None) if held else None
             os.kill(pids[victim], signal.SIGKILL)
             assert not running.done()

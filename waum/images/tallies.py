@@ -19,7 +19,7 @@ def in_words(counts: NDArray[Any], classes: Sequence[str] = CLASSES) -> list[str
 
 
 def spam_split(fitted: Aggregation) -> pd.DataFrame:
-    """Each worker's spam score, and whether it is in the lower group. No vote, no score."""
+    """Each worker's spam score (NaN without a vote), and whether it is in the lower group."""
     active = fitted.votes.votes_per_worker > 0
     scores = np.where(active, spam_score(np.asarray(fitted.confusions)), np.nan)
     spammer = np.zeros(len(scores), dtype=bool)

@@ -37,18 +37,22 @@ def fan_out(
         backend = _cluster(scheduler, data) if scheduler else _cores(min(jobs, len(missing)), data)
         with backend as shared:
             # Inside a partial, a work's arrays are sent with it instead of being scattered.
-            calls = (delayed(partial(_do, key, works[key], cache))(shared) for key in missing)
-            for key, result, said in Parallel(batch_size=1, return_as="generator_unordered")(calls):
+            calls = (
+                delayed(partial(_run_and_save, key, works[key], cache))(shared) for key in missing
+            )
+            for key, result, messages in Parallel(batch_size=1, return_as="generator_unordered")(
+                calls
+            ):
                 store.save(cache / f"{key}.result", result)  # workers may have another disk
                 results[key] = result
-                for message in said:
+                for message in messages:
                     warnings.warn(message, WaumWarning, stacklevel=2)
                 report(len(results), len(works))
     return results
 
 
-def _do(key: str, work: Work, cache: Path, data: Any) -> tuple[str, Result, list[str]]:
-    """One work, with the warnings that nobody would see in a worker's process."""
+def _run_and_save(key: str, work: Work, cache: Path, data: Any) -> tuple[str, Result, list[str]]:
+    """The result of one work, and its warnings, which nobody would see in another process."""
     checkpoint = cache / f"{key}.checkpoint"
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", WaumWarning)
@@ -75,12 +79,12 @@ def _cluster(address: str, data: Any) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise WaumError(f"no dask scheduler answers at {address}: {error}") from None
     with client, parallel_config("dask", n_jobs=-1, wait_for_workers_timeout=600):
-        # Scattered data dies with its worker. The result of a task can be made again.
+        # Scattered data is lost if its worker dies, whereas dask recomputes a task's result.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            shared = client.submit(partial(_same, data), pure=False)
+            shared = client.submit(partial(_identity, data), pure=False)
         yield shared
 
 
-def _same(data: Any) -> Any:
+def _identity(data: Any) -> Any:
     return data

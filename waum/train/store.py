@@ -1,7 +1,7 @@
 """Cache entries and checkpoints: tensors and plain values, behind a version and a checksum.
 
 A file is the line "waum-store <version> <name> <SHA-256 of the rest>", then what `torch.save`
-wrote. torch alone would read a flipped bit in a tensor without a word.
+wrote. `torch.load` alone would not notice a damaged tensor.
 """
 
 import hashlib
