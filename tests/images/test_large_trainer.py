@@ -7,7 +7,7 @@ from torch import nn
 
 import waum
 from waum.images.networks import build
-from waum.scoring.identify import stacked_targets
+from waum.scoring.areas import stacked_targets
 from waum.train import Job, Recipe, large, store, train_one
 from waum.train.large import Mode, predict, train_large
 

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 import waum
-from waum.scoring.identify import stacked_targets
+from waum.scoring.areas import stacked_targets
 from waum.train import Job, Recipe
 
 

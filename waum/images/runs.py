@@ -18,7 +18,7 @@ import torch
 from waum.crowd import Crowd
 from waum.errors import WaumError
 from waum.images.networks import build
-from waum.scoring.identify import stacked_targets
+from waum.scoring.areas import stacked_targets
 from waum.scoring.margins import margin
 from waum.scoring.recorder import MarginRecorder
 from waum.scoring.scores import Scores

@@ -17,10 +17,10 @@ from waum.features import scaler
 from waum.paper.paired import Difference, paired
 from waum.paper.real import STRENGTHS, fit_linear
 from waum.paper.run import Run
-from waum.scoring.identify import Indices, stacked_targets
+from waum.scoring.areas import stacked_targets
 from waum.scoring.scores import Scores, score
 from waum.train import Job, Recipe, train_many
-from waum.votes import Votes
+from waum.votes import Indices, Votes
 
 
 def scaled(crowd: Crowd) -> Crowd:
