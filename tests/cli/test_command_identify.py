@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import waum
-from waum import embed
+from waum.embed import backbones
 from waum.report import page
 from waum.report.findings import findings
 from waum.report.scoring import variant
@@ -154,7 +154,7 @@ def test_images_are_embedded_once_and_shown(waum_command, pictures, monkeypatch)
     assert "Embedding 12 images" in waum_command(pictures)[2]
     Image.new("RGB", (3, 4000), "red").save("pictures/p1.png")
     assert "Embedding 1 image " in waum_command(pictures)[2]
-    monkeypatch.setattr(embed, "_network", None)
+    monkeypatch.setattr(backbones, "image_network", None)
     status, _, err = waum_command(f"{pictures} --alpha auto --per-class --relabel -o out")
     assert status == 0 and "from the cache" in err
     assert "chosen by cross-validation" in Page("out/report.html").text

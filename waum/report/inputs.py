@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from waum.embed import BACKBONE, embed
+from waum.embed import BACKBONE, embed_images
 from waum.errors import WaumError
 from waum.formats.features import read_features
 from waum.formats.pictures import Pictures, find_pictures
@@ -45,7 +45,8 @@ def gather(
         return Inputs(votes, read_features(features, votes, feature_id, encoding), pictures)
     if pictures is None:
         raise WaumError("the WAUM needs the tasks' features or their images, besides the votes")
-    return Inputs(votes, embed(pictures, backbone, device, progress), pictures)
+    x = embed_images(pictures, backbone=backbone, device=device, progress=progress)
+    return Inputs(votes, x, pictures)
 
 
 def example(seed: int = 0) -> Inputs:
