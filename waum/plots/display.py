@@ -20,7 +20,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from waum.errors import WaumWarning
+from waum.plots.style import fix_layout
 
+PRINT_DPI = 200
 SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
 MAX_PIXELS = 1400  # the width of the picture that a notebook keeps
 MAX_SENTENCE = 5000  # characters
@@ -91,12 +93,10 @@ def figure(drawing: Figure, description: str) -> None:
 
 
 def render(drawing: Figure, description: str = "") -> bytes:
-    """The figure as a PNG file. Its layout is then kept, so that saving it again costs less."""
-    if layout := drawing.get_layout_engine():
-        layout.execute(drawing)
-    with plt.rc_context({"figure.constrained_layout.use": False}):
-        drawing.set_layout_engine(None)  # with any engine, savefig draws everything twice
-    drawing.savefig(stream := io.BytesIO(), format="png", metadata={"Description": description})
+    """The figure as a PNG file."""
+    fix_layout(drawing)
+    about = {"Description": description}
+    drawing.savefig(stream := io.BytesIO(), format="png", dpi=PRINT_DPI, metadata=about)
     return stream.getvalue()
 
 

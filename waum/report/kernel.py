@@ -31,8 +31,12 @@ FOLDING = {
     "hide-cell": {"source_hidden": True, "outputs_hidden": True},
 }
 
-# Imports and plots create millions of objects, and the default collector keeps rescanning them.
-START_UP = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(200_000)"
+# Imports and plots create millions of objects. By default the garbage collector keeps scanning
+# them, and again several times at exit: seconds of each notebook.
+START_UP = (
+    "--IPKernelApp.code_to_run="
+    "import atexit, gc; gc.set_threshold(200_000); atexit.register(gc.freeze); del atexit, gc"
+)
 
 logging.getLogger("papermill").setLevel(logging.CRITICAL)
 _running: set[AsyncKernelManager] = set()
