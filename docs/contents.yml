@@ -11,7 +11,7 @@ subtrees:
   - caption: Beyond the paper
     entries:
       - glob: notebooks/1[3-9]_*
-      - file: notebooks/20_playground
+      - glob: notebooks/2[0-9]_*
   - caption: Manual
     entries:
       - file: docs/commands
@@ -24,4 +24,5 @@ subtrees:
       - file: docs/benchmarks
       - file: docs/notebooks
       - file: docs/teaching
+      - file: docs/glossary
       - file: docs/reference

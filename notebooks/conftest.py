@@ -5,12 +5,30 @@ from pathlib import Path
 
 import pytest
 
+from waum.paper.notebook import Notebook
+
 OUTPUT = Path(__file__).parents[1] / "build" / "nbval"
+FOLDERS = {"output": OUTPUT, "results": OUTPUT, "cache": OUTPUT / "cache"}
 STRICT = "\n__import__('os').environ['WAUM_CHECKS'] = 'strict'"  # a failed run.check is an error
+
+# Importing torch takes seconds, so a notebook that trains nothing fails if it does.
+TRAIN_NOTHING = {"05_conclusion", "06_appendix_a_aggregation", "11_appendix_f_cifar10h_votes"}
+REFUSE_TORCH = """
+def _refuse_torch(event, arguments):
+    assert event != "import" or arguments[0] != "torch", "this notebook must not import torch"
+__import__("sys").addaudithook(_refuse_torch)"""
+
 lacking = set()
 
 if data := os.environ.get("WAUM_DATA"):  # the kernels start in another folder
     os.environ["WAUM_DATA"] = str(Path(data).expanduser().absolute())
+
+
+def parameters(notebook):
+    """The folders to write to, and the `check` entry of the notebook's header."""
+    folders = {name: str(path) for name, path in FOLDERS.items() if name in notebook.defaults}
+    check = notebook.settings.get("check", {})
+    return folders | (notebook.settings["quick"] if check == "quick" else check)
 
 
 def pytest_collectstart(collector):
@@ -21,15 +39,10 @@ def pytest_collectstart(collector):
 def pytest_collection_modifyitems(items):
     for item in items:
         if hasattr(item, "cell") and "parameters" in item.cell.metadata.get("tags", []):
-            settings = item.parent.nb.metadata.get("waum", {})
-            folders = {"output": OUTPUT, "results": OUTPUT, "cache": OUTPUT / "cache"}
-            values = {
-                k: str(v) for k, v in folders.items() if f"\n{k} = " in f"\n{item.cell.source}"
-            }
-            for name, value in (values | settings.get("check", {})).items():
+            for name, value in parameters(Notebook(item.path.with_suffix(".py"))).items():
                 value = os.path.expandvars(value) if isinstance(value, str) else value
                 item.cell.source += f"\n{name} = {value!r}"
-            item.cell.source += STRICT
+            item.cell.source += STRICT + (REFUSE_TORCH if item.path.stem in TRAIN_NOTHING else "")
 
 
 def pytest_runtest_setup(item):

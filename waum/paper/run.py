@@ -22,7 +22,7 @@ from waum.plots import display
 from waum.plots.display import say
 from waum.plots.style import use_style
 
-__all__ = ["Run", "say"]
+__all__ = ["Run", "results_folder", "say"]
 
 NOTE_POINTS = 7  # the type size of the note under a stand-in's figure
 
@@ -238,6 +238,11 @@ class Run:
         }
         if self.output:
             write_text(self.output / "parts" / f"{self.name}.json", json.dumps(part, indent=1))
+
+
+def results_folder(results: str | Path | None) -> Path:
+    """The folder `results`; for None, where `make paper` writes, whatever the current folder."""
+    return Path(__file__).parents[2] / "results" if results is None else Path(results)
 
 
 def _names(kind: str, key: int | str) -> tuple[str, str]:
