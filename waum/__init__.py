@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from waum import datasets, simulate, train
     from waum.aggregate.auto import aggregate_auto
     from waum.formats import read_votes
+    from waum.paper.compare import compare
     from waum.scoring.identify import aumc, identify
     from waum.scoring.recorder import MarginRecorder
     from waum.scoring.relabel import relabel
@@ -48,6 +49,7 @@ __all__ = [
     "aumc",
     "choose_alpha",
     "clustered_dawid_skene",
+    "compare",
     "datasets",
     "dawid_skene",
     "dirichlet_dawid_skene",

@@ -16,6 +16,7 @@ class Crowd:
     True labels are positions in `votes.classes`. Where they are known, `difficulty` is each
     training task's true difficulty, `good_workers` marks the workers who are neither weak nor
     spammers, and `test_answers` (test tasks × workers) is what each would answer on the test set.
+    `waum.compare` gives a `simulated` crowd the paper's network, and any other a linear classifier.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Crowd:
     difficulty: NDArray[Any] | None = None
     good_workers: NDArray[np.bool_] | None = None
     test_answers: NDArray[np.integer[Any]] | None = None
+    simulated: bool = False
 
     def worker_accuracy(self) -> NDArray[np.float64]:
         """The share of each worker's votes that are right (0 for a worker without votes)."""

@@ -16,7 +16,14 @@ def accuracy(proba: ArrayLike, truth: ArrayLike) -> float:
     The paper breaks ties at random. Here a tie of m classes that holds the truth counts for 1/m,
     which is the mean over those draws.
     """
-    return float(_right(*_checked(proba, truth)).mean())
+    return float(correct(proba, truth).mean())
+
+
+def correct(proba: ArrayLike, truth: ArrayLike) -> Floats:
+    """What each task counts for in `accuracy`: 1, 0, or 1/m in a tie."""
+    proba, truth = _checked(proba, truth)
+    first = top_classes(proba)
+    return first[np.arange(len(truth)), truth] / first.sum(axis=1)
 
 
 def reliability(proba: ArrayLike, truth: ArrayLike, n_bins: int = 15) -> pd.DataFrame:
@@ -39,12 +46,7 @@ def _binned(proba: ArrayLike, truth: ArrayLike, n_bins: int) -> tuple[NDArray[An
     proba, truth = _checked(proba, truth)
     confidence = proba.max(axis=1)
     bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence) + 1
-    return bins, confidence, _right(proba, truth)
-
-
-def _right(proba: Floats, truth: NDArray[Any]) -> Floats:
-    first = top_classes(proba)
-    return first[np.arange(len(truth)), truth] / first.sum(axis=1)
+    return bins, confidence, correct(proba, truth)
 
 
 def _checked(proba: ArrayLike, truth: ArrayLike) -> tuple[Floats, NDArray[Any]]:

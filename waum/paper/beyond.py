@@ -7,19 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
-from waum import datasets, simulate
-from waum.aggregate.result import Aggregation, Floats, top_classes
+from waum import datasets, simulate, train
+from waum.aggregate.result import Aggregation, Floats
 from waum.crowd import Crowd
 from waum.errors import MissingData
 from waum.features import scaler
-from waum.paper.paired import Difference, paired
-from waum.paper.real import STRENGTHS, fit_linear
+from waum.metrics import correct
+from waum.paper.paired import Difference
+from waum.paper.paired import gain as gain  # notebooks import it from here
+from waum.paper.real import evaluate
 from waum.paper.run import Run
-from waum.scoring.areas import stacked_targets
+from waum.scoring.matching import matched
 from waum.scoring.scores import Scores, score
-from waum.train import Job, Recipe, train_many
+from waum.train import Job, Recipe
 from waum.votes import Indices, Votes
 
 
@@ -62,21 +63,20 @@ def real_crowds(run: Run, names: Sequence[str] = ("labelme", "music")) -> list[C
 
 def stacked_scores(crowds: Sequence[Crowd], seeds: Sequence[int], recipe: Recipe) -> list[Scores]:
     """`identify(..., stacked=True)` on each crowd, with all the networks trained together."""
+    from waum.scoring.areas import measure_areas, training_sets  # these load torch
+    from waum.scoring.identify import in_vote_order
+
     x, starts = _end_to_end(crowds)
-    sets = [stacked_targets(crowd.votes) for crowd in crowds]
-    jobs = [Job(a + rows, y, s) for a, (rows, y), s in zip(starts, sets, seeds, strict=True)]
-    rows = np.concatenate([job.rows for job in jobs])
-    margins, last = np.zeros((2, len(x), crowds[0].votes.n_classes))
-
-    def watch(epoch: int, softmax: Tensor) -> None:
-        margins[rows] += (softmax - softmax.topk(2).values[:, 1:]).numpy() / recipe.epochs
-        last[rows] = softmax.numpy()
-
-    train_many(x, jobs, recipe, watch=watch)
-    return [
-        score(v, margins[start + v.task, v.label], last[start : start + v.n_tasks], stacked=True)
-        for start, v in zip(starts, (crowd.votes for crowd in crowds), strict=True)
+    sets = [training_sets(c.votes, s, stacked=True)[0] for c, s in zip(crowds, seeds, strict=True)]
+    shifted = [
+        own._replace(job=replace(own.job, rows=start + own.job.rows))
+        for start, own in zip(starts, sets, strict=True)
     ]
+    scores = []
+    for crowd, own, areas in zip(crowds, sets, measure_areas(x, shifted, recipe), strict=True):
+        aum, softmax, _ = in_vote_order(crowd.votes, [own], [areas], stacked=True)
+        scores.append(score(crowd.votes, aum, softmax, stacked=True))
+    return scores
 
 
 def tested(
@@ -92,10 +92,10 @@ def tested(
     x, starts = _end_to_end(crowds)
     jobs = [
         Job(start + result.rows, result.proba, seed)
-        for start, own, seed in zip(starts, labels, seeds, strict=True)
-        for result in own.values()
+        for crowd, start, own, seed in zip(crowds, starts, labels, seeds, strict=True)
+        for result in (matched(each, crowd.votes) for each in own.values())
     ]
-    networks, size = train_many(x, jobs, recipe), len(labels[0])
+    networks, size = train.train_many(x, jobs, recipe), len(labels[0])
     right = [
         networks[n * size : (n + 1) * size].predict(crowd.x_test).argmax(axis=2) == crowd.y_test
         for n, crowd in enumerate(crowds)
@@ -104,56 +104,23 @@ def tested(
 
 
 def tested_linear(crowd: Crowd, labels: Sequence[Mapping[str, Aggregation]]) -> dict[str, Floats]:
-    """As `tested`, for repetitions on one crowd, with the logistic regression of `real.grid`.
-
-    Each method gets the regularisation of its best mean validation accuracy.
-    """
-
-    def right(result: Aggregation, strength: float) -> tuple[Floats, Floats]:
-        assert crowd.x_valid is not None
-        weights, intercepts = fit_linear(crowd.x_train[result.rows], result.proba, strength)
-        valid, test = (
-            (x @ weights + intercepts).argmax(axis=1) for x in (crowd.x_valid, crowd.x_test)
-        )
-        return valid == crowd.y_valid, test == crowd.y_test
-
-    def best(results: Sequence[Aggregation]) -> Floats:
-        fits = [{result: right(result, c) for result in set(results)} for c in STRENGTHS]
-        chosen = max(fits, key=lambda fit: np.mean([fit[result][0] for result in results]))
-        return np.array([chosen[result][1] for result in results], dtype=float)
-
-    return {name: best([own[name] for own in labels]) for name in labels[0]}
+    """As `tested`, for repetitions on one real crowd, by `real.evaluate`."""
+    return evaluate(crowd, {name: [own[name] for own in labels] for name in labels[0]}).right
 
 
 def recovered(
     crowds: Sequence[Crowd], labels: Sequence[Mapping[str, Aggregation]]
 ) -> dict[str, Floats]:
-    """For each method that labels every task, crowds × training tasks: 1 where it is right.
-
-    As in `waum.accuracy`, a tie of m classes that holds the truth counts for 1/m.
-    """
+    """For each method that labels every task, crowds × training tasks: 1 where it is right."""
 
     def right(result: Aggregation, crowd: Crowd) -> Floats:
-        first = top_classes(result.proba)
-        return first[np.arange(len(first)), crowd.y_train] / first.sum(axis=1)
+        return correct(matched(result, crowd.votes).proba, crowd.y_train)
 
     return {
         name: np.array([right(own[name], crowd) for own, crowd in zip(labels, crowds, strict=True)])
         for name, result in labels[0].items()
-        if result.kept is None
+        if result.kept is None and result.votes.n_tasks == crowds[0].votes.n_tasks
     }
-
-
-def gain(a: Floats, b: Floats, same_tasks: bool = False) -> Difference:
-    """The mean of a − b, two arrays of repetitions × tasks, with its paired 95% interval.
-
-    Crowds drawn afresh carry all the luck in their repetitions. A real crowd repeats the
-    `same_tasks`, so the luck of having those tasks is added to the luck of the seeds.
-    """
-    mean, _, high = paired(a.mean(axis=1), b.mean(axis=1))
-    by_task = paired(a.mean(axis=0), b.mean(axis=0)).high - mean if same_tasks else 0
-    half = float(np.hypot(high - mean, by_task))
-    return Difference(mean, mean - half, mean + half)
 
 
 def points(gap: Difference) -> str:

@@ -1,58 +1,34 @@
 """The protocol of Section 4: aggregate, train a network on the result, and measure it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-import pandas as pd
 
+from waum import train
 from waum.aggregate.counting import majority_vote, naive_soft
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.glad import glad
-from waum.aggregate.result import Aggregation, Floats
+from waum.aggregate.result import Aggregation
 from waum.aggregate.weighted import weighted_dawid_skene
 from waum.crowd import Crowd
-from waum.errors import WaumError
-from waum.metrics import accuracy, ece
-from waum.scoring.identify import identify_many
+from waum.errors import require_whole
+from waum.paper.comparison import Comparison, Labels, trial
+from waum.paper.comparison import summarise as summarise  # notebooks import it from here
+from waum.scoring.matching import matched
 from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
-from waum.train import Job, Networks, Recipe, train_many
+from waum.train import Job, Recipe
 from waum.votes import Votes
 
 ALPHAS = (0.001, 0.01, 0.1, 0.25)
 METRICS = ["train accuracy", "test accuracy", "ECE"]
 
-Labels = dict[str, list[Aggregation]]
-"""For each method, its aggregation in each repetition."""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """For each method: its labels, its networks, and in `runs` a row of metrics per repetition."""
-
-    crowd: Crowd
-    labels: Labels
-    networks: dict[str, Networks]
-    runs: pd.DataFrame
-
-    def of(self, method: str, metric: str = "test accuracy") -> Floats:
-        """One value per repetition. Repetitions share their seed across methods, so they pair."""
-        return self.runs.loc[self.runs["method"] == method, metric].to_numpy()
-
-    def table(self, methods: Sequence[str] | None = None) -> pd.DataFrame:
-        return summarise(self.runs).loc[list(methods or self.labels)]
-
-
-def summarise(runs: pd.DataFrame) -> pd.DataFrame:
-    """The mean and the standard deviation of each metric, by method."""
-    groups = runs.groupby("method", sort=False)
-    return groups.mean().join(groups.std().add_suffix(" sd"))
-
 
 def seeds_from(seed: int, repetitions: int) -> range:
-    if repetitions < 1:
-        raise WaumError(f"repetitions must be at least 1, not {repetitions}")
+    require_whole("repetitions", repetitions, 1)
+    require_whole("seed", seed, 0)
     return range(seed, seed + repetitions)
 
 
@@ -78,9 +54,9 @@ def controls(crowd: Crowd, seeds: Sequence[int], alpha: float) -> Labels:
 
 
 def prune_at_random(votes: Votes, alpha: float, seed: int) -> Aggregation:
-    """Algorithm 1 with a lottery in the place of the WAUM."""
-    lots = np.random.default_rng([seed, 3]).random(votes.n_tasks)
-    kept = lots >= np.quantile(lots, alpha)
+    """Algorithm 1 with random scores in the place of the WAUM."""
+    scores = np.random.default_rng([seed, 3]).random(votes.n_tasks)
+    kept = scores >= np.quantile(scores, alpha)
     return replace(weighted_dawid_skene(votes.keep_tasks(kept)), method="random", kept=kept)
 
 
@@ -92,26 +68,19 @@ def compare(
     augment: float = 0.0,
 ) -> Comparison:
     """Train one network per method and repetition, all at once, and test them."""
-    names = [name for name in labels for _ in seeds]
-    results = [pair for each in labels.values() for pair in zip(each, seeds, strict=True)]
-    jobs = [Job(result.rows, result.proba, seed, augment) for result, seed in results]
-    networks = train_many(crowd.x_train, jobs, recipe)
-    runs = [
-        (
-            name,
-            accuracy(result.proba, crowd.y_train[result.rows]),
-            accuracy(proba, crowd.y_test),
-            ece(proba, crowd.y_test),
-        )
-        for name, (result, _), proba in zip(
-            names, results, networks.predict(crowd.x_test), strict=True
-        )
+    own = {name: [matched(result, crowd.votes) for result in labels[name]] for name in labels}
+    jobs = [
+        Job(result.rows, result.proba, seed, augment)
+        for results in own.values()
+        for result, seed in zip(results, seeds, strict=True)
     ]
-    n = len(seeds)
-    by_method = {name: networks[i * n : (i + 1) * n] for i, name in enumerate(labels)}
-    return Comparison(
-        crowd, dict(labels), by_method, pd.DataFrame(runs, None, ["method", *METRICS])
-    )
+    trained, n = train.train_many(crowd.x_train, jobs, recipe), len(seeds)
+    networks = {name: trained[i * n : (i + 1) * n] for i, name in enumerate(own)}
+    trials = {
+        name: list(map(partial(trial, crowd), own[name], networks[name].predict(crowd.x_test)))
+        for name in own
+    }
+    return Comparison.from_trials(crowd, trials, networks)
 
 
 def experiment(
@@ -122,6 +91,8 @@ def experiment(
     alphas: Sequence[float] = ALPHAS,
 ) -> tuple[list[Scores], Comparison]:
     """One of the paper's tables, whole: baselines, the WAUM at each α, and the controls."""
+    from waum.scoring.identify import identify_many  # it loads torch, which the rest does without
+
     scores = identify_many(crowd.x_train, crowd.votes, seeds, recipe=recipe)
     pruned = {
         waum_name(a): [prune(crowd.votes, each, a) for each in scores]

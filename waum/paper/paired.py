@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from waum.aggregate.result import Floats
+
 ROUNDING = 1e-9
 
 
@@ -31,4 +33,16 @@ def paired(a: ArrayLike, b: ArrayLike) -> Difference:
     gaps = np.asarray(a, dtype=float) - np.asarray(b, dtype=float)
     n, mean = len(gaps), float(gaps.mean())
     half = float(stdtrit(n - 1, 0.975) * gaps.std(ddof=1) / np.sqrt(n)) if n > 1 else np.inf
+    return Difference(mean, mean - half, mean + half)
+
+
+def gain(a: Floats, b: Floats, same_tasks: bool = False) -> Difference:
+    """The mean of a − b, two arrays of repetitions × tasks, with its paired 95% interval.
+
+    If each repetition draws a new crowd, the spread of the repetitions is all the uncertainty.
+    If they share the `same_tasks`, the sampling error of those tasks is added to it.
+    """
+    mean, _, high = paired(a.mean(axis=1), b.mean(axis=1))
+    by_task = paired(a.mean(axis=0), b.mean(axis=0)).high - mean if same_tasks else 0
+    half = float(np.hypot(high - mean, by_task))
     return Difference(mean, mean - half, mean + half)

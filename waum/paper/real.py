@@ -1,20 +1,55 @@
-"""The protocol for real crowds: linear classifiers, with every setting chosen on validation."""
+"""The protocol for real crowds: a linear classifier, with every setting chosen on validation.
+
+    crowd = prepare(waum.datasets.music())
+    evaluate(crowd, {"DS": [waum.dawid_skene(crowd.votes)]}).table()
+
+The test labels choose nothing.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.linear_model import LogisticRegression
 
 from waum.aggregate.result import Aggregation, Floats
 from waum.crowd import Crowd
-from waum.metrics import accuracy, ece
+from waum.embed import embed_images, embed_texts
+from waum.errors import WaumError
+from waum.features import as_features
+from waum.metrics import accuracy
+from waum.paper.comparison import Comparison, Trial, trial
+from waum.scoring.matching import matched
 
 STRENGTHS = (0.01, 0.1, 1.0, 10.0)  # scikit-learn's C: the smaller, the more regularised
 CENTROID = 0.0  # in the place of a C: the nearest class centroid
+HOLD_OUT_EVERY = 7
+MIXED_UNITS = 100  # features whose standard deviations differ by this factor are in other units
+
+
+def prepare(crowd: Crowd) -> Crowd:
+    """The crowd with a validation split, and with a row of features of length 1 for each task."""
+    splits = {"x_train": crowd.x_train, "x_valid": crowd.x_valid, "x_test": crowd.x_test}
+    features: dict[str, Any] = {name: _rows(x) for name, x in splits.items() if x is not None}
+    crowd = replace(crowd, **features)
+    if crowd.x_valid is None:
+        crowd = hold_out(crowd, HOLD_OUT_EVERY)
+    sd = crowd.x_train.std(axis=0)
+    small, large = np.percentile(sd[sd > 0], [5, 95])
+    return unit_length(crowd, standardise=large > MIXED_UNITS * small)
+
+
+def _rows(x: Any) -> Floats:
+    """A row of numbers per task. Texts and pictures are embedded by the default models."""
+    if isinstance(x, np.ndarray) and isinstance(x[0], str):
+        return embed_texts(x)
+    if isinstance(x, np.ndarray) and x.dtype == np.uint8 and x.ndim == 4:
+        return embed_images(x)
+    x = as_features(x)
+    return x.reshape(len(x), -1)
 
 
 def unit_length(crowd: Crowd, standardise: bool = False) -> Crowd:
@@ -23,8 +58,8 @@ def unit_length(crowd: Crowd, standardise: bool = False) -> Crowd:
 
     def scaled(x: Floats | None) -> Floats:
         assert x is not None
-        x = (x - mean) / sd
-        return x / np.linalg.norm(x, axis=1, keepdims=True)
+        x = (x - mean) / np.where(sd > 0, sd, 1).astype(x.dtype)
+        return x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
 
     splits = scaled(crowd.x_train), scaled(crowd.x_valid), scaled(crowd.x_test)
     return replace(crowd, x_train=splits[0], x_valid=splits[1], x_test=splits[2])
@@ -43,38 +78,80 @@ def hold_out(crowd: Crowd, every: int) -> Crowd:
     )
 
 
+def evaluate(
+    crowd: Crowd,
+    labels: Mapping[str, Sequence[Aggregation]],
+    strengths: Sequence[float] = STRENGTHS,
+) -> Comparison:
+    """Train a classifier on each method's labels in each repetition, and test it.
+
+    `crowd` comes from `prepare`. Each method gets the C of its best mean validation accuracy.
+    """
+
+    def validation_accuracy(trials: list[Trial]) -> float:
+        return float(np.mean([each.metrics["validation accuracy"] for each in trials]))
+
+    def at_best_strength(results: Sequence[Aggregation]) -> list[Trial]:
+        tried = []
+        for strength in strengths:
+            # Repetitions that share their labels share their fit.
+            fits = {result: _linear_trial(crowd, result, strength) for result in set(results)}
+            tried.append([fits[result] for result in results])
+        return max(tried, key=validation_accuracy)
+
+    trials = {name: at_best_strength(results) for name, results in labels.items()}
+    return Comparison.from_trials(crowd, trials)
+
+
 def fit_linear(x: Floats, proba: Floats, strength: float) -> tuple[Floats, Floats]:
-    """Weights (features × classes) and intercepts, learnt from soft labels."""
+    """The weights (features × classes) and intercepts of a logistic regression on soft labels.
+
+    Classes are balanced, or else a strongly regularised model would only learn which of them the
+    workers name most. A class without a label is never predicted.
+    """
     if strength == CENTROID:
         centroids = x.T @ proba
         return centroids / np.linalg.norm(centroids, axis=0).clip(1e-12), np.zeros(proba.shape[1])
-    # A soft label is one weighted example per class. Classes are balanced, or else a strongly
-    # regularised model would only learn which of them the workers name most.
-    task, label = np.nonzero(proba > 1e-4)
-    weight = proba[task, label] * proba.sum(axis=0).mean() / proba.sum(axis=0)[label]
-    model = LogisticRegression(C=strength, max_iter=1000).fit(x[task], label, weight)
-    weights, intercepts = np.zeros((x.shape[1], proba.shape[1])), np.full(proba.shape[1], -1e9)
-    weights[:, model.classes_], intercepts[model.classes_] = model.coef_.T, model.intercept_
+    present = proba.max(axis=0) > 1e-4
+    class_sizes = proba[:, present].sum(axis=0)
+    targets = proba[:, present] * class_sizes.mean() / class_sizes
+    task_weights = targets.sum(axis=1, keepdims=True)
+    # Centring moves only the intercepts, which are not penalised, and saves many iterations.
+    mean = x.mean(axis=0, dtype=float)
+    centred = x - mean
+
+    def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
+        parameters = flat.reshape(-1, present.sum())
+        weights, intercepts = parameters[:-1], parameters[-1]
+        log_proba = log_softmax(centred @ weights + intercepts, axis=1)
+        loss = -(targets * log_proba).sum() + (weights**2).sum() / (2 * strength)
+        errors = task_weights * np.exp(log_proba) - targets
+        gradient = np.vstack([centred.T @ errors + weights / strength, errors.sum(axis=0)])
+        return loss / len(x), gradient.ravel() / len(x)
+
+    start = np.zeros((x.shape[1] + 1) * present.sum())
+    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
+    found = found.reshape(-1, present.sum())
+    weights, intercepts = np.zeros((x.shape[1], len(present))), np.full(len(present), -1e9)
+    weights[:, present], intercepts[present] = found[:-1], found[-1] - mean @ found[:-1]
     return weights, intercepts
 
 
-def measure(crowd: Crowd, result: Aggregation, strength: float) -> dict[str, float]:
-    """Train on one aggregation, set the softmax's temperature on validation, and measure."""
-    assert crowd.x_valid is not None and crowd.y_valid is not None
+def _linear_trial(crowd: Crowd, result: Aggregation, strength: float) -> Trial:
+    """Train on one aggregation, set the softmax's temperature on validation, and test."""
+    if crowd.x_valid is None or crowd.y_valid is None:
+        raise WaumError(f"{crowd.name} has no validation split; prepare(crowd) makes one")
+    result = matched(result, crowd.votes)
     weights, intercepts = fit_linear(crowd.x_train[result.rows], result.proba, strength)
     valid, test = crowd.x_valid @ weights + intercepts, crowd.x_test @ weights + intercepts
     at_truth = np.arange(len(valid)), crowd.y_valid
-    sharpness = minimize_scalar(
+    log_sharpness = minimize_scalar(
         lambda s: -log_softmax(np.exp(s) * valid, axis=1)[at_truth].mean(), bounds=(-3, 7)
     ).x
-    proba = softmax(np.exp(sharpness) * test, axis=1)
-    return {
-        "tasks kept": len(result.rows),
-        "label recovery": accuracy(result.proba, crowd.y_train[result.rows]),
-        "validation accuracy": accuracy(softmax(valid, axis=1), crowd.y_valid),
-        "test accuracy": accuracy(proba, crowd.y_test),
-        "ECE": ece(proba, crowd.y_test),
-    }
+    on_validation = accuracy(softmax(valid, axis=1), crowd.y_valid)
+    tested = trial(crowd, result, softmax(np.exp(log_sharpness) * test, axis=1))
+    settings = {"C": strength, "tasks kept": len(result.rows), "validation accuracy": on_validation}
+    return tested._replace(metrics=settings | tested.metrics)
 
 
 def grid(
@@ -82,17 +159,17 @@ def grid(
     labels: Mapping[tuple[str, float], Sequence[Aggregation]],
     strengths: Sequence[float] = STRENGTHS,
 ) -> pd.DataFrame:
-    """A row per (method, α), strength and repetition. One aggregation is only fitted once."""
-    rows = []
-    for (method, alpha), results in labels.items():
-        for strength in strengths:
-            fits = {result: measure(crowd, result, strength) for result in set(results)}
-            rows += [{"method": method, "α": alpha, "C": strength} | fits[r] for r in results]
-    return pd.DataFrame(rows)
+    """What `evaluate` chooses from: a row per (method, α), strength and repetition."""
+    runs = [
+        evaluate(crowd, {method: results}, [strength]).runs.assign(α=alpha)
+        for (method, alpha), results in labels.items()
+        for strength in strengths
+    ]
+    return pd.concat(runs, ignore_index=True).rename(columns={"train accuracy": "label recovery"})
 
 
 def chosen(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each method's rows at the α and C of its best mean validation accuracy."""
+    """Each method's rows of a `grid` at the α and C of its best mean validation accuracy."""
     means = runs.groupby(["method", "α", "C"], sort=False)["validation accuracy"].mean()
     best = list(means.groupby("method", sort=False).idxmax())
     return runs[pd.MultiIndex.from_frame(runs[["method", "α", "C"]]).isin(best)]

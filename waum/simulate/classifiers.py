@@ -119,4 +119,6 @@ def _crowd(name: str, x: NDArray[Any], y: NDArray[Any], workers: list[Any]) -> C
         np.column_stack([worker.predict(part) for worker in workers]) for part in (x_train, x_test)
     )
     votes = Votes.from_matrix(answers, classes=np.unique(y))
-    return Crowd(name, x_train, y_train, x_test, y_test, votes, test_answers=test_answers)
+    return Crowd(
+        name, x_train, y_train, x_test, y_test, votes, test_answers=test_answers, simulated=True
+    )

@@ -46,5 +46,5 @@ def three_difficulties(
     train, test = slice(n_tasks), slice(n_tasks, None)
     return Crowd(
         "three_difficulties", x[train], y[train], x[test], y[test], votes,
-        difficulty=level[train], good_workers=is_good,
+        difficulty=level[train], good_workers=is_good, simulated=True,
     )  # fmt: skip

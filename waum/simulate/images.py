@@ -60,7 +60,7 @@ def colours(
     train, test = slice(n_tasks), slice(n_tasks, None)
     return Crowd(
         "colours", x[train], y[train], x[test], y[test], votes,
-        difficulty=d[train], good_workers=honest,
+        difficulty=d[train], good_workers=honest, simulated=True,
     )  # fmt: skip
 
 

@@ -45,4 +45,4 @@ def long_tail(
     right = rng.random(len(task)) < rng.uniform(0.6, 0.9, n_workers)[worker]
     label = (y_train[task] + np.where(right, 0, rng.integers(1, n_classes, len(task)))) % n_classes
     votes = Votes(task, worker, label, np.arange(n_tasks), np.arange(n_workers), classes)
-    return Crowd("long_tail", x_train, y_train, x_test, y_test, votes)
+    return Crowd("long_tail", x_train, y_train, x_test, y_test, votes, simulated=True)
