@@ -10,7 +10,6 @@ from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrM
 from numpy.typing import NDArray
 
 from waum.plots.style import BLACK, BLUE, GREY, PRUNED, panels
-from waum.report.workers import ENOUGH_VOTES
 from waum.votes import Votes
 
 
@@ -67,13 +66,12 @@ def waum_figure(waum: NDArray[Any], pruned: NDArray[np.bool_], cut: float | None
 
 
 def spam_figure(workers: pd.DataFrame) -> Figure:
-    """Each worker's spam score and estimated accuracy, against their number of votes."""
+    """Each worker's spam score and estimated accuracy, with its interval, against their votes."""
     figure, axes = panels(1, 2, size=(3.05, 1.9), sharex=True)
     workers = workers[workers["votes"] > 0]
-    few, suspected = workers["votes"] < ENOUGH_VOTES, workers["suspected_spammer"]
+    suspected = workers["suspected_spammer"]
     groups = [
-        (~few & ~suspected, "not suspected", {"color": BLUE}),
-        (few, f"under {ENOUGH_VOTES} votes: not judged", {"facecolor": "none", "edgecolor": GREY}),
+        (~suspected, "not suspected", {"color": BLUE}),
         (suspected, "suspected spammer", {"color": PRUNED, "marker": "x"}),
     ]
     for ax, column, name in zip(
@@ -88,5 +86,8 @@ def spam_figure(workers: pd.DataFrame) -> Figure:
             ax.xaxis.set_minor_formatter(NullFormatter())
         else:
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    if "accuracy_low" in workers:
+        ends = workers["accuracy_low"], workers["accuracy_high"]
+        axes[0, 1].vlines(workers["votes"], *ends, color=GREY, linewidth=0.4, zorder=0)
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
