@@ -179,9 +179,9 @@ def reliability_figure(predictions: Mapping[str, Floats], truth: Any, n_bins: in
 
     The networks are pooled in the diagram, and the title has the mean of their ECEs.
     """
-    columns = min(4, len(predictions))
+    columns = len(predictions) if len(predictions) <= 5 else 4
     rows = -(-len(predictions) // columns)
-    figure, axes = panels(rows, columns, (1.52, 1.6), sharey=True)
+    figure, axes = panels(rows, columns, (min(1.8, 6.1 / columns), 1.6), sharey=True)
     for ax, (name, probas) in zip(axes.flat, predictions.items(), strict=False):
         bins = reliability(np.concatenate(probas), np.tile(truth, len(probas)), n_bins)
         ax.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls="--")
@@ -189,7 +189,7 @@ def reliability_figure(predictions: Mapping[str, Floats], truth: Any, n_bins: in
         area = 3 + 130 * bins["share"]
         ax.scatter("confidence", "accuracy", area, method_colour(name), data=bins, clip_on=False)
         error = np.mean([ece(proba, truth, n_bins) for proba in probas])
-        ax.set(title=f"{name}\nECE {error:.3f}", xticks=[0.5, 0.75, 1], yticks=[0, 0.5, 1])
+        ax.set(title=f"{name}\nECE {error:.3f}", xticks=[0.5, 1], yticks=[0, 0.5, 1])
         ax.set(xlim=(1 / probas.shape[2] - 0.05, 1.03), ylim=(0, 1.05))
     for ax in axes[:, 0]:
         ax.set_ylabel("accuracy")

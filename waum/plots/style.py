@@ -55,15 +55,15 @@ def panels(
     width, height = size[0] * columns + 0.4, size[1] * rows + 0.3
     scale = min(1.0, TEXT_WIDTH / width)
     figsize = scale * width, max(scale * height, min(height, LEAST_ROW_HEIGHT * rows))
-    return plt.subplots(rows, columns, figsize=figsize, squeeze=False, **options)
+    options = {"figsize": figsize, "layout": "constrained", **options}
+    return plt.subplots(rows, columns, squeeze=False, **options)
 
 
 def fix_layout(figure: Figure) -> None:
     """Lay the figure out now and for good. Otherwise every save lays it out and draws it twice."""
     if engine := figure.get_layout_engine():
         engine.execute(figure)
-    with mpl.rc_context({"figure.constrained_layout.use": False}):
-        figure.set_layout_engine(None)
+    figure.set_layout_engine(None)
 
 
 def use_style() -> None:
@@ -77,7 +77,7 @@ def use_style() -> None:
             "axes.titlepad": 4,
             "axes.titlesize": 8,
             "axes.titley": 1.0,  # searching for the title's place is slow
-            "figure.constrained_layout.use": True,
+            "figure.constrained_layout.use": False,  # or each save would undo `fix_layout`
             "figure.dpi": 150,
             "figure.labelsize": 8,
             "figure.titlesize": 9,
