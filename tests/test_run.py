@@ -6,6 +6,7 @@ import subprocess
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 from waum.paper.run import Run
@@ -53,6 +54,13 @@ def test_with_an_output_the_files_are_fit_for_a_paper(shown, tmp_path):
     assert b"/Type3" not in (tmp_path / "figures" / "figure_03.pdf").read_bytes()
     latex = (tmp_path / "tables" / "ours.tex").read_text("ascii")
     assert r"{* MV} & 0.500 \\" in latex and r"50\% of x\_1 \& \#2" in latex
+
+
+def test_a_figure_is_laid_out_once_for_all_its_files(shown, tmp_path, monkeypatch):
+    layouts = []
+    monkeypatch.setattr(ConstrainedLayoutEngine, "execute", layouts.append)
+    use(Run("a", tmp_path))
+    assert len(layouts) == 1
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")

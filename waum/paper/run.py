@@ -100,7 +100,7 @@ class Run:
             with atomic(self.output / "figures" / f"{stem}.png") as scratch:
                 scratch.write_bytes(png)
             with atomic(self.output / "figures" / f"{stem}.pdf") as scratch:
-                figure.savefig(scratch, metadata={"Subject": caption, "CreationDate": None})
+                scratch.write_bytes(display.render_pdf(figure, caption))
         plt.close(figure)
         display.picture(png, caption, figure.get_figwidth())
         display.caption(caption, title)

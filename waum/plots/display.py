@@ -12,19 +12,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape as escape_html
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from PIL import Image
 
 from waum.errors import WaumWarning
 from waum.plots.style import fix_layout
 
-PRINT_DPI = 200
+PNG_DPI, PDF_DPI = 200, 300
 SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
 MAX_PIXELS = 1400  # the width of the picture that a notebook keeps
+MAX_VECTOR_COLOURS = 100  # more points with a colour each are slow to write, and become pixels
 MAX_SENTENCE = 5000  # characters
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -94,9 +97,23 @@ def figure(drawing: Figure, description: str) -> None:
 
 def render(drawing: Figure, description: str = "") -> bytes:
     """The figure as a PNG file."""
+    return _save(drawing, format="png", dpi=PNG_DPI, metadata={"Description": description})
+
+
+def render_pdf(drawing: Figure, description: str = "") -> bytes:
+    """The figure as a PDF file, the same at every run."""
+    for points in drawing.findobj(PathCollection):
+        if len(points.get_facecolor()) > MAX_VECTOR_COLOURS:
+            points.set_rasterized(True)
+    about = {"Subject": description, "CreationDate": None}
+    return _save(drawing, format="pdf", dpi=PDF_DPI, metadata=about)
+
+
+def _save(drawing: Figure, **options: Any) -> bytes:
     fix_layout(drawing)
-    about = {"Description": description}
-    drawing.savefig(stream := io.BytesIO(), format="png", dpi=PRINT_DPI, metadata=about)
+    # With this setting on, savefig gives the figure a new layout engine for the next save.
+    with plt.rc_context({"figure.constrained_layout.use": False}):
+        drawing.savefig(stream := io.BytesIO(), **options)
     return stream.getvalue()
 
 
