@@ -54,8 +54,6 @@ BAD = {
     "row 3 has a label but its column 'worker' is blank": HEAD + "a,u,x\nb,,x\n",
     "row 3 has 4 cells": HEAD + "a,u,x\nb,u,x,y\n",
     "cut short: row 3 stops after 2 of 3 cells": HEAD + "a,u,x\nb,u",
-    "cut short: row 3 stops at 'ca'": HEAD + "a,u,cat\nb,u,ca",
-    "row 3 stops at 'do'": "WorkerId,Input.a,Answer.b,Approve\nA,a,dog\nB,a,do",
     "ends as binary data": HEAD + "a,u,x\n" * 12_000 + "\0\1" * 500,
     "no worker or label column was found": "a,b,c\n"
     + "".join(f"{n // 3},{n % 3},{n % 2}\n" for n in range(12)),

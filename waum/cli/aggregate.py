@@ -68,7 +68,7 @@ def add_command(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     outputs = [path for path in (arguments.output, arguments.workers) if path is not None]
-    check_outputs(outputs, [arguments.votes, arguments.known])
+    check_outputs(outputs, [*arguments.votes, arguments.known])
     for path in outputs:
         check_suffix(path)
     method = METHODS[arguments.method]

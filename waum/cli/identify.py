@@ -95,7 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
     _check(arguments)
     folder, arguments.backbone = arguments.output, arguments.backbone or BACKBONE
     names = TABLES if arguments.no_report else TABLES + REPORT
-    check_outputs([folder / n for n in names if folder], [arguments.votes, arguments.features])
+    check_outputs([folder / n for n in names if folder], [*arguments.votes, arguments.features])
 
     votes = read(arguments, arguments.votes)
     sources = _chosen(arguments, "features images feature_id backbone encoding device")
@@ -146,14 +146,16 @@ def _report(arguments: argparse.Namespace, folder: Path) -> None:
     log.info("Making the report.")
     from waum.report.page import write_report
 
-    paths = {"votes_file": arguments.votes} | _chosen(arguments, "features images")
+    paths = _chosen(arguments, "features images")
     if Path(arguments.backbone).is_dir():
         paths["backbone"] = Path(arguments.backbone)
     parameters = {name: path and str(path.absolute()) for name, path in paths.items()}
     settings = "feature_id backbone alpha per_class relabel stacked epochs seed device"
     parameters |= {k: v for k, v in _chosen(arguments, settings).items() if k not in paths}
+    files = [str(path.absolute()) for path in arguments.votes]
+    parameters |= {"votes_file": files if len(files) > 1 else files[0]}
     parameters |= {"reading": reading(arguments), "saved": "scores.npz"}
-    write_report(folder, parameters, f"Your own crowd: {arguments.votes.name}")
+    write_report(folder, parameters, f"Your own crowd: {arguments.votes[0].name}")
 
 
 def _check(arguments: argparse.Namespace) -> None:

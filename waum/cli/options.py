@@ -1,18 +1,20 @@
-"""What the two commands share: how the votes are read, and where results may go."""
+"""What the commands share: how the votes are read, and where results may go."""
 
 import argparse
 import csv
 import inspect
 import logging
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, get_args
 
 from waum.errors import WaumError
 from waum.formats import FORMATS, read_votes
-from waum.formats.limits import MAX_CLASSES
+from waum.formats.limits import MAX_DISTINCT_LABELS
 from waum.formats.names import counted
+from waum.formats.several import SUFFIXES
 from waum.votes import Repeats, Votes
 
 log = logging.getLogger("waum")
@@ -43,24 +45,55 @@ def destination(text: str) -> Path | None:
     return None if text == "-" else Path(text)
 
 
-def _names(text: str) -> list[str]:
+def names(text: str) -> list[str]:
     return [name.strip() for row in csv.reader(text.splitlines()) for name in row]
 
 
+def _classes(text: str) -> list[str] | dict[str, str]:
+    """A list, or the names of numbers: 1=cat,2=dog."""
+    pairs = [re.fullmatch(r"(-?[0-9]+) *= *(.+)", name) for name in names(text)]
+    named = {pair[1]: pair[2] for pair in pairs if pair}
+    return named if len(named) == len(pairs) > 0 else names(text)
+
+
 def add_shared(command: argparse.ArgumentParser) -> None:
-    command.add_argument("votes", metavar="VOTES", type=Path, help="a table, or a tool's export")
+    command.add_argument(
+        "votes",
+        metavar="VOTES",
+        type=Path,
+        nargs="+",
+        help="tables or a tool's exports, or their folder: a file per batch, or per worker",
+    )
     command.add_argument("--seed", type=whole(0), default=0, metavar="N", help="(default: 0)")
     command.add_argument("-q", "--quiet", action="store_true", help="only warnings and errors")
-    add = command.add_argument_group("reading the votes, where detection cannot know").add_argument
+    add = command.add_argument_group("reading the votes, where the file does not say").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
     for role in ("task", "worker", "label"):
         add(f"--{role}", metavar="COLUMN", help=f"the column that holds the {role}")
+    add(
+        "--no-header",
+        dest="header",
+        action="store_false",
+        default=None,
+        help="the first row holds votes; columns are numbered from 1",
+    )
+    add(
+        "--workers-in-rows",
+        action="store_true",
+        default=None,
+        help="a row per worker and a column per task, as a survey has",
+    )
     add("--question", metavar="NAME", help="one of several questions")
     add("--workflow", metavar="NAME", help="one of several Zooniverse workflows")
     add("--sheet", metavar="NAME", help="one of a workbook's sheets")
     add("--encoding", metavar="NAME", help="for text that is not Unicode, such as cp1251")
-    add("--classes", type=_names, metavar="A,B,C", help="all the classes, in order")
-    add("--missing", type=_names, metavar="A,B", help="labels that mean no vote: --missing=NA,-1")
+    add(
+        "--classes",
+        type=_classes,
+        metavar="A,B,C",
+        help="all the classes, in order; they name the labels 0, 1, 2, or write 1=A,2=B,3=C",
+    )
+    add("--missing", type=names, metavar="A,B", help="labels that mean no vote: --missing=NA,-1")
     add(
         "--repeats",
         choices=get_args(Repeats),
@@ -76,7 +109,7 @@ def add_shared(command: argparse.ArgumentParser) -> None:
         "--max-classes",
         type=whole(1),
         metavar="N",
-        help=f"more labels are taken for free text, and refused (default: {MAX_CLASSES})",
+        help=f"more labels are taken for free text, and refused (default: {MAX_DISTINCT_LABELS})",
     )
 
 
@@ -86,15 +119,30 @@ def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     return {k: getattr(arguments, k) for k in keywords if getattr(arguments, k) is not None}
 
 
-def read(arguments: argparse.Namespace, path: Path) -> Votes:
-    if path.is_file() and (size := path.stat().st_size) > 20e6:
+def read(arguments: argparse.Namespace, paths: list[Path]) -> Votes:
+    _check_folders(arguments, [path.resolve() for path in paths if path.is_dir()])
+    if (size := sum(path.stat().st_size for path in paths if path.is_file())) > 20e6:
         log.info(f"Reading {size / 1e6:,.0f} MB of votes.")
-    votes = read_votes(path, **reading(arguments))
+    votes = read_votes(paths, **reading(arguments))
     log.info(
         f"Read {counted(votes.n_votes, 'vote')} of {counted(votes.n_workers, 'worker')} on "
         f"{counted(votes.n_tasks, 'task')}, in {counted(votes.n_classes, 'class')}."
     )
     return votes
+
+
+def _check_folders(arguments: argparse.Namespace, folders: list[Path]) -> None:
+    """Every table in a folder of votes is read, so results and true labels must lie elsewhere."""
+    for name, value in vars(arguments).items():
+        for path in value if isinstance(value, list) else [value]:
+            if name in ("votes", "text", "images") or not isinstance(path, Path):
+                continue
+            is_table = path.suffix.lower() in SUFFIXES
+            if (path.resolve().parent if is_table else path.resolve()) in folders:
+                raise WaumError(
+                    f"{path} would be read as votes, like every table in their folder; move it, "
+                    "or list the files of votes"
+                )
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:

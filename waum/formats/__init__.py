@@ -1,51 +1,69 @@
 """Read the votes in a labelling tool's export. There is one file here per format."""
 
+import logging
 import os
-import warnings
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from waum.errors import WaumError, WaumWarning
-from waum.formats import cifar10h, label_studio, long, mturk, peerannot, toloka, wide, zooniverse
+from waum.errors import WaumError
+from waum.formats import (
+    appen,
+    cifar10h,
+    doccano,
+    label_studio,
+    long,
+    mturk,
+    peerannot,
+    several,
+    survey,
+    toloka,
+    wide,
+    zooniverse,
+)
 from waum.formats.assemble import assemble
-from waum.formats.ballots import Ballots, Request, check_ending
-from waum.formats.limits import MAX_CLASSES
-from waum.formats.load import load, pandas_records, records_table
-from waum.formats.names import key, listing
+from waum.formats.limits import MAX_DISTINCT_LABELS
+from waum.formats.load import head, load
+from waum.formats.names import key, listing, quoted, warn
+from waum.formats.raw_votes import RawVotes, Request
 from waum.formats.source import reading
-from waum.formats.table import Table
+from waum.formats.table import (
+    as_list,
+    as_table,
+    filled_rows,
+    is_grid,
+    pandas_records,
+    without_header,
+)
+from waum.ids import class_list
 from waum.votes import Repeats, Votes
 
 __all__ = ["read_votes"]
 
-# The tools whose columns give them away, in the order in which they are tried.
-SIGNATURES: dict[str, Callable[[Table], bool]] = {
-    "cifar10h": cifar10h.matches,
-    "zooniverse": zooniverse.matches,
-    "toloka": toloka.matches,
-    "mturk": mturk.matches,
-    "label-studio": label_studio.matches,
+Source = str | os.PathLike[str]
+
+# The platforms whose columns give them away, in the order in which they are tried.
+PLATFORMS: dict[str, tuple[Callable[..., bool], Callable[..., RawVotes]]] = {
+    "cifar10h": (cifar10h.matches, cifar10h.read),
+    "zooniverse": (zooniverse.matches, zooniverse.read),
+    "toloka": (toloka.matches, toloka.read),
+    "appen": (appen.matches, appen.read),
+    "mturk": (mturk.matches, mturk.read),
+    "label-studio": (label_studio.matches, label_studio.read_table),
 }
-READERS: dict[str, Callable[[Table, Request], Ballots]] = {
-    "long": long.read,
-    "wide": wide.read,
-    "matrix": wide.read_matrix,
-    "cifar10h": cifar10h.read,
-    "zooniverse": zooniverse.read,
-    "toloka": toloka.read,
-    "mturk": mturk.read,
-    "label-studio": label_studio.read_table,
-}
-FORMATS = [*READERS, "peerannot"]
+FORMATS = ["long", "wide", "matrix", "peerannot", *PLATFORMS]
+
+log = logging.getLogger("waum")
 
 
 def read_votes(
-    path: str | os.PathLike[str],
+    path: Source | Iterable[Source],
     *,
     format: str | None = None,
     task: str | int | None = None,
@@ -59,87 +77,139 @@ def read_votes(
     missing: Iterable[Any] | str | int = (),
     repeats: Repeats = "all",
     merge_spellings: bool = False,
-    max_classes: int = MAX_CLASSES,
+    max_classes: int = MAX_DISTINCT_LABELS,
+    header: bool = True,
+    workers_in_rows: bool = False,
 ) -> Votes:
-    """Read the votes in a file, whose format is detected from its content.
+    """Read the votes in a file, in a list of files or in a folder.
 
-    Ids and class names come back as they were written: as integers if a whole column is plain
-    integers, and as text otherwise. Whatever is left out is counted in `Votes.notes`, and said in
-    a WaumWarning. A file that cannot be read raises a WaumError. Where detection cannot know:
+    Among several files, one that has no worker column holds the votes of the worker it is named
+    after. Ids and class names come back as they were written: as integers if a whole column is
+    plain integers, and as text otherwise. Whatever is left out is counted in `Votes.notes`, and
+    said in a WaumWarning. A file that cannot be read raises a WaumError, which says which of these
+    keywords would settle it:
 
-    - `format`: "long", "wide", "matrix", "peerannot", "mturk", "label-studio", "toloka",
+    - `format`: "long", "wide", "matrix", "peerannot", "mturk", "appen", "label-studio", "toloka",
       "zooniverse" or "cifar10h".
     - `task`, `worker`, `label`: the columns. `question`, `workflow`, `sheet`: one among several.
+    - `header`: False if the first row holds votes. The columns are then numbered from 1.
+    - `workers_in_rows`: a row per worker and a column per task, as a survey has.
     - `encoding`: needed for text that is neither Unicode nor Windows-1252.
-    - `classes`: the whole class list, in order. `missing`: labels that mean "no vote".
+    - `classes`: the whole class list, in order. Where the labels are numbers, it names 0, 1, 2…;
+      a dict such as {1: "cat", 2: "dog"} names other numbers.
+    - `missing`: labels that mean "no vote".
     - `repeats`: "all", "first", "last" or "error", for a worker who answers a task again.
     - `merge_spellings`: make one id of those that differ only in letter case or a final period.
     - `max_classes`: more labels than this are taken for free text, and refused.
     """
     if format is not None and format not in FORMATS:
         raise WaumError(f"format must be one of {listing(FORMATS)}, not {format!r}")
-    chosen = [None if c is None else str(c) for c in (task, worker, label, question, workflow)]
-    request = Request(chosen[0], chosen[1], chosen[2], chosen[3], chosen[4], format is not None)
-    blanks = [str(word) for word in ([missing] if isinstance(missing, str | int) else missing)]
-    path = Path(path)
-    with reading(path):
-        ballots = _ballots(
-            load(path, lambda row: _is_header(row, request), encoding, sheet), format, request
-        )
-        pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy needs next
-        votes = assemble(ballots, classes, repeats, blanks, merge_spellings, max_classes)
-    del ballots
-    pa.default_memory_pool().release_unused()
+    if workers_in_rows and format not in (None, "wide", "matrix"):
+        raise WaumError(f"a row per worker does not go with the format {format!r}")
+    classes = list(classes) if isinstance(classes, Iterator) else classes
+    chosen: Any = [c if c is None else str(c) for c in (task, worker, label, question, workflow)]
+    request = replace(
+        Request(*chosen),
+        format=format,
+        header=header and format != "matrix",
+        workers_in_rows=workers_in_rows,
+        classes=() if classes is None else tuple(map(str, class_list(classes))),
+        missing=tuple(map(str, [missing] if isinstance(missing, str | int) else missing)),
+    )
+    if not (
+        paths := [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    ):
+        raise WaumError("the list of files is empty")
+    files = several.files_in(paths)
+    is_alone, parts = files == paths[:1], {}
+    for file, name in zip(files, several.workers_of(files), strict=True):
+        with reading(file):
+            own = request if is_alone else replace(request, file_worker=name)
+            parts[file] = _read(load(file, partial(_is_header, request), encoding, sheet), own)
+    where = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
+    with reading(where):
+        raw = parts.pop(where) if is_alone else several.merge(parts, request)
+        if raw.columns:
+            places = map(quoted, raw.columns)
+            log.info("The task is in {}, the worker in {} and the label in {}.".format(*places))
+        votes = assemble(raw, request, classes, repeats, merge_spellings, max_classes)
+    pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy needs next
     if votes.notes:
-        said = "; ".join(f"{what}: {n:,}" for what, n in votes.notes.items())
-        warnings.warn(f"{path.name}: {said}", WaumWarning, stacklevel=2)
+        warn(f"{where.name}: " + "; ".join(f"{what}: {n:,}" for what, n in votes.notes.items()))
     return votes
 
 
-def _is_header(row: list[str], request: Request) -> bool:
+def _is_header(request: Request, row: list[str]) -> bool:
     """Whether these cells are column names that a reader knows, or that the user gave."""
-    if len(row) < 2:
-        return False
-    row = [cell.strip() for cell in row if len(cell) < 200]
+    row = [cell for cell in row if len(cell) < 200]
     given = {key(name) for name in (request.task, request.worker, request.label) if name}
     found = len(long.roles(row)) + len(given & set(map(key, row)))
-    names_only = Table(row, [], np.empty(0, np.int64))
-    return found > 1 or any(matches(names_only) for matches in SIGNATURES.values())
+    return len(row) > 1 and (found > 1 or any(matches(row) for matches, _ in PLATFORMS.values()))
 
 
-def _ballots(content: Any, format: str | None, request: Request) -> Ballots:
-    if isinstance(content, dict) and format not in ("peerannot", "label-studio"):
-        own = label_studio.is_export([content])
-        rows = None if own else pandas_records(content, lambda row: _is_header(row, request))
-        content = content if rows is None else rows
-    if not isinstance(content, Table):
-        records = content if isinstance(content, list) else [content]
-        if format in (None, "label-studio") and label_studio.is_export(records):
-            return label_studio.read_json(records, request)
-        if format in (None, "peerannot") and isinstance(content, dict):
-            if request != Request(forced=request.forced):
-                raise WaumError(
-                    "a {task: {worker: label}} file has no columns or questions to pick"
-                )
-            return peerannot.read(content)
-        content = records_table(records)
-    format = format or _detect(content, request)
-    if format == "peerannot":
-        raise WaumError('it is not one JSON object like {"task": {"worker": label}}')
-    if not content.names or (not len(content) and format != "matrix"):
-        raise WaumError(f"it holds no votes, only the row {listing(content.names)}")
+def _read(content: Any, request: Request) -> RawVotes:
+    """The votes in what one file holds."""
+    format, is_header = request.format, partial(_is_header, request)
+    records = [] if isinstance(content, pd.DataFrame) else as_list(content)
+    notes: Counter[str] = Counter()
+    if format is None and doccano.is_export(records):
+        format, raw = "doccano", doccano.read(records, request)
+    elif format in (None, "label-studio") and label_studio.is_export(records):
+        format, raw = "label-studio", label_studio.read_json(records, request)
+    elif format == "peerannot" or (
+        format is None and isinstance(content, dict) and not pandas_records(content, is_header)
+    ):
+        raw = peerannot.read(content, request)
+    else:
+        is_named = format or request.task or request.worker or request.answer
+        if not request.header or (not is_named and is_grid(content) and wide.is_matrix(content)):
+            table, request = without_header(content, notes), replace(request, header=False)
+        else:
+            table = as_table(content, is_header, notes)
+        format = format or _detect(table, request)
+        raw = _read_table(table, format, request)
+        _warn_if_cut_short(content, raw)
     if request.workflow is not None and format != "zooniverse":
         raise WaumError("it is not a Zooniverse export, so it has no workflows")
-    ballots = READERS[format](content, request)
-    if len(content):
-        check_ending(ballots, content)
-    return replace(ballots, notes=content.notes | ballots.notes)
+    if format in PLATFORMS:
+        task, worker, label = (cells != "" for _, cells in raw.answers.items())
+        raw.leave_out({"answers without a task or a worker": label & ~(task & worker)})
+    raw.notes = notes + raw.notes
+    return raw
 
 
-def _detect(table: Table, request: Request) -> str:
-    for format, matches in SIGNATURES.items():
+def _detect(table: pd.DataFrame, request: Request) -> str:
+    if request.workers_in_rows:
+        return "wide"
+    for format, (matches, _) in PLATFORMS.items():
         if matches(table):
             return format
-    if request.worker or request.answer or long.roles(table.names) - {"task"}:
-        return "long"
-    return "matrix" if request.task is None and table.names and wide.is_matrix(table) else "wide"
+    return "long" if request.worker or request.answer or long.roles(table) - {"task"} else "wide"
+
+
+def _read_table(table: pd.DataFrame, format: str, request: Request) -> RawVotes:
+    if not (filled := filled_rows(table)).any():
+        raise WaumError(f"it holds no votes, only the row {listing(table)}")
+    if format in ("wide", "matrix"):  # here a blank row may stand for a task, or for a worker
+        if not request.header:
+            return wide.read_matrix(table, request)
+        if request.workers_in_rows:
+            return survey.read(table, request)
+        survey.ask_if_transposed(table, request)
+        return wide.read(table, request)
+    read = long.read if format == "long" else PLATFORMS[format][1]
+    return read(table if filled.all() else table[filled], request)
+
+
+def _warn_if_cut_short(content: Any, raw: RawVotes) -> None:
+    """A file that stops in the middle of its last label gains a class."""
+    if not (is_grid(content) and content.attrs.get("unended")):
+        return
+    last = [cell for row in head(content.tail(1)).values() for cell in row if cell][-1:]
+    counts = raw.answers["label"].value_counts()
+    whole = [name for name in counts.index if name.startswith(tuple(last)) and name not in last]
+    if whole and counts.get(last[0]) == 1:
+        warn(
+            f"the file seems cut short: row {content.index[-1]} stops at {quoted(last[0])}, the "
+            f"start of {quoted(whole[0])}. If it is whole, add a line end after that row"
+        )

@@ -1,96 +1,95 @@
-"""From any reader's Ballots to Votes, with one account of what was left out."""
+"""From any reader's RawVotes to Votes: which spellings are one id, and what was left out."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from waum.errors import WaumError, WaumWarning
-from waum.formats.ballots import Ballots
-from waum.formats.names import flag, listing
-from waum.formats.spelling import WHOLE, encode
-from waum.formats.table import Text, as_text
+from waum.formats.cells import INTEGER, TEXT
+from waum.formats.classes import as_listed, check_classes, one_class_each
+from waum.formats.matching import PICTURE
+from waum.formats.names import flag, listing, warn
+from waum.formats.raw_votes import ROLES, RawVotes, Request
 from waum.votes import Repeats, Votes
-
-BLANK = "blank labels left out"
 
 
 def assemble(
-    ballots: Ballots,
+    raw: RawVotes,
+    request: Request,
     classes: Iterable[Any] | None,
     repeats: Repeats,
-    missing: Sequence[str],
     merge: bool,
     max_classes: int,
 ) -> Votes:
+    spelling = one_class_each(raw, request)
+    if not any(spelling.values()):
+        left_out = "".join(f"; {what}: {n:,}" for what, n in (+raw.notes).items())
+        raise WaumError(f"it holds no votes{': every label is blank' * bool(spelling)}{left_out}")
+
     # A task or a worker that no answer names gets a row without a label.
-    tasks, workers = list(ballots.tasks), list(ballots.workers)
-    extra = len(tasks) + len(workers)
-    label = encode(_extended(ballots.label, [""] * extra), "labels", merge, missing)
-    classes = ballots.classes if classes is None else classes
-    if not len(label.categories):
-        left_out = "".join(f"; {what}: {n:,}" for what, n in ballots.notes.items() if n)
-        cause = ": every label is blank" if len(ballots.rows) else ""
-        raise WaumError(f"it holds no votes{cause}{left_out}")
-    if classes is None:
-        _check_classes(label, max_classes)
+    extra = [(task, "", "") for task in raw.tasks] + [("", worker, "") for worker in raw.workers]
+    rows = raw.answers
+    if extra:
+        rows = pd.concat([rows, pd.DataFrame(extra, [0] * len(extra), ROLES, TEXT)])
+    ids = {role: _encode(rows[role], role, merge, spelling) for role in ROLES}
+    if (classes := raw.classes if classes is None else classes) is None:
+        check_classes(ids["label"], max_classes)
     else:
-        classes = list(classes)
-        label = _as_listed(label, classes, merge)
-    frame = pd.DataFrame(
-        {
-            "task": encode(_extended(ballots.task, tasks + [""] * len(workers)), "tasks", merge),
-            "worker": encode(
-                _extended(ballots.worker, [""] * len(tasks) + workers), "workers", merge
-            ),
-            "label": label,
-        },
-        index=np.r_[ballots.rows, np.zeros(extra, np.int64)],
-    )
+        ids["label"], classes = as_listed(ids["label"], classes, merge)
+    frame = pd.DataFrame(ids, rows.index)
+    del rows, raw.answers  # their text is the bulk of the memory
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", WaumWarning)
         votes = Votes.from_frame(frame, classes=classes, repeats=repeats)
-    notes = ballots.notes | dict(votes.notes) | {BLANK: votes.notes.get(BLANK, 0) - extra}
-    notes["workers without a vote"] = int((votes.votes_per_worker == 0).sum())
-    notes = {what: n for what, n in notes.items() if n}
-    files = {task: file for task, file in ballots.files.items() if file}
-    return votes if notes == votes.notes and not files else replace(votes, notes=notes, files=files)
+    raw.notes.update(votes.notes)
+    raw.notes["blank labels left out"] -= len(extra)
+    raw.notes["workers without a vote"] = int((votes.votes_per_worker == 0).sum())
+    files = {task: file for task, file in raw.shown.items() if PICTURE.fullmatch(file)}
+    if (notes := dict(+raw.notes)) == votes.notes and not files:
+        return votes
+    return replace(votes, notes=notes, files=files)
 
 
-def _extended(column: Text, cells: list[str]) -> Text:
-    return pa.chunked_array(column.chunks + as_text(cells).chunks, pa.string())
+def _encode(cells: pd.Series, role: str, merge: bool, labels: dict[str, str]) -> pd.Categorical:
+    """The column's ids: integers if all of them are, or else text. A blank is missing."""
+    codes, distinct = pd.factorize(cells)
+    values = pd.Series(distinct)
+    if role == "label":
+        values = values.map(labels).astype(TEXT).fillna("")
+    elif values.str.fullmatch(rf"(?:{INTEGER}\.0)?").all():  # a blank makes pandas write 7 as 7.0
+        values = values.str.removesuffix(".0")
+    values = values.mask(values == "")
+    if values.str.fullmatch(INTEGER).all():
+        places, ids = pd.factorize(values.astype("int64[pyarrow]"))
+        ids = ids.astype(np.int64)
+    else:
+        places, ids = pd.factorize(_look_alikes(values, codes, role, merge))
+        ids = ids.astype(object)
+    return pd.Categorical.from_codes(places[codes], ids, validate=False)
 
 
-def _as_listed(label: pd.Categorical, classes: list[Any], merge: bool) -> pd.Categorical:
-    """A file cannot tell 1 from "1", so a label takes the type that the user's class list has."""
-    listed = {str(name): name for name in classes}
-    listed = {m[1]: name for text, name in listed.items() if (m := WHOLE.fullmatch(text))} | listed
-    alike = {text.casefold().removesuffix("."): name for text, name in listed.items() if merge}
-    names = [
-        listed.get(str(name), alike.get(str(name).casefold().removesuffix("."), name))
-        for name in label.categories
-    ]
-    codes, distinct = pd.factorize(pd.Index(names, dtype=object))
-    return pd.Categorical.from_codes(np.r_[codes, -1][label.codes], distinct)
-
-
-def _check_classes(label: pd.Categorical, max_classes: int) -> None:
-    names = label.categories
-    if len(names) > max_classes:
-        raise WaumError(
-            f"it has {len(names):,} different labels, such as {listing(names[:3])}, and the limit "
-            f"is {max_classes:,}. If this is free text, name the right column with "
-            f"{flag('label')}; if they are classes, raise {flag('max_classes')}"
-        )
-    once = int((np.bincount(label.codes[label.codes >= 0]) == 1).sum())
-    if once > max(20, len(names) / 2):
-        warnings.warn(
-            f"{once:,} of the {len(names):,} labels are used only once; if this is free text, "
-            f"name the right column with {flag('label')}",
-            WaumWarning,
-            stacklevel=2,
-        )
+def _look_alikes(values: pd.Series, codes: np.ndarray, role: str, merge: bool) -> pd.Series:
+    """Merge `Cat`, `cat` and `cat.` under the commonest of them, or warn that they stay apart."""
+    plain = values
+    if values.str.contains(r"[^\x00-\x7f]").any():
+        values, plain = values.str.normalize("NFC"), values.str.normalize("NFKC")
+    plain = plain.str.lower().str.replace(r"([^.])\.0*$", r"\1", regex=True)
+    if not (n_alike := values.nunique() - plain.nunique()):
+        return values
+    table = pd.DataFrame({"plain": plain, "written": values, "n": np.bincount(codes)}).dropna()
+    if merge:
+        ranked = table.sort_values(["n", "written"], ascending=False).drop_duplicates("plain")
+        return plain.map(ranked.set_index("plain")["written"])
+    table = table.drop_duplicates("written")
+    example = table["plain"][table["plain"].duplicated()].min()
+    more = f" (and so do {n_alike - 1:,} more)" if n_alike > 1 else ""
+    warn(
+        f"the {role}s {listing(sorted(table['written'][table['plain'] == example]))} differ only "
+        f"in letter case, width or ending{more}; they are kept apart, and "
+        f"{flag('merge_spellings')} makes them one"
+    )
+    return values

@@ -1,63 +1,91 @@
-"""A table of true labels for some of the tasks."""
+"""A table of true labels for some of the tasks, such as a review.csv that was filled in."""
 
+import re
 import unicodedata
-import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from waum.errors import WaumError, WaumWarning
+from waum.errors import WaumError
 from waum.formats import names
+from waum.formats.classes import names_of_numbers
 from waum.formats.load import load
-from waum.formats.names import called, listing, quoted
+from waum.formats.names import called, listing, quoted, warn
+from waum.formats.output import unescaped
 from waum.formats.source import reading
-from waum.formats.spelling import WHOLE
-from waum.formats.table import Table
+from waum.formats.table import as_table, first_row, is_grid, without_header
 from waum.votes import Votes
 
 
-def read_known(path: Path, votes: Votes, encoding: str | None = None) -> dict[Any, Any]:
-    """Each listed task's true class, in the ids and names of `votes`. A blank label is unknown."""
+def read_known(
+    path: Path, votes: Votes, encoding: str | None = None, classes: Iterable[Any] | None = None
+) -> dict[Any, Any]:
+    """Each listed task's true class, in the ids and names of `votes`. A blank label is unknown.
+
+    `classes` is what `read_votes` was given, so that a class may be written as its number.
+    """
+    task_of = _finder({str(name): name for name in votes.task_ids.tolist()})
+    numbered = {} if classes is None else names_of_numbers(classes)
+    class_of = _finder(numbered | {str(name): name for name in votes.classes.tolist()})
     with reading(path):
-        table = load(path, lambda row: all(_columns(row)), encoding)
-        header = table.names if isinstance(table, Table) else []
-        task, label = _columns(header)
-        if not (isinstance(table, Table) and task and label):
-            raise WaumError(f"it needs the columns task and label, and has {listing(header)}")
-        tasks = {str(name): name for name in votes.task_ids.tolist()}
-        classes = {str(name): name for name in votes.classes.tolist()}
+        content = load(path, _is_header, encoding)
+        first = first_row(content) if is_grid(content) else []
+        if len(first) == 2 and not _is_header(first) and class_of(first[1]) is not None:
+            table, columns = without_header(content, Counter()), ["1", "2"]
+        else:
+            table = as_table(content, _is_header, Counter())
+            columns = _columns(table)
+        if len(columns) < 2:
+            raise WaumError(f"it needs the columns task and label, and has {listing(table)}")
         known: dict[Any, Any] = {}
         absent = []
-        cells = table[task[0]].to_pylist(), table[label[0]].to_pylist(), table.rows
-        for written, answer, row in zip(*cells, strict=True):
-            if not answer:
-                continue
-            if (name := _among(written, tasks)) is None:
+        for row, written, answer in table.loc[table[columns[1]] != "", columns].itertuples():
+            if (task := task_of(written)) is None:
                 absent.append(f"row {row}: the votes have no task {quoted(written)}")
-                continue
-            if (truth := _among(answer, classes)) is None:
+            elif (truth := class_of(answer)) is None:
                 raise WaumError(
-                    f"row {row}: {quoted(answer)} is not among the classes, {listing(classes)}; "
-                    "a class that nobody voted for must be listed in --classes"
+                    f"row {row}: {quoted(answer)} is not among the classes, "
+                    f"{listing(votes.classes)}; a class that nobody voted for must be listed in "
+                    "--classes"
                 )
-            if known.setdefault(name, truth) != truth:
-                raise WaumError(f"row {row}: the task {quoted(name)} gets another label")
+            elif known.setdefault(task, truth) != truth:
+                raise WaumError(f"row {row}: the task {quoted(task)} gets another label")
         if not known:
-            raise WaumError(absent[0] if absent else "it holds no labels")
+            raise WaumError(absent[0] if absent else f"it holds no labels in {quoted(columns[1])}")
     if absent:
-        message = f"{path.name}: labels left out: {len(absent):,}, first in {absent[0]}"
-        warnings.warn(message, WaumWarning, stacklevel=2)
+        warn(f"{path.name}: labels left out: {len(absent):,}, first in {absent[0]}")
     return known
 
 
-def _columns(header: list[str]) -> tuple[list[str], list[str]]:
+def _columns(header: Iterable[str]) -> list[str]:
+    """The task's and the true label's, as far as they are there."""
     truths = [name for name in header if names.is_truth(name)]
-    return (
-        called(header, names.TASK + ["id"] + names.VAGUE_TASK),
-        truths or called(header, names.LABEL + names.VAGUE_LABEL),
-    )
+    labels = truths or called(header, names.LABEL + names.VAGUE_LABEL)
+    return called(header, names.IDS)[:1] + labels[:1]
 
 
-def _among(cell: str, ids: dict[str, Any]) -> Any:
-    cell = unicodedata.normalize("NFC", cell)
-    whole = WHOLE.fullmatch(cell)
-    return ids.get(cell, ids.get(whole[1]) if whole else None)
+def _is_header(row: list[str]) -> bool:
+    return len(_columns(row)) == 2
+
+
+def _finder(ids: dict[str, Any]) -> Callable[[str], Any]:
+    """Looks up a cell as it was written, or else as a spreadsheet or a typist may have changed it,
+    where only one id fits."""
+    alike: dict[str, Any] = {}
+
+    def find(cell: str) -> Any:
+        cell = unicodedata.normalize("NFC", cell)
+        if (exact := ids.get(unescaped(cell), ids.get(cell))) is not None:
+            return exact
+        if not alike:
+            for text, name in ids.items():
+                alike[_plain(text)] = None if _plain(text) in alike else name
+        return alike.get(_plain(cell))
+
+    return find
+
+
+def _plain(text: str) -> str:
+    """Without letter case, and without the zeros that a number can lose or gain."""
+    return re.sub(r"^0*([0-9]+)(\.0+)?$", r"\1", text.casefold())

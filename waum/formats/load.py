@@ -1,116 +1,238 @@
-"""Open a user's file as a Table, or as the JSON that it holds. Its content decides which."""
+"""Open a user's file as a DataFrame, or as the JSON that it holds. Its content decides which.
 
+Text and workbooks give a *grid*: numbered columns of text, in which the header is still a row.
+A blank cell is "", and a cell past the end of a short line is NA. The index numbers the rows.
+"""
+
+import csv
+import io
+import itertools
 import json
 import re
-import unicodedata
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import clevercsv
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
 from waum.errors import WaumError
 from waum.formats import limits
-from waum.formats.delimited import read_delimited
-from waum.formats.sheets import read_parquet, read_workbook
-from waum.formats.source import as_utf8, is_zip, read_bytes
-from waum.formats.table import PADDING, IsHeader, Table, from_rows
+from waum.formats.cells import PADDING, TEXT
+from waum.formats.names import pick
+from waum.formats.source import damaged, decode, is_zip, read_bytes
 
-JSON_START = re.compile(rb'\s*(?://[^\r\n]*\s+)?(?:\{\s*["\'}]|\[\s*[\[{\]]|[\[{]\s*$)')
+IsHeader = Callable[[list[str]], bool]
+
+JSON_START = re.compile(r'\s*(?://[^\r\n]*\s+)?(?:\{\s*["\'}]|\[\s*[\[{\]]|[\[{]\s*$)')
+NOT_A_TABLE = {
+    r"(?i)\s*<(!doctype|html|\?xml)": "it is a web page or XML, not a table",
+    r"(\d+[ \t]+){3}(0?\.\d+\s+)+\d+[ \t]+\d+[ \t]+\d+ *[\r\n]": (
+        "its first line seems to hold GLAD's counts and priors; delete that line, and add "
+        "--no-header --task 1 --worker 2 --label 3"
+    ),
+}
 
 
 def load(
     path: Path, is_header: IsHeader, encoding: str | None = None, sheet: str | None = None
-) -> Table | dict[str, Any] | list[Any]:
+) -> Any:
     data = read_bytes(path)
     if is_zip(data):
-        return read_workbook(data, is_header, sheet)
+        return _workbook(data, is_header, sheet)
     if sheet is not None:
         raise WaumError("it is not a workbook, so it has no sheets")
     if data.startswith(b"PAR1") and b"\0" in data:
-        return read_parquet(data)
-    data = as_utf8(data, encoding)
-    if re.match(rb"\s*<(!doctype|html|\?xml)", data[:200], re.IGNORECASE):
-        raise WaumError("it is a web page or XML, not a table")
-    if not JSON_START.match(data):
-        return read_delimited(data, is_header)
-    limits.check(len(data), limits.MAX_TREE_BYTES, "bytes of JSON")
-    text, values, at = data.decode(), [], 0
-    # JSON Lines is several values in a row.
-    while start := re.compile(r"\S").search(text, at):
-        value, at = _decode(text, start.start())
-        values.append(value)
-    return values if len(values) > 1 else values[0]
+        return _parquet(data)
+    text = decode(data, encoding)
+    del data
+    if text.startswith("```"):  # pasted with its code fence
+        text = text.partition("\n")[2].rstrip().removesuffix("```")
+    for start, cause in NOT_A_TABLE.items():
+        if re.match(start, text[:1000]):
+            raise WaumError(cause)
+    return _json(text) if JSON_START.match(text) else _delimited(text)
 
 
-def _decode(text: str, at: int) -> tuple[Any, int]:
+def head(grid: pd.DataFrame) -> dict[int, list[str]]:
+    """The first 60 rows with something in them, by their numbers."""
+    top = grid.iloc[: max(60, 20_000 // (grid.shape[1] + 1))]
+    rows = zip(top.index, top.to_numpy(object, na_value=None).tolist(), strict=True)
+    filled = [(number, row) for number, row in rows if any(row)][:60]
+    return {number: [cell for cell in row if cell is not None] for number, row in filled}
+
+
+def _delimited(text: str) -> pd.DataFrame:
+    sample = "\n".join(text[: 2**15].replace("\0", "").splitlines()[:60])
+    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t| ")
+    separator = (dialect and dialect.delimiter) or ","
+    unended = not text.endswith(("\n", "\r"))
+    n_lines = max(text.count("\n"), text.count("\r")) + unended
+    width = re.split("[\r\n]", text[: 2**24], maxsplit=1)[0].count(separator) + 1
+    limits.check_shape(n_lines, width)
+    grid = _regular(text, separator, width)
+    if grid is None or len(grid) != n_lines:
+        grid = _grid(_rows(text, separator))
+        sizes = grid.count(axis=1).to_numpy()
+        as_in_r = separator == "\t" or text.startswith('"')
+        if (
+            as_in_r
+            and len(sizes) > 1
+            and all(sizes[1:] == sizes[0] + 1)
+            and any(grid[sizes[0]][1:])
+        ):
+            grid.iloc[0] = ["", *grid.iloc[0, :-1]]  # write.table has no name for the row names
+        elif (
+            unended and len(sizes) > 1 and sizes[-1] < (usual := sizes[len(sizes) // 3 : -1].min())
+        ):
+            raise WaumError(
+                f"it is cut short: row {grid.index[-1]} stops after {sizes[-1]} of {usual} cells"
+            )
+    grid = pd.DataFrame({j: cells.str.strip(PADDING) for j, cells in grid.items()}, copy=False)
+    grid.attrs = {"separator": separator, "unended": unended}
+    return grid
+
+
+def _regular(text: str, separator: str, width: int) -> pd.DataFrame | None:
+    """Arrow is ten times faster than `csv`, but needs rows of one width and faultless quotes."""
+    inner = f'[^{separator}"\r\n]'
+    stray = f'"(?:(?<={inner}"){inner}|(?<=[{separator}] "))'
+    if '"' in text and (text.count('"') % 2 or re.search(stray, text)):
+        return None
+    if separator == " " and any(gap in text for gap in ("  ", "\n ", "\r ", " \n", " \r")):
+        return None
+    columns = [str(j) for j in range(width)]
     try:
-        return _DECODER.raw_decode(text, at)
-    except WaumError:
-        raise
-    except json.JSONDecodeError as error:
-        raise WaumError(f"its JSON is malformed or cut short ({error})") from None
-    except (RecursionError, ValueError):
-        raise WaumError("its JSON is nested too deeply, or holds an endless number") from None
+        table = arrow_csv.read_csv(
+            pa.BufferReader(text.encode()),
+            arrow_csv.ReadOptions(column_names=columns, block_size=2**24, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.large_string())),
+        )
+    except pa.ArrowException:
+        return None
+    grid = table.to_pandas(types_mapper=lambda _: TEXT, use_threads=False)
+    grid.index, grid.columns = grid.index + 1, range(width)
+    return grid
 
 
-class Repeating(dict[str, Any]):
-    """A JSON object in which a key occurs twice. A plain dict would lose the first value."""
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not an empty line, with its number."""
+    csv.field_size_limit(2**31 - 1)
+    # Most programs that write tabs never quote, so that a quote may be part of the text.
+    plain = separator == "\t" and re.search(r'(?m)(^|\t)"([^"]|"")*+("[^\t\r\n]|\Z)', text)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_NONE if plain else csv.QUOTE_MINIMAL,
+    )
+    number = 0
+    try:
+        for number, cells in enumerate(reader, start=1):
+            if len(cells) > 1 or "".join(cells).strip(PADDING):
+                yield number, cells
+    except csv.Error:
+        raise WaumError(
+            f"row {number + 1} opens a quote that does not end with its cell: the file is cut "
+            'short, or a quote inside a quoted value is not doubled ("")'
+        ) from None
+
+
+def _grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
+    blocks, n_rows, width = [], 0, 0
+    while block := dict(itertools.islice(rows, 50_000)):
+        n_rows, width = n_rows + len(block), max(width, *map(len, block.values()))
+        limits.check_shape(n_rows, width)
+        blocks.append(pd.DataFrame(list(block.values()), list(block), dtype=TEXT))
+    return pd.concat(blocks).astype(TEXT) if blocks else pd.DataFrame()
+
+
+def _workbook(data: bytes, is_header: IsHeader, sheet: str | None) -> pd.DataFrame:
+    """The named sheet; or the one with a known header; or the one that holds a table."""
+    import openpyxl
+
+    with damaged("workbook"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
+        size = sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist())
+        limits.check(size, limits.MAX_TREE_BYTES, "bytes unpacked")
+        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+        pages = {page.title: page for page in book.worksheets}
+        tops = {name: head(_sheet(page, 200)).values() for name, page in pages.items()}
+        known = [name for name, rows in tops.items() if any(map(is_header, rows))]
+        tables = [n for n, rows in tops.items() if sum(sum(map(bool, r)) > 1 for r in rows) > 1]
+        offered = known or tables or [name for name in tops if tops[name]] or list(pages)[:1]
+        return _sheet(pages[pick("sheet", "sheet", pages if sheet else offered, sheet)], 2**20)
+
+
+def _sheet(page: Any, n_rows: int) -> pd.DataFrame:
+    page.reset_dimensions()  # the stated size is often wrong
+    rows = ([_shown(cell) for cell in row] for row in itertools.islice(page.iter_rows(), n_rows))
+    return _grid(enumerate(rows, start=1)).fillna("")
+
+
+def _shown(cell: Any) -> str:
+    """A cell as its writer sees it: 7 under the format 000 is 007."""
+    value = cell.value
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    if type(value) is int and set(cell.number_format) == {"0"}:
+        return str(value).zfill(len(cell.number_format))
+    return "" if value is None else str(value).strip(PADDING)
+
+
+def _parquet(data: bytes) -> pd.DataFrame:
+    """Its columns keep their names and types."""
+    from pyarrow import parquet
+
+    with damaged("Parquet file"):
+        about = parquet.read_metadata(pa.BufferReader(data))
+        limits.check_shape(about.num_rows, about.num_columns)
+        groups = [about.row_group(g) for g in range(about.num_row_groups)]
+        limits.check(sum(g.total_byte_size for g in groups), limits.MAX_BYTES, "bytes unpacked")
+        values = sum(g.column(j).num_values for g in groups for j in range(about.num_columns))
+        limits.check(values, limits.MAX_CELLS, "cells")
+        # Text is read as a dictionary first, since a small file can repeat a long text very often.
+        texts = [
+            c.name for c in about.schema if c.physical_type == "BYTE_ARRAY" and c.path == c.name
+        ]
+        table = parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
+        table.validate(full=True)
+        parts = [part for name in texts for part in table[name].chunks]
+        lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in parts)
+        limits.check(
+            sum(pc.sum(n).as_py() or 0 for n in lengths), limits.MAX_BYTES, "bytes of text"
+        )
+        frame = table.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+    return frame.set_axis(frame.index + 1).rename(columns=str.strip)
+
+
+class JsonObject(dict[str, Any]):
+    """Its `pairs` keep both values of a key that occurs twice."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
-        self.pairs = pairs
+        if len(self) < len(pairs):
+            self.pairs = pairs
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    plain = dict(pairs)
-    return plain if len(plain) == len(pairs) else Repeating(pairs)
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
-
-
-def json_cell(text: str, row: int, column: str) -> Any:
-    """The JSON that an export keeps inside one cell."""
+def _json(text: str) -> Any:
+    """One value, or the list of several in a row, as in JSON Lines."""
+    limits.check(len(text), limits.MAX_TREE_BYTES, "bytes of JSON")
+    decoder, values, at = json.JSONDecoder(object_pairs_hook=JsonObject, strict=False), [], 0
     try:
-        return json.loads(text, strict=False)
-    except (RecursionError, ValueError):
-        raise WaumError(f"row {row}: the JSON in {column!r} is malformed or cut short") from None
-
-
-def as_cell(value: Any) -> str:
-    """A JSON value as the text of a cell. null and NaN are blank."""
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip(PADDING))
-    if value is None or value != value:
-        return ""
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
-
-
-def pandas_records(content: dict[str, Any], is_header: IsHeader) -> list[Any] | None:
-    """The rows of a table that pandas wrote as one JSON object, or None for any other object."""
-    parts = list(content.values())
-    if isinstance(rows := content.get("data"), list):
-        if isinstance(content.get("schema"), dict):
-            return rows
-        header = content.get("columns")
-        if isinstance(header, list) and all(isinstance(row, list) for row in rows):
-            return [dict(zip(map(as_cell, header), row, strict=False)) for row in rows]
-    if 0 < len(parts) <= 200 and is_header(list(content)):
-        columns = [dict(enumerate(part)) if isinstance(part, list) else part for part in parts]
-        if all(isinstance(column, dict) for column in columns):
-            index = dict.fromkeys(row for column in columns for row in column)
-            limits.check_shape(len(index), len(columns))
-            return [{n: c.get(row) for n, c in zip(content, columns, strict=True)} for row in index]
-    if parts and isinstance(parts[0], dict) and is_header(list(parts[0])[:200]):
-        return parts
-    return None
-
-
-def records_table(records: list[Any]) -> Table:
-    """A list of flat JSON objects, as a table with a row for each."""
-    if not all(isinstance(record, dict) for record in records):
-        raise WaumError("a JSON list must hold objects: a task of Label Studio, or a vote, each")
-    if not (names := list(dict.fromkeys(name for record in records for name in record))):
-        raise WaumError("it is empty")
-    limits.check_shape(len(records), len(names))
-    rows = ([as_cell(record.get(name)) for name in names] for record in records)
-    header = [name.encode(errors="replace").decode() for name in names]
-    return from_rows(header, enumerate(rows, start=1)).with_gaps(1)
+        while start := re.compile(r"\S").search(text, at):
+            value, at = decoder.raw_decode(text, start.start())
+            values.append(value)
+    except RecursionError:
+        raise WaumError("its JSON is nested too deeply") from None
+    except ValueError as error:
+        raise WaumError(f"its JSON is malformed or cut short ({error})") from None
+    return values if len(values) > 1 else values[0]

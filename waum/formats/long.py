@@ -1,104 +1,105 @@
 """A long table: a row per vote, with a task, a worker and a label column under any usual name."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable
 
-import pyarrow.compute as pc
+import pandas as pd
 
-from waum.errors import WaumError, WaumWarning
+from waum.errors import WaumError
 from waum.formats import names
-from waum.formats.ballots import Ballots, Request
-from waum.formats.names import called, flag, listing, pick
-from waum.formats.table import Table, Text, among, decides, filled, mask, n_distinct
+from waum.formats.cells import TEXT
+from waum.formats.names import IN_ROWS, NO_HEADER, called, flag, listing, pick, quoted, warn
+from waum.formats.raw_votes import ROLES, RawVotes, Request
+from waum.formats.table import among, column_name, decides, is_used, n_distinct
 
+# For each role, the usual names of its column, and the vaguer ones.
 USUAL = {
     "worker": [names.WORKER],
     "label": [names.LABEL, names.VAGUE_LABEL],
     "task": [names.TASK, names.VAGUE_TASK],
 }
+# The vaguer names that still make a column a rival of one with a usual name.
+RIVALS = {
+    "task": [n for n in names.VAGUE_TASK if n.endswith("id") and n not in ("id", "questionid")],
+    "label": ["class", "category", "labels", "sentiment", "decision"],
+}
+OTHER_LAYOUTS = {
+    "worker": ". If each worker has a file, give all the files or their folder; for a column per "
+    f"worker, add {flag('format', 'wide')}",
+    "label": f". For a row per worker and a column per task, add {IN_ROWS}",
+}
+FILE_NAME = "the file's name"
 
 
-def roles(header: Sequence[str]) -> set[str]:
+def roles(header: Iterable[str]) -> set[str]:
     """Which of task, worker and label have a column here."""
-    keys = {names.key(name) for name in header}
+    keys = set(map(names.key, header))
     return {role for role, tiers in USUAL.items() if any(keys & set(tier) for tier in tiers)}
 
 
-def read(table: Table, request: Request) -> Ballots:
+def read(table: pd.DataFrame, request: Request) -> RawVotes:
     given = {role: getattr(request, role) for role in USUAL}
-    chosen = {role: table.name(name) for role, name in given.items() if name is not None}
+    chosen = {role: column_name(table, name) for role, name in given.items() if name is not None}
     if len(set(chosen.values())) < len(chosen):
         raise WaumError("task, worker and label must name three different columns")
-    questions = called(table.names, ["question", "questionid", "questionname"])
+    questions = called(table, ["question", "questionid", "questionname"])
     if request.question is not None and not questions and "label" not in chosen:
-        chosen["label"] = table.name(request.question)
-    named = set(chosen)
-    for role in USUAL:
-        if role not in chosen:
-            chosen[role] = _detect(
-                table, role, [n for n in table.names if n not in chosen.values()]
+        chosen["label"] = column_name(table, request.question)
+    if request.file_worker and "worker" not in {*chosen, *roles(table)}:
+        table = table.assign(**{FILE_NAME: pd.Series(request.file_worker, table.index, TEXT)})
+        chosen["worker"] = FILE_NAME
+        for name in called(table, names.IDS)[:1]:  # here an id may well number the rows
+            chosen.setdefault("task", name)
+    detected = [role for role in USUAL if role not in chosen]
+    for role in detected:
+        chosen[role] = _detect(table, role, [n for n in table if n not in chosen.values()])
+    free = [name for name in table if name not in chosen.values()]
+    for role in (role for role in RIVALS if role in detected):
+        own, rivals = {chosen["task"], chosen[role]}, called(free, RIVALS[role])
+        if rivals := [n for n in rivals if not any(decides(table, name, n) for name in own)]:
+            raise names.several_columns(role, [chosen[role], *rivals])
+
+    raw = RawVotes.from_columns(table, *(chosen[role] for role in ROLES))
+    # A question that goes with the task is the task's own text, not one of several.
+    for name in [name for name in questions if name in free][:1]:
+        if request.question is not None or not decides(table, chosen["task"], name):
+            other = table[name] != pick(
+                "question", "question", table[name].unique(), request.question
             )
-    _check_rivals(table, chosen, [role for role in ("task", "label") if role not in named])
-    names.tell_columns(chosen["task"], chosen["worker"], chosen["label"])
-    for status in called(table.names, ["status", "assignmentstatus"]):
-        if status not in chosen.values() and (count := among(table[status], "rejected").sum()):
-            message = f"votes whose {status!r} is 'rejected' are counted like the others: {count:,}"
-            warnings.warn(message, WaumWarning, stacklevel=2)
+            raw.answers = raw.answers[~other]
+            raw.notes["answers to other questions left out"] = int(other.sum())
+    if chosen["worker"] == FILE_NAME:
+        if 2 * raw.answers["task"].nunique() <= len(raw.answers) > 2:
+            raise WaumError(
+                "its tasks repeat, so it does not seem to be one worker's file; name the worker's "
+                f"column among {listing(free)} with {flag('worker')}, or the task's with --task"
+            )
+        raw.workers = [str(request.file_worker)]
+        for name in called(free, [*names.TASK, "text", "data", "url"])[:1]:
+            raw.shown = dict(zip(table[chosen["task"]], table[name], strict=True))
+    for status in called(free, ["status", "assignmentstatus"]):
+        if count := among(table, status, "rejected").sum():
+            warn(f"votes whose {status!r} is 'rejected' are counted like the others: {count:,}")
+    label = chosen["label"]
+    if request.header and not roles(table) and (table[label] == label).any():
+        warn(
+            f"{quoted(label)} in the header is a label too; if that row is a vote, add {NO_HEADER}"
+        )
+    return raw
 
-    notes = {}
-    if questions := [name for name in questions if name not in chosen.values()]:
-        task, worker, asked = table[chosen["task"]], table[chosen["worker"]], table[questions[0]]
-        # A question that goes with the task is the task's own text, not one of several.
-        if request.question is not None or n_distinct(task, asked) > n_distinct(task):
-            one = pick("question", "question", pc.unique(asked).to_pylist(), request.question)
-            keep = mask(pc.equal(asked, one))
-            table, notes = table.where(keep), {"answers to other questions left out": (~keep).sum()}
-    task, worker, label = (table[chosen[role]] for role in ("task", "worker", "label"))
-    return Ballots(task, worker, label, table.rows, {k: int(n) for k, n in notes.items()})
 
-
-def _detect(table: Table, role: str, free: list[str]) -> str:
+def _detect(table: pd.DataFrame, role: str, free: list[str]) -> str:
     found = next(filter(None, (called(free, tier) for tier in USUAL[role])), [])
-    found = [name for name in found if filled(table[name]).any()] or found[:1]
+    found = [name for name in found if is_used(table[name])] or found[:1]
     if role == "task" and len(free) > 1:  # a column that only numbers the rows
         counters = called(found, ["id", "index", "idx"])
-        found = [n for n in found if n not in counters or n_distinct(table[n]) < len(table)]
+        found = [n for n in found if n not in counters or n_distinct(table, n) < len(table)]
     if not found:
-        wide = "" if role != "worker" else f"; for a column per worker, {flag('format')} is 'wide'"
+        if role == "label":  # the likeliest first: those with a few different values
+            free = sorted(free, key=lambda name: not 1 < table[name].head(1000).nunique() <= 20)
         raise WaumError(
-            f"the {role} column is missing, or has an unusual name; the columns are "
-            f"{listing(table.names)}. Name it with {flag(role)}{wide}"
+            f"the {role} column is missing, or has an unusual name; the other columns are "
+            f"{listing(free, 40)}. Name it with {flag(role)}{OTHER_LAYOUTS.get(role, '')}"
         )
-    if len(found) > 1 and (role == "label" or not interchangeable([table[n] for n in found])):
-        raise _several(role, found)
+    if len(found) > 1 and (role == "label" or not all(decides(table, n, *found) for n in found)):
+        raise names.several_columns(role, found)
     return found[0]
-
-
-def _check_rivals(table: Table, chosen: dict[str, str], guessed: list[str]) -> None:
-    """A usual name wins over a vaguer one only if that other column adds nothing to it."""
-    free = [name for name in table.names if name not in chosen.values()]
-    vague = {
-        "task": [n for n in names.VAGUE_TASK if n.endswith("id") and n not in ("id", "questionid")],
-        "label": ["class", "category", "labels", "sentiment", "decision"],
-    }
-    for role in guessed:
-        known = [table[chosen[own]] for own in dict.fromkeys(["task", role])]
-        rivals = [
-            name
-            for name in called(free, vague[role])
-            if not any(decides(column, table[name]) for column in known)
-        ]
-        if rivals:
-            raise _several(role, [chosen[role], *rivals])
-
-
-def _several(role: str, columns: list[str]) -> WaumError:
-    return WaumError(
-        f"several columns could be the {role}: {listing(columns)}; pick one with {flag(role)}"
-    )
-
-
-def interchangeable(columns: list[Text]) -> bool:
-    """Whether these columns are different names for the same things."""
-    together = n_distinct(*columns)
-    return all(n_distinct(column) == together for column in columns)

@@ -1,5 +1,6 @@
-"""Find each task among the ids of a feature table, or among the names of image files."""
+"""Find each task among a table's ids or the names of image files, or else by its position."""
 
+import logging
 import re
 import unicodedata
 from collections import defaultdict
@@ -7,11 +8,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
+from numpy.typing import NDArray
+
 from waum.errors import WaumError
-from waum.formats.names import flag, listing, quoted
+from waum.formats.names import flag, listing, quoted, warn
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm")
+PICTURE = re.compile(f".*({'|'.join(map(re.escape, SUFFIXES))})([?#].*)?", re.IGNORECASE)
 UPLOAD = re.compile(r"(?:.*/)?upload/[0-9]+/[0-9a-f]{8}-(.+)")  # Label Studio renames its uploads
+
+log = logging.getLogger("waum")
 
 
 def _exact(name: str) -> str:
@@ -41,16 +48,23 @@ def _caseless(name: str) -> str:
     return _stem(name).casefold()
 
 
+def as_uploaded(name: str) -> str:
+    """Label Studio stores `IMG 000 (1).jpg` as `0a1b2c3d-IMG_000_1.jpg`."""
+    return re.sub(r"^[0-9a-f]{8}-|[^-\w.]", "", _file(name).replace(" ", "_"))
+
+
 def _last_number(name: str) -> str:
     return digits[1] if (digits := re.search(r"(?<![0-9])0*([0-9]{1,18})$", _stem(name))) else ""
 
 
 RULES: list[tuple[str, Callable[[str], str]]] = [
     ("id", _exact),
+    ("id, as waum writes it", lambda name: _exact(name).lstrip("'")),
     ("folder and file name", _folder_and_file),
     ("file name", _file),
     ("name without its extension", _stem),
     ("name in any letter case", _caseless),
+    ("name as Label Studio stores it", as_uploaded),
 ]
 
 
@@ -96,4 +110,29 @@ def match(
     raise WaumError(
         f"the tasks {listing([owner[at[0]], task])} both match {quoted(names[at[0]])}; "
         f"each needs its own {what}"
+    )
+
+
+def by_position(ids: NDArray[Any], n_rows: int, what: str) -> NDArray[np.intp]:
+    """Without ids, a task's row is its number; or else its rank among the sorted ids."""
+    numbered = ids.dtype.kind in "iu" and ids.min() >= 0
+    otherwise = "give a table with an id column"
+    if numbered and ids.max() < n_rows:
+        how = f"{what} have no ids, so task n takes row n (from 0) of the {n_rows:,}"
+        if ids.min() == 1:
+            warn(f"the {how}; if task 1 is the first row, {otherwise}")
+        else:
+            log.info(f"The {how}.")
+        return ids
+    if n_rows == len(ids):
+        warn(
+            f"the {what} have no ids, so their rows must follow the sorted task ids: "
+            f"{listing(ids, 4)}; if they do not, {otherwise}"
+        )
+        return np.arange(n_rows)
+    beyond = ids[ids >= n_rows] if numbered and ids.min() == 0 else ids[n_rows:]
+    lacking = f", so there are none for the task {listing(beyond, 5)}" if len(beyond) else ""
+    raise WaumError(
+        f"it has {n_rows:,} rows and no ids, but the votes have {len(ids):,} tasks{lacking}; "
+        f"give one row per task, or {otherwise}"
     )

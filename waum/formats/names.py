@@ -1,12 +1,13 @@
 """What people call their columns, and how a message asks them to pick one."""
 
-import logging
 import re
+import shlex
 import unicodedata
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 
 
 def _with_ids(words: str) -> list[str]:
@@ -18,6 +19,7 @@ TASK = _with_ids("task item example sample instance subject object image img fil
 TASK += ["imageurl", "imgurl", "imagepath", "filepath", "unitid", "hitid", "uid"]
 VAGUE_TASK = _with_ids("question song audio video clip photo picture sentence tweet")
 VAGUE_TASK += ["url", "path", "textid", "text", "id", "index", "idx", "name"]
+IDS = [*TASK, "id", *VAGUE_TASK]
 WORKER = _with_ids("worker annotator rater labeler labeller coder judge reviewer contributor")
 WORKER += _with_ids("turker voter assessor observer participant user") + ["completedby"]
 LABEL = ["label", "answer", "response", "vote", "annotation", "rating", "choice", "judgment"]
@@ -25,10 +27,8 @@ LABEL += ["judgement"]
 VAGUE_LABEL = ["class", "category", "labels", "labelid", "labelname", "classid", "classname"]
 VAGUE_LABEL += ["sentiment", "output", "value", "tag", "grade", "decision"]
 TRUTH = re.compile(r"(gold|golden|true|correct|expected)(label|class|answer|category|standard)?")
-REMARK = re.compile(r".*(comment|feedback|remark)s?|notes?|submit(button)?")
-DERIVED = re.compile(r"(majority|consensus|mv|final)(vote|label)?|fold|split")  # no one's votes
-
-log = logging.getLogger("waum")
+NO_HEADER = "--no-header (in Python, header=False)"
+IN_ROWS = "--workers-in-rows (in Python, workers_in_rows=True)"
 
 
 def key(name: str) -> str:
@@ -38,6 +38,10 @@ def key(name: str) -> str:
 
 def is_truth(name: str) -> bool:
     return bool(TRUTH.fullmatch(key(name))) or key(name) in ("truth", "groundtruth", "gt")
+
+
+def is_remark(name: str) -> bool:
+    return bool(re.fullmatch(r".*(comment|feedback|remark)s?|notes?|submit(button)?", key(name)))
 
 
 def is_index(name: str) -> bool:
@@ -50,8 +54,16 @@ def called(names: Iterable[str], usual: Sequence[str]) -> list[str]:
     return sorted((n for n in names if key(n) in usual), key=lambda n: usual.index(key(n)))
 
 
-def flag(option: str) -> str:
-    return f"--{option.replace('_', '-')} (in Python, {option}=)"
+def flag(option: str, *values: str) -> str:
+    """An option as the command and as Python spell it, with each value that it may take."""
+    typed = f"--{option.replace('_', '-')}"
+    words = [shlex.quote(" ".join(value.split())) for value in values[:6]]
+    choices = " or ".join(typed + ("=" if word[0] == "-" else " ") + word for word in words)
+    return f"{choices or typed} (in Python, {option}=)"
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, WaumWarning, stacklevel=3)
 
 
 def quoted(value: Any) -> str:
@@ -61,13 +73,6 @@ def quoted(value: Any) -> str:
 
 def counted(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 else "es" if noun.endswith("s") else "s")
-
-
-def tell_columns(task: str, worker: str, label: str) -> None:
-    log.info(
-        f"The task is in {quoted(task)}, the worker in {quoted(worker)} and the label in "
-        f"{quoted(label)}."
-    )
 
 
 def listing(values: Iterable[Any], most: int = 12) -> str:
@@ -93,11 +98,20 @@ def pick(what: str, option: str, names: Iterable[str], wanted: str | None) -> st
     if not names:
         raise WaumError(f"it holds no {what} that was answered with a class")
     if len(names) > 1:
-        raise WaumError(f"it holds several {what}s: {listing(names)}; pick one with {flag(option)}")
+        raise WaumError(
+            f"it holds several {what}s: {listing(names)}; pick one with {flag(option, *names)}"
+        )
     return names[0]
+
+
+def several_columns(role: str, columns: Sequence[str]) -> WaumError:
+    return WaumError(
+        f"several columns could be the {role}: {listing(columns)}; "
+        f"pick one with {flag(role, *columns)}"
+    )
 
 
 def without_remarks(questions: Iterable[str]) -> list[str]:
     """A box for comments is not a question, unless it is all there is."""
     questions = list(questions)
-    return [name for name in questions if not REMARK.fullmatch(key(name))] or questions
+    return [name for name in questions if not is_remark(name)] or questions

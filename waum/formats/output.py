@@ -1,17 +1,19 @@
 """Write result tables, quickly, and so that a spreadsheet never runs a user's text as a formula."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from waum.errors import WaumError
-from waum.formats.table import NUMBER, Text, as_text
+from waum.formats.cells import NUMBER
 
 SUFFIXES = {".tsv": "\t", ".tab": "\t"}
-FORMULA = r"^\s*[=+\-@＝＋－＠]"
+FORMULA = r"^'*\s*[=+\-@＝＋－＠]"
 DECIMALS = 9
 BLOCK = 2**20  # cells written at a time
 
@@ -31,7 +33,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
 
 def write_csv(frame: pd.DataFrame, stream: BinaryIO, separator: str = ",") -> None:
-    header = _inert(as_text(map(str, frame.columns)), separator)
+    header = _inert(frame.columns, separator)
     stream.write(separator.join(header.to_pylist()).encode() + b"\n")
     step = max(BLOCK // frame.shape[1], 256)
     for start in range(0, len(frame), step):
@@ -41,17 +43,17 @@ def write_csv(frame: pd.DataFrame, stream: BinaryIO, separator: str = ",") -> No
         stream.write("\n".join(lines.to_pylist()).encode() + b"\n")
 
 
-def _cells(column: pd.Series, separator: str) -> Text:
+def _cells(column: pd.Series, separator: str) -> pa.Array:
     if column.dtype.kind == "b":
         return pc.if_else(pa.array(column), "True", "False")
     if column.dtype.kind in "iuf":
         return pa.array(column.round(DECIMALS), from_pandas=True).cast(pa.string())
-    text = column.astype(object).where(column.notna(), "")
-    return _inert(as_text(map(str, text)), separator).combine_chunks()
+    return _inert(column.astype(object).where(column.notna(), ""), separator)
 
 
-def _inert(text: Text, separator: str) -> Text:
+def _inert(cells: Iterable[Any], separator: str) -> pa.Array:
     """An apostrophe before what would start a formula, and quotes where CSV needs them."""
+    text = pa.array(map(str, cells), pa.string())
     formula = pc.and_not(
         pc.match_substring_regex(text, FORMULA), pc.match_substring_regex(text, NUMBER)
     )
@@ -60,3 +62,8 @@ def _inert(text: Text, separator: str) -> Text:
     special = pc.match_substring_regex(text, f'["\r\n\t;{separator}]')
     inside = pc.replace_substring(text, '"', '""')
     return pc.if_else(special, pc.binary_join_element_wise('"', inside, '"', ""), text)
+
+
+def unescaped(cell: str) -> str:
+    """A cell that `write_csv` wrote, without the apostrophe that it added."""
+    return cell.removeprefix("'") if re.match(FORMULA, cell) else cell

@@ -77,9 +77,8 @@ def _rgb(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
-def find_pictures(source: str | os.PathLike[str], votes: Votes) -> Pictures:
-    """Each task's picture, by its name, anywhere under `source`."""
-    source = Path(source)
+def list_pictures(source: Path) -> Pictures:
+    """Every picture in a folder or a zip file, or in the one zip file of a folder, sorted."""
     with reading(source):
         if source.is_dir():
             files = _files(source)
@@ -89,20 +88,27 @@ def find_pictures(source: str | os.PathLike[str], votes: Votes) -> Pictures:
             with damaged("zip file"), zipfile.ZipFile(source) as archive:
                 files = [name for name in archive.namelist() if not name.endswith("/")]
         files = sorted(name for name in files if not is_hidden(name))
-        names = [name for name in files if name.lower().endswith(SUFFIXES)]
+        if names := [name for name in files if name.lower().endswith(SUFFIXES)]:
+            return Pictures(source, names)
         archives = [name for name in files if name.lower().endswith(".zip")]
-        if names or len(archives) != 1 or not source.is_dir():
-            if not names:
-                raise WaumError(
-                    f"it holds no images ({' '.join(SUFFIXES)}); files: {listing(files, 3)}"
-                )
-            found, rule = _matched(votes, names)
-            spare = len(names) - len(set(found))
-            unused = f"; images without votes: {spare:,}" if spare else ""
-            example = f"the task {quoted(votes.task_ids[0])} is {quoted(names[found[0]])}"
-            log.info(f"Images are matched by {rule}: {example}{unused}.")
-            return Pictures(source, [names[at] for at in found])
-    return find_pictures(source / archives[0], votes)
+        if len(archives) != 1 or not source.is_dir():
+            raise WaumError(
+                f"it holds no images ({' '.join(SUFFIXES)}); files: {listing(files, 3)}"
+            )
+    return list_pictures(source / archives[0])
+
+
+def find_pictures(source: str | os.PathLike[str], votes: Votes) -> Pictures:
+    """Each task's picture, by its name, anywhere under `source`."""
+    pictures = list_pictures(Path(source))
+    with reading(pictures.source):
+        found, rule = _matched(votes, pictures.names)
+    names = [pictures.names[at] for at in found]
+    spare = len(pictures) - len(set(found))
+    unused = f"; images without votes: {spare:,}" if spare else ""
+    example = f"the task {quoted(votes.task_ids[0])} is {quoted(names[0])}"
+    log.info(f"Images are matched by {rule}: {example}{unused}.")
+    return Pictures(pictures.source, names)
 
 
 def _matched(votes: Votes, names: list[str]) -> tuple[list[int], str]:

@@ -1,220 +1,210 @@
-"""Table: named columns whose cells stay as they were written, whatever file they came from."""
-
-from __future__ import annotations
+"""From what `load` opened to a *table*: a DataFrame of cells, with named columns."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import islice, zip_longest
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
+import pandas as pd
 
 from waum.errors import WaumError
 from waum.formats import limits
-from waum.formats.names import find, key, listing, quoted
+from waum.formats.cells import TEXT, as_cell, as_text, is_number
+from waum.formats.load import IsHeader, head, load
+from waum.formats.names import NO_HEADER, find, key, listing, quoted
+from waum.formats.output import unescaped
+from waum.formats.source import reading
 
-Text: TypeAlias = pa.ChunkedArray  # of strings, with "" for a blank cell
-Row = tuple[int, list[str]]  # a row's number in its file, and its cells
-IsHeader = Callable[[list[str]], bool]
-
-HEAD_ROWS = 60  # the header is looked for among this many filled rows
-PADDING = " \t\r\n\0\x1a\xa0\u200b\u3000\ufeff"
-NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+REPEATED_NAME = " (column "  # a name that the header has already is followed by its position
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """`rows` are the rows' numbers in the file, and `hollow` those of the rows of blank cells,
-    which are not kept. `unended` says that the last row had no line end."""
+def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
+    """These columns of a table that waum wrote, and that a spreadsheet may have saved since."""
 
-    names: list[str]
-    columns: list[pa.ChunkedArray]
-    rows: NDArray[np.int64]
-    notes: dict[str, int] = field(default_factory=dict)
-    separator: str | None = None
-    unended: bool = False
-    hollow: Sequence[int] = ()
+    def is_header(row: list[str]) -> bool:
+        return has(row, *columns)
 
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def has(self, *names: str) -> bool:
-        return {key(name) for name in names} <= {key(name) for name in self.names}
-
-    def name(self, wanted: str) -> str:
-        """The column's name as the file spells it."""
-        if (name := find(wanted, dict.fromkeys(self.names))) is None:
-            raise WaumError(
-                f"the column {quoted(wanted)} is missing; the columns are {listing(self.names)}"
-            )
-        if self.names.count(name) > 1:
-            raise WaumError(f"the column {quoted(name)} appears twice")
-        return name
-
-    def __getitem__(self, wanted: str) -> Text:
-        return self.text(self.names.index(self.name(wanted)))
-
-    def text(self, position: int) -> Text:
-        column = self.columns[position]
-        if column.type == pa.string() and not column.null_count:
-            return column
-        try:
-            if pa.types.is_floating(column.type):
-                column = pc.if_else(pc.is_nan(column), None, column)
-                if pc.all(pc.and_(pc.equal(pc.floor(column), column), _small(column))).as_py():
-                    column = column.cast(pa.int64())
-            if pa.types.is_boolean(column.type):
-                column = pc.if_else(column, "True", "False")
-            return pc.utf8_trim(column.cast(pa.string()).fill_null(""), PADDING)
-        except pa.ArrowException:
-            name = quoted(self.names[position])
-            raise WaumError(f"the column {name} holds {column.type}, not text or numbers") from None
-
-    def prefixed(self, prefix: str) -> dict[str, str]:
-        """The columns that start with `prefix`, under the rest of their names."""
-        return {n[len(prefix) :]: n for n in self.names if n.casefold().startswith(prefix)}
-
-    def where(self, mask: NDArray[np.bool_]) -> Table:
-        if mask.all():
-            return self
-        columns = [column.filter(pa.array(mask)) for column in self.columns]
-        return replace(self, columns=columns, rows=self.rows[mask])
-
-    def with_gaps(self, start: int) -> Table:
-        """The same table, from a file in which every missing row number is a row of blank cells."""
-        gaps = np.setdiff1d(np.arange(start, self.rows.max(initial=0)), self.rows)
-        return replace(self, hollow=gaps.tolist())
-
-    def headless(self) -> Table:
-        """The same table, when what was taken for its header is its first row."""
-        columns = [
-            pa.chunked_array([[name], *self.text(j).chunks], pa.string())
-            for j, name in enumerate(self.names)
-        ]
-        first = self.rows[0] - 1 if len(self) else 1
-        names = [str(j) for j in range(len(columns))]
-        return replace(self, names=names, columns=columns, rows=np.r_[first, self.rows])
+    with reading(path):
+        table = as_table(load(path, is_header), is_header, Counter())
+        cells = {name: column(table, name).map(unescaped) for name in columns}
+    return pd.DataFrame(cells, dtype=str)[filled_rows(table)].reset_index(drop=True)
 
 
-def _small(numbers: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.less(pc.abs(numbers), 2.0**53)
+def as_table(content: Any, is_header: IsHeader, notes: Counter[str]) -> pd.DataFrame:
+    """`notes` counts the rows left out: titles, repeated headers and a last row of totals."""
+    if not isinstance(content, pd.DataFrame):
+        return from_records(pandas_records(content, is_header) or as_list(content))
+    if not is_grid(content):
+        return pd.DataFrame({name: as_text(cells) for name, cells in content.items()}, copy=False)
+    at = _header_row(content, is_header)
+    notes["rows above the header left out"] += list(head(content)).index(at)
+    header, rows = content.loc[at], content.loc[at + 1 :]
+    if (too_long := filled_rows(rows.loc[:, header.isna()].fillna(""))).any():
+        row = rows.index[too_long.argmax()]
+        raise WaumError(
+            f"row {row} has {rows.loc[row].count()} cells but the header has {header.count()}; "
+            "a value that holds the separator must be in quotes"
+        )
+    columns = {}
+    for j, name in enumerate(header.dropna()):
+        cells = rows[j].fillna("")
+        if name or (cells != "").any():
+            columns[f"{name}{REPEATED_NAME}{j + 1})" if name in columns else name] = cells
+    table = pd.DataFrame(columns, copy=False)
+    again = table[table.iloc[:, 0] == table.columns[0]]
+    again = again.index[(again == list(table)).all(axis=1) & (not all(map(is_number, table)))]
+    totals = _row_of_totals(table)
+    notes.update({"repeated headers left out": len(again), "rows of totals left out": len(totals)})
+    return table.drop([*again, *totals]) if len(again) or totals else table
 
 
-def as_text(cells: Iterable[str]) -> Text:
-    try:
-        return pa.chunked_array([pa.array(cells, pa.string())], pa.string())
-    except UnicodeError:
-        raise WaumError("it holds text that is not valid Unicode") from None
+def without_header(grid: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
+    """Every row below the titles, in columns numbered from 1."""
+    if not is_grid(grid):
+        raise WaumError("JSON and Parquet name their columns, so it is not a file without a header")
+    if titles := _titles(grid):
+        notes["titles left out"] += len(titles)
+        grid = grid.drop(titles).dropna(axis=1, how="all")
+    if grid.attrs.get("separator") == " " and (short := grid.iloc[:, -1].isna()).any():
+        row = short.idxmax()
+        cell = grid.loc[row].count() + 1
+        raise WaumError(f"row {row}: cell {cell} of the matrix's {grid.shape[1]} is missing")
+    return grid.fillna("").set_axis([str(j + 1) for j in range(grid.shape[1])], axis=1)
 
 
-def mask(condition: Any) -> NDArray[np.bool_]:
-    return np.asarray(condition.to_numpy(zero_copy_only=False), dtype=bool)
+def is_grid(content: Any) -> bool:
+    return isinstance(content, pd.DataFrame) and not any(isinstance(j, str) for j in content)
 
 
-def filled(column: Text) -> NDArray[np.bool_]:
-    return mask(pc.not_equal(column, ""))
+def first_row(grid: pd.DataFrame) -> list[str]:
+    """The cells of the first row below the titles."""
+    return list(head(grid).values())[len(_titles(grid))]
 
 
-def among(column: Text, *words: str) -> NDArray[np.bool_]:
-    """Which cells are one of these lower-case words, in any letter case."""
-    return mask(pc.is_in(pc.utf8_lower(column), pa.array(words, pa.string())))
-
-
-def n_distinct(*columns: Text) -> int:
-    """How many different rows these columns have."""
-    names = [str(j) for j in range(len(columns))]
-    return len(pa.table(list(columns), names).group_by(names, use_threads=False).aggregate([]))
-
-
-def decides(column: Text, other: Text) -> bool:
-    """Whether rows that agree in `column` always agree in `other`."""
-    return n_distinct(column, other) == n_distinct(column)
-
-
-def is_number(cell: str) -> bool:
-    try:
-        float(cell)
-    except ValueError:
-        return False
-    return True
-
-
-def header_row(head: Sequence[Row], is_header: IsHeader) -> int:
-    """Where the header is among the first filled rows: below any title or export details.
-
-    It is the fullest row with names that a reader knows. Failing that, it is the first row that
-    names the columns in use, of which the first may be nameless, as row names are.
-    """
-    rows = [[cell.strip(PADDING) for cell in cells] for _, cells in head]
-    sizes = [sum(map(bool, cells)) for cells in rows]
-    least = min(3, np.median(sizes))  # two cells above a wider table are a detail: "User, Name"
-    if known := [at for at, cells in enumerate(rows) if sizes[at] >= least and is_header(cells)]:
+def _header_row(grid: pd.DataFrame, is_header: IsHeader) -> int:
+    """The fullest row with names that a reader knows. Failing that, the first row that names the
+    columns in use, of which the first may be nameless, as row names are."""
+    titles, rows = _titles(grid), head(grid)
+    sizes = {number: sum(map(bool, cells)) for number, cells in rows.items()}
+    least = min(3, np.median(list(sizes.values())))  # two cells above a wider table are a detail
+    if known := [n for n, cells in rows.items() if sizes[n] >= least and is_header(cells)]:
         return max(known, key=sizes.__getitem__)
-    used = Counter(j for cells in rows for j, cell in enumerate(cells) if cell)
+    used = Counter(j for cells in rows.values() for j, cell in enumerate(cells) if cell)
     needed = sorted(j for j, count in used.items() if count > 1)[1:]
-    for position, cells in enumerate(rows):
-        named = [j for j in needed if j < len(cells) and cells[j]]
-        if len(named) == len(needed) or len(named) > max(2, 0.7 * len(needed)):
-            return position
-    return 0
+    for number, cells in rows.items():
+        named = sum(j < len(cells) and cells[j] != "" for j in needed)
+        enough = named == len(needed) or named > max(2, 0.7 * len(needed))
+        is_title = number in titles and grid.attrs.get("separator") == " "
+        if not is_title and (enough or set(cells) - {""} <= _below(rows, number)):
+            return number
+    return min(rows)
 
 
-def has_content(row: Row) -> bool:
-    return bool("".join(row[1]).strip(PADDING))
+def _titles(grid: pd.DataFrame) -> list[int]:
+    """The first rows, while they are comments, or words of their own in a line of odd length."""
+    if not (rows := head(grid)):
+        raise WaumError("it is empty")
+    titles: list[int] = []
+    usual = [len(cells) for cells in list(rows.values())[1:][-2:]]
+    for number, cells in list(rows.items())[:-1]:
+        words = {cell for cell in cells if cell and not is_number(cell)}
+        is_odd = len(cells) not in usual and words and words.isdisjoint(_below(rows, number))
+        if not (is_odd or (cells[0] == "#" and grid.attrs.get("separator") == " ")):
+            break
+        titles.append(number)
+    return titles
 
 
-def from_rows(header: list[str], rows: Iterable[Row], above: int = 0) -> Table:
-    """Gather rows into columns. A short row ends in blank cells; a long one is an error."""
-    width, rows = len(header), iter(rows)
-    chunks: list[list[pa.Array]] = [[] for _ in header]
-    numbers, count = [np.empty(0, np.int64)], 0
-    while batch := list(islice(rows, 1 + 200_000 // width)):
-        limits.check_shape(count := count + len(batch), width)
-        for number, cells in batch:
-            if len(cells) > width and has_content((number, cells[width:])):
-                raise WaumError(
-                    f"row {number} has {len(cells)} cells but the header has {width}; "
-                    "a value that holds the separator must be in quotes"
-                )
-        columns = zip_longest(header, *(cells[:width] for _, cells in batch), fillvalue="")
-        for chunk, column in zip(chunks, columns, strict=True):
-            chunk.extend(as_text(column[1:]).chunks)
-        numbers.append(np.array([number for number, _ in batch]))
-    text = [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
-    return tidy(header, text, np.concatenate(numbers), above)
+def _below(rows: dict[int, list[str]], number: int) -> set[str]:
+    return {cell for later, cells in rows.items() if later > number for cell in cells}
 
 
-def tidy(header: list[str], columns: list[Text], rows: NDArray[np.int64], above: int) -> Table:
-    """Trim the cells. Drop empty rows, nameless empty columns, repeated headers and totals."""
-    names, kept = [], []
-    some, again = np.zeros(len(rows), bool), np.ones(len(rows), bool)
-    for name in header:
-        name, column = name.strip(PADDING), pc.utf8_trim(columns.pop(0), PADDING)
-        if (there := filled(column)).any() or name:
-            names.append(name)
-            kept.append(column)
-            some |= there
-            if again.any():
-                again &= mask(pc.equal(column, name))
-    if len(set(names)) < len(names) or all(is_number(name) for name in names if name):
-        again[:] = False  # not a header after all: rows of a matrix may well be alike
-    if total := some.any() and _is_total(kept, last := int(np.flatnonzero(some)[-1])):
-        some[last] = False
-    notes = {
-        "rows above the header left out": above,
-        "repeated headers left out": again.sum(),
-        "rows of totals left out": total,
-    }
-    return Table(names, kept, rows, {k: int(n) for k, n in notes.items() if n}).where(some & ~again)
+def _row_of_totals(table: pd.DataFrame) -> list[int]:
+    """The last row, if it is the word "Total", found nowhere above it, and then only numbers."""
+    for number, cells in list(head(table.iloc[:-20:-1]).items())[:1]:
+        word, *rest = filter(None, cells)
+        if key(word) in ("total", "totals", "grandtotal") and all(map(is_number, rest)):
+            return [number] if (table.iloc[:, cells.index(word)] == word).sum() == 1 else []
+    return []
 
 
-def _is_total(columns: list[Text], row: int) -> bool:
-    """Whether this row is the word "Total", found nowhere above it, and then only numbers."""
-    (column, word), *rest = [(c, cell) for c in columns if (cell := c[row].as_py())]
-    if key(word) not in ("total", "totals", "grandtotal") or pc.index(column, word).as_py() < row:
-        return False
-    return all(is_number(cell) for _, cell in rest)
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def from_records(records: list[Any]) -> pd.DataFrame:
+    """A list of flat JSON objects, as a table with a row for each."""
+    if not all(isinstance(record, dict) for record in records):
+        raise WaumError("a JSON list must hold objects: a task of Label Studio, or a vote, each")
+    names = dict.fromkeys(name for record in records for name in record)
+    limits.check_shape(len(records), len(names))
+    columns = {as_cell(name): [as_cell(record.get(name)) for record in records] for name in names}
+    return pd.DataFrame(columns, range(1, len(records) + 1), dtype=TEXT)
+
+
+def pandas_records(content: Any, is_header: IsHeader) -> list[Any] | None:
+    """The rows of a table that pandas wrote as one JSON object, or None for any other JSON."""
+    if not isinstance(content, dict):
+        return None
+    parts, rows = list(content.values()), content.get("data")
+    if isinstance(rows, list) and "schema" in content:
+        return rows
+    try:
+        if isinstance(rows, list) and "columns" in content:
+            return [dict(zip(content["columns"], row, strict=True)) for row in rows]
+        if len(parts) <= 200 and is_header(list(content)):
+            return pd.DataFrame(dict(content), dtype=object).to_dict("records")
+    except (TypeError, ValueError):
+        return [content]
+    return parts if parts and isinstance(parts[0], dict) and is_header(list(parts[0])) else None
+
+
+def column_name(table: pd.DataFrame, wanted: str) -> str:
+    """The column's name as the file spells it."""
+    if (name := find(wanted, table)) is None:
+        numbered = f". Columns have numbers, from 1, only with {NO_HEADER}"
+        raise WaumError(
+            f"the column {quoted(wanted)} is missing; the columns are {listing(table, 40)}"
+            + (numbered if wanted.isdigit() and "1" not in table else "")
+        )
+    if any(other.startswith(name + REPEATED_NAME) for other in table):
+        raise WaumError(f"the column {quoted(name)} appears twice")
+    return name
+
+
+def column(table: pd.DataFrame, wanted: str) -> pd.Series:
+    return table[column_name(table, wanted)]
+
+
+def has(header: Any, *names: str) -> bool:
+    return set(map(key, names)) <= set(map(key, header))
+
+
+def prefixed(header: Any, prefix: str) -> dict[str, str]:
+    """The columns that start with `prefix`, under the rest of their names."""
+    return {name[len(prefix) :]: name for name in header if name.casefold().startswith(prefix)}
+
+
+def among(table: pd.DataFrame, name: str, *words: str) -> np.ndarray:
+    """The rows in which this column, if there is one, is one of these lower-case words."""
+    if not has(table, name):
+        return np.zeros(len(table), bool)
+    return column(table, name).str.lower().str.rstrip(".").isin(words).to_numpy(bool)
+
+
+def is_used(cells: pd.Series) -> bool:
+    return bool((cells != "").any())
+
+
+def filled_rows(table: pd.DataFrame) -> np.ndarray:
+    return (table != "").to_numpy(bool).any(axis=1)
+
+
+def n_distinct(table: pd.DataFrame, *names: str) -> int:
+    """How many different rows these columns have."""
+    return int((~table.duplicated(list(set(names)))).sum())
+
+
+def decides(table: pd.DataFrame, name: str, *others: str) -> bool:
+    """Whether rows that agree in the column `name` always agree in the others."""
+    return n_distinct(table, name, *others) == n_distinct(table, name)

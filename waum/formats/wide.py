@@ -1,203 +1,205 @@
-"""A row per task and a column per worker: cleanlab's table, and the bare matrix of answers.txt."""
+"""Tables with a vote in each cell: a row per task and a column per worker, with or without a
+header. `survey.py` reads the reverse."""
 
 import logging
-import warnings
+import re
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
-from waum.errors import WaumError, WaumWarning
+from waum.errors import WaumError
 from waum.formats import names
-from waum.formats.ballots import Ballots, Request
-from waum.formats.names import called, flag, listing, quoted
-from waum.formats.table import Table, Text, as_text, filled, is_number, mask, n_distinct
+from waum.formats.cells import TEXT, is_number
+from waum.formats.names import IN_ROWS, NO_HEADER, called, flag, key, listing, quoted, warn
+from waum.formats.raw_votes import RawVotes, Request
+from waum.formats.table import REPEATED_NAME, column_name, filled_rows, first_row, n_distinct
 
-MAYBE_NO_VOTE = {"-1", "-1.0", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "<NA>", "-"}
+MAYBE_NO_VOTE = {"-1", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "<NA>", "-", "*"}
+DERIVED = re.compile(r"(majority|consensus|mv|final)(vote|label)?|fold|split")  # no one's votes
 
 log = logging.getLogger("waum")
 
 
-def is_matrix(table: Table) -> bool:
-    """Whether the first row is votes already, and not a header of numbered workers."""
-    first = table.names
-    if table.separator is None or not all(map(is_number, first)):
+def read(table: pd.DataFrame, request: Request) -> RawVotes:
+    """A row per task, under a header that names the workers."""
+    forced, first, foreign = request.format is not None, table.columns[0], foreign_columns(table)
+    named = called(table, names.IDS) if request.task is None else [column_name(table, request.task)]
+    ids = named[0] if named else first if names.is_index(first) else None
+    if ids is None and first in foreign and len(values(table[first])) > 1:
+        ids = first
+    aside = [name for name in [first] if names.is_index(name)]
+    if not forced:
+        aside += [n for n in table if names.is_truth(n) or DERIVED.fullmatch(key(n))] + foreign
+    workers = [name for name in table if name != ids and name not in aside]
+    labels = set().union(*(values(table[name]) for name in workers))
+    numbered = _counts_up(workers) or (all(map(is_number, workers)) and (named or forced))
+    is_votes = set(workers) <= labels and not numbered
+    if workers and (is_votes or any(not name or REPEATED_NAME in name for name in workers)):
+        header = [name.partition(REPEATED_NAME)[0] for name in table]
+        raise _missing_header(table, header, "the header seems missing, or names a worker twice")
+    doubt = ids is None and ((len(workers) == 2 and foreign) or _looks_long(table))
+    if not workers or (not forced and (len(workers) < 2 or doubt)):
+        raise _unknown(table)
+    if ids is not None and len(twice := table[ids][table[ids].duplicated() & (table[ids] != "")]):
+        rows = table.index[table[ids] == twice.iloc[0]]
+        raise _unknown(
+            table, f"rows {rows[0]} and {rows[1]} are both for {quoted(twice.iloc[0])}, so "
+        )
+
+    if ids == first and not (named or names.is_index(first)) and values(table[ids]) & labels:
+        warn(f"{quoted(ids)} is taken for the task ids, not a worker; see {flag('task')}")
+    if dropped := [n for n in table if n != ids and n in aside and not names.is_index(n)]:
+        warn(f"to read {listing(dropped)} as workers too, add {flag('format', 'wide')}")
+    if truths := [name for name in workers if names.is_truth(name)]:
+        warn(f"{listing(truths)} is read as a worker, though its name suggests true labels")
+    if not forced and len(table) > 3 and len(labels) > 2 and _are_counts(table[workers]):
+        warn(
+            f"every row has the same sum, as counts of votes do, but {listing(workers, 3)} are "
+            "read as workers and the numbers as their labels; counts cannot be read"
+        )
+    return melt(table, ids, workers, request)
+
+
+def is_matrix(grid: pd.DataFrame) -> bool:
+    """Whether the first row is all numbers, and votes rather than a header of numbered workers."""
+    first = first_row(grid)
+    if not all(map(is_number, first)):
         return False
-    if table.separator == " " or len(set(first)) < len(first) or min(map(float, first)) < 0:
+    if grid.attrs.get("separator") == " " or len(set(first)) < len(first) or "-1" in first:
         return True
-    if [float(name) - float(first[0]) for name in first] == list(range(len(first))):
-        return False
-    return set(first) <= set().union(*(_values(column) for column in table.columns))
+    return not _counts_up(first) and set(first) <= set().union(*(values(grid[j][1:]) for j in grid))
 
 
-def read_matrix(table: Table, request: Request) -> Ballots:
-    """Tasks and workers are numbered from 0, and −1 is no vote."""
-    table = table.headless()
-    columns = []
-    for j, column in enumerate(table.columns):
-        cells = pc.unique(column).to_pylist()
-        for cell in cells:
-            if not is_number(cell) and (cell or table.separator == " "):
-                row = table.rows[pc.index(column, cell).as_py()]
-                problem = f"holds {quoted(cell)}, not a number" if cell else "is missing"
-                raise WaumError(
-                    f"row {row}: cell {j + 1} of the matrix's {len(table.names)} {problem}"
-                )
-        numbers = [float(cell or "nan") for cell in cells]
-        labels = ["" if n == -1 or n != n else f"{n:.15g}" for n in numbers]
-        columns.append(as_text(labels).take(pc.index_in(column, pa.array(cells, pa.string()))))
-    strange = len(columns) <= 4 and len(table) >= 10 and _strangers(table, columns)
-    if not request.forced and (len(columns) < 2 or strange or _looks_long(columns)):
-        raise WaumError(
-            "it has no header, and its columns do not look like workers' votes. If it has a row "
-            "per vote, add a first line such as task,worker,label; if it is a tasks × workers "
-            f"matrix, set {flag('format')} to 'matrix'"
-        )
-    return _with_hollow_rows(_melt(table, _row_numbers(table), table.names, columns), table)
+def read_matrix(table: pd.DataFrame, request: Request) -> RawVotes:
+    """A table without a header. Tasks and workers are numbered from 0, and −1 is no vote."""
+    wanted = request.worker if request.workers_in_rows else request.task
+    ids = None if wanted is None else column_name(table, wanted)
+    cells = table.drop(columns=[] if ids is None else [ids])
+    if request.format is None:
+        foreign = foreign_columns(cells) if ids is not None or len(table) >= 5 else []
+        has_ids = any(len(values(cells[name])) > 2 for name in foreign)
+        if cells.shape[1] < 2 or has_ids or _looks_long(table):
+            raise _missing_header(
+                table, table.iloc[0].tolist(), "it has no header, or it seems missing"
+            )
+    written = set().union(*(cells[name].unique() for name in cells))
+    label = {cell: cell for cell in written}
+    if all(is_number(cell) for cell in written if cell):  # numpy.savetxt writes 1.000e+00 and nan
+        label = {cell: f"{float(cell or 'nan'):.15g}".replace("nan", "") for cell in written}
+    if "-1" in label.values() and "-1" not in request.classes:
+        if "" in written or len(set(label.values())) < 3:
+            warn(f"-1 is read as no vote; if it is a class, list it with {flag('classes')}")
+        label = {cell: "" if name == "-1" else name for cell, name in label.items()}
+    numbered = {str(j): cells[name] for j, name in enumerate(cells)}
+    for j, column in numbered.items():
+        codes, distinct = pd.factorize(column)
+        numbered[j] = pd.Series(distinct.map(label).astype(TEXT).take(codes), table.index)
+    with_ids = numbered if ids is None else {f"column {ids}": table[ids]} | numbered
+    raw = melt(pd.DataFrame(with_ids, copy=False), ids and f"column {ids}", list(numbered), request)
+    raw.numbered += ("task",) if request.workers_in_rows else ("worker",)
+    return raw
 
 
-def read(table: Table, request: Request) -> Ballots:
-    columns = [table.text(j) for j in range(len(table.names))]
-    strangers = _strangers(table, columns)
-    at = _id_column(table, columns, strangers, request)
-    others = [j for j in range(len(columns)) if j != at]
-    aside = [j for j in others if names.is_truth(table.names[j])]
-    aside += [j for j in others[:1] if j == 0 and names.is_index(table.names[0])]
-    if not request.forced:
-        derived = [j for j in others if names.DERIVED.fullmatch(names.key(table.names[j]))]
-        if guessed := [j for j in others if j in strangers + derived and j not in aside]:
-            log.info(f"To read every column as a worker, set {flag('format')} to 'wide'.")
-        aside += guessed
-    workers = [j for j in others if j not in aside]
-    if len(workers) < (1 if request.forced else 2):
-        raise _unknown(table)
-    doubt = (len(workers) == 2 and strangers) or _looks_long(columns)
-    if at is None and doubt and not request.forced:
-        raise _unknown(table)
-    ids = [table.names[j] for j in workers]
-    used = set().union(*(_values(columns[j]) for j in workers))
-    if set(ids) <= used | {""} and not all(map(is_number, ids)):
-        raise WaumError("its first row holds labels; add a header that names the workers")
-    if "" in ids:
-        raise WaumError(f"column {workers[ids.index('')] + 1} has votes but no name in the header")
-    if twice := [name for name, count in Counter(ids).items() if count > 1]:
-        raise WaumError(f"the worker column {quoted(twice[0])} appears twice")
-    if doubtful := sorted(used & MAYBE_NO_VOTE):
-        warnings.warn(
-            f"{listing(doubtful)} is read as a class, unless {flag('missing')} lists it as no vote",
-            WaumWarning,
-            stacklevel=2,
-        )
-    if not request.forced and _are_counts([columns[j] for j in workers], used):
-        warnings.warn(
-            f"every row has the same sum, as counts of votes do, but {listing(ids, 3)} are read as "
-            "workers and the numbers as their labels; counts cannot be read",
-            WaumWarning,
-            stacklevel=2,
-        )
-    if at is not None:
-        voted = np.any([filled(columns[j]) for j in workers], axis=0)
-        if (nameless := voted & ~filled(columns[at])).any():
-            row, name = table.rows[nameless.argmax()], quoted(table.names[at])
-            raise WaumError(f"row {row} has a label but its column {name} is blank")
-    named = "their rows' numbers" if at is None else f"the column {quoted(table.names[at])}"
-    log.info(f"The table has a column per worker ({listing(ids, 3)}); task ids are {named}.")
-    tasks = _row_numbers(table) if at is None else columns[at]
-    ballots = _melt(table, tasks, ids, [columns[j] for j in workers])
-    if at is None:
-        ballots = _with_hollow_rows(ballots, table)
-    if aside := sorted(set(aside)):
-        what = f"columns that are not workers left out ({listing(table.names[j] for j in aside)})"
-        ballots.notes[what] = len(aside)
-    return ballots
+def melt(table: pd.DataFrame, ids: str | None, columns: list[str], request: Request) -> RawVotes:
+    """A vote for each filled cell of these columns. The rows are named by `ids`, or numbered."""
+    down, across = ("worker", "task") if request.workers_in_rows else ("task", "worker")
+    raw = RawVotes(table, numbered=(down,) if ids is None else ())
+    if ids is None:  # a row of blank cells keeps its number
+        n_rows = np.flatnonzero(filled_rows(table)).max(initial=-1) + 1
+        raw.notes["blank rows at the end left out"] = int(len(table) - n_rows)
+        row_ids = pd.array(np.arange(n_rows).astype(str), TEXT)
+    else:
+        row_ids = table[ids].array
+        if (nameless := filled_rows(table.loc[row_ids == "", columns])).any():
+            row = table.index[row_ids == ""][nameless.argmax()]
+            raise WaumError(f"row {row} has a label but its column {quoted(ids)} is blank")
+    voted = [np.flatnonzero(table[name] != "") for name in columns]
+    labels = pd.concat(table[name].iloc[at] for name, at in zip(columns, voted, strict=True))
+    owner = np.repeat(np.arange(len(columns)), [len(at) for at in voted])
+    cells = {down: row_ids.take(np.concatenate(voted)), across: pd.array(columns, TEXT).take(owner)}
+    raw.answers = pd.DataFrame(cells | {"label": labels.array}, labels.index, copy=False)
+    everyone = {down: row_ids.tolist(), across: columns}
+    raw.tasks, raw.workers = everyone["task"], everyone["worker"]
+
+    if aside := [n for n in table if n not in {ids, *columns} and not names.is_index(n)]:
+        raw.notes[f"columns that are not {across}s left out ({listing(aside)})"] = len(aside)
+    if doubtful := sorted(values(labels) & MAYBE_NO_VOTE - {*request.missing, *request.classes}):
+        advice = flag("missing", ",".join(doubtful))
+        warn(f"{listing(doubtful)} is read as a class, unless {advice} makes it no vote")
+    is_settled = request.format or request.task or called([ids or ""], names.IDS)
+    if down == "task" and not is_settled and len(columns) > max(5, 2 * len(row_ids)):
+        warn(f"it has many more workers than tasks; if each row is a worker, add {IN_ROWS}")
+    where = "their rows' numbers" if ids is None else f"the column {quoted(ids)}"
+    log.info(
+        f"The table has a column per {across} ({listing(columns, 3)}); {down} ids are {where}."
+    )
+    return raw
 
 
-def _row_numbers(table: Table) -> Text:
-    """Tasks without ids. A row of blank cells is a task without a vote, and keeps its number."""
-    return as_text(map(str, np.arange(len(table)) + np.searchsorted(table.hollow, table.rows)))
+def values(cells: pd.Series) -> set[str]:
+    return {cell.removesuffix(".0") for cell in cells.dropna().unique().tolist()} - {""}
 
 
-def _with_hollow_rows(ballots: Ballots, table: Table) -> Ballots:
-    inside = int(np.searchsorted(table.hollow, table.rows[-1]))
-    notes = {"blank rows at the end left out": len(table.hollow) - inside}
-    return replace(ballots, tasks=list(map(str, range(len(table) + inside))), notes=notes)
-
-
-def _values(column: Text) -> set[str]:
-    return {cell.removesuffix(".0") for cell in pc.unique(column).to_pylist()} - {""}
-
-
-def _looks_long(columns: list[Text]) -> bool:
-    """Three full columns whose first two never repeat a pair: two workers' votes would."""
-    full = len(columns) == 3 and all(filled(column).all() for column in columns)
-    return full and n_distinct(*columns[:2]) == len(columns[0]) >= 8
-
-
-def _are_counts(columns: list[Text], values: set[str]) -> bool:
-    numbers = all(value.isascii() and value.isdigit() and len(value) < 9 for value in values)
-    if not (numbers and len(columns[0]) > 3 and all(filled(column).all() for column in columns)):
-        return False
-    sums = np.sum([column.cast(pa.float64()).to_numpy() for column in columns], axis=0)
-    return len(values) > 2 and np.ptp(sums) == 0
-
-
-def _strangers(table: Table, columns: list[Text]) -> list[int]:
-    """The well-filled columns whose values are mostly their own: workers share their labels."""
-    values = [{value.casefold() for value in _values(column)} for column in columns]
-    spread = Counter(value for own in values for value in own)
-    stems = [name.rstrip("0123456789") for name in table.names]
-    series = {stem for stem, count in Counter(stems).items() if stem and count > 1}
+def foreign_columns(table: pd.DataFrame) -> list[str]:
+    """The well-filled columns whose values are mostly their own. Columns of votes share theirs."""
+    own = {name: {value.casefold() for value in values(table[name])} for name in table}
+    n_columns_with = Counter(value for used in own.values() for value in used)
+    stems = Counter(name.rstrip("0123456789") for name in table if not name.isdigit())
     found = []
-    for j, own in enumerate(values):
-        too_few = j > 0 and len(table) < 4 and not names.REMARK.fullmatch(names.key(stems[j]))
-        if too_few or (stems[j] in series and len(table) < 10):  # rater1, rater2…
+    for j, (name, used) in enumerate(own.items()):
+        too_few = j > 0 and len(table) < 4 and not names.is_remark(name)
+        if too_few or (stems[name.rstrip("0123456789")] > 1 and len(table) < 10):  # rater1, rater2…
             continue
-        alone = sum(spread[value] == 1 for value in own)
-        counts = j == 0 and len(own) == len(table) > 2 and all(map(str.isdigit, own))
-        strange = alone == len(own) or alone >= max(5, len(own) / 2) or (counts and alone > 0)
-        if strange and 2 * filled(columns[j]).sum() > len(table):
-            found.append(j)
+        alone = sum(n_columns_with[value] == 1 for value in used)
+        is_counter = j == 0 and len(used) == len(table) > 2 and all(map(str.isdigit, used))
+        if alone == len(used) or alone >= max(5, len(used) / 2) or (is_counter and alone > 0):
+            found += [name] if 2 * (table[name] != "").sum() > len(table) else []
     return found
 
 
-def _id_column(
-    table: Table, columns: list[Text], strangers: list[int], request: Request
-) -> int | None:
-    named = called(table.names, names.TASK + ["id"] + names.VAGUE_TASK)
-    if request.task is not None or named:
-        at = table.names.index(table.name(named[0] if request.task is None else request.task))
-    elif names.is_index(table.names[0]) or 0 in strangers:
-        at = 0
-    else:
-        return None
-    ids = columns[at].filter(filled(columns[at]))
-    if len(pc.unique(ids)) < len(ids):
-        twice = Counter(ids.to_pylist()).most_common(1)[0][0]
-        rows = table.rows[mask(pc.equal(columns[at], twice))]
-        raise _unknown(table, f"rows {rows[0]} and {rows[1]} are both for {quoted(twice)}, so ")
-    return at
+def _counts_up(header: list[str]) -> bool:
+    return all(map(is_number, header)) and all(np.diff(list(map(float, header))) == 1)
 
 
-def _unknown(table: Table, because: str = "") -> WaumError:
+def _looks_long(table: pd.DataFrame) -> bool:
+    """Three full columns whose first two never repeat a pair, as two workers' votes would."""
+    full = table.shape[1] == 3 and (table != "").all(axis=None)
+    return bool(full and n_distinct(table, *table.columns[:2]) == len(table) >= 5)
+
+
+def _are_counts(table: pd.DataFrame) -> bool:
+    top = table.head(1000).to_numpy(str)
+    digits = all(re.fullmatch("[0-9]{1,8}", cell) for cell in np.unique(top))
+    return digits and np.ptp(top.astype(int).sum(axis=1)) == 0
+
+
+def _missing_header(table: pd.DataFrame, first: list[str], cause: str) -> WaumError:
+    """The flags for each way in which a table without a header can be read."""
+    foreign = foreign_columns(table)
+    readings = []
+    if len(first) >= 3 and all(first[:3]) and (foreign or _looks_long(table) or len(first) == 3):
+        readings.append(
+            "For a row per vote, add --no-header --worker 1 --task 2 --label 3, or --no-header "
+            "--task 1 --worker 2 --label 3 if the task comes first (in Python, header=False, "
+            "worker=1, task=2, label=3); or add a first line such as worker,task,label."
+        )
+    if foreign == [table.columns[0]] and table.iloc[:, 0].is_unique:
+        readings.insert(0, "For a row per task that starts with its id, add --no-header --task 1.")
+    matrix = "--no-header --format matrix (in Python, format=matrix)" if readings else NO_HEADER
+    readings.append(
+        f"For a row per task and a column per worker, add {matrix}, or add a header that names "
+        "the workers."
+    )
+    return WaumError(f"{cause}: the first row is {listing(first, 6)}. {' '.join(readings)}")
+
+
+def _unknown(table: pd.DataFrame, because: str = "") -> WaumError:
+    if not names.is_index(table.columns[0]) and any(name in values(table[name]) for name in table):
+        return _missing_header(table, list(table), "the header seems missing")
     return WaumError(
         f"{because}it is not a table with a row per task and a column per worker, and no worker or "
-        f"label column was found among {listing(table.names)}. Name the columns with --task, "
-        "--worker and --label (in Python, task=, worker=, label=)"
-    )
-
-
-def _melt(table: Table, tasks: Text, workers: list[str], columns: list[Text]) -> Ballots:
-    voted = [np.flatnonzero(filled(column)) for column in columns]
-    labels = [part for c, at in zip(columns, voted, strict=True) for part in c.take(at).chunks]
-    task = np.concatenate(voted)
-    worker = np.repeat(np.arange(len(workers)), [len(at) for at in voted])
-    return Ballots(
-        tasks.take(task),
-        as_text(workers).take(worker),
-        pa.chunked_array(labels, pa.string()),
-        table.rows[task],
-        tasks=tasks.to_pylist(),
-        workers=workers,
+        f"label column was found among {listing(table, 40)}. Name the columns with --task, "
+        "--worker and --label (in Python, task=, worker=, label=); in a file per worker, --task "
+        f"and --label are enough. For a row per worker, add {IN_ROWS}"
     )

@@ -1,0 +1,93 @@
+"""A row per worker and a column per task, as survey forms, R and `krippendorff` have it."""
+
+import re
+
+import pandas as pd
+
+from waum.errors import WaumError
+from waum.formats import names
+from waum.formats.names import IN_ROWS, called, flag, key, listing, warn
+from waum.formats.raw_votes import RawVotes, Request
+from waum.formats.table import column_name, filled_rows
+from waum.formats.wide import foreign_columns, melt, values
+
+# What Google Forms, Microsoft Forms, Qualtrics and SurveyMonkey say about a respondent.
+RESPONDENT = ["emailaddress", "email", "username", "respondentid", "respondent", "responseid"]
+ABOUT = re.compile(
+    r"timestamp|(total)?(score|points)|(start|end|completion|lastmodified|recorded)(time|date)"
+    r"|status|ipaddress|progress|durationinseconds|finished|recipient.*|externalreference"
+    r"|locationl.*|distributionchannel|userlanguage|collectorid|customdata1|(first|last)name"
+)
+QUIZ = re.compile(r"(?i).* \[score\]|(points|feedback) - .*")
+MOMENT = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T][0-9]{1,2}[:.][0-9]{2}.*"
+NUMBERED_TASK = re.compile(r"(task|item|image|img|picture|unit|subject|question|q)[0-9]+")
+NUMBERED_WORKER = re.compile(f"({'|'.join(names.WORKER)})([0-9]+|[a-z])")
+
+
+def ask_if_transposed(table: pd.DataFrame, request: Request) -> None:
+    """Refuse to take the rows for tasks where the names say that they are workers."""
+    if request.format or request.task or called(table, names.TASK):
+        return
+    if (
+        called(table, [*RESPONDENT, "timestamp", "starttime", "startdate"])
+        or _are_moments(table.iloc[:, 0])
+        or sum(bool(NUMBERED_TASK.fullmatch(key(name))) for name in table) > table.shape[1] / 2
+        or all(NUMBERED_WORKER.fullmatch(key(cell)) for cell in table.iloc[:50, 0])
+    ):
+        ids = called(table, names.IDS)
+        raise WaumError(
+            f"it seems to have a row per worker, with the columns {listing(table, 5)}. If so, add "
+            f"{IN_ROWS}; if each row is a task, add "
+            + (flag("task", ids[0]) if ids else flag("format", "wide"))
+        )
+
+
+def read(table: pd.DataFrame, request: Request) -> RawVotes:
+    # Qualtrics and SurveyMonkey go on with their headers for one or two rows more.
+    more = [
+        number
+        for number, row in table.head(2).iterrows()
+        if row.iloc[0].startswith(('{"ImportId"', "Start Date"))
+        or (row.iloc[0] == "" and "Response" in row.to_list())
+    ]
+    table = table.drop(more)
+    ids = _worker_column(table) if request.worker is None else column_name(table, request.worker)
+    tasks = [name for name in table if name != ids and not names.is_index(name)]
+    if request.answer is not None:
+        tasks = [name for name in tasks if key(request.answer) in key(name)]
+    elif request.format is None:
+        foreign = foreign_columns(table)
+        # Answers that no other column has, and that hardly two people share, are not votes.
+        personal = [name for name in foreign if len(values(table[name])) > max(2, len(table) / 2)]
+        tasks = [name for name in tasks if name not in personal and not _is_about_worker(name)]
+        if odd := [name for name in tasks if name in foreign]:
+            warn(
+                f"{listing(odd)} is read as a task, though no other column has its answers; "
+                f"{flag('question')} keeps only the columns with some words in their names"
+            )
+    if not tasks or table.empty:
+        raise WaumError(f"none of its columns is a task with answers: {listing(table)}")
+    raw = melt(table, ids, tasks, request)
+    raw.notes["further rows of the header left out"] = len(more)
+    return raw
+
+
+def _worker_column(table: pd.DataFrame) -> str | None:
+    """The first that is named for the worker, or heads the rows, and that tells them apart."""
+    table, first = table[filled_rows(table)], table.columns[0]
+    found = called(table, [*names.WORKER, *RESPONDENT, "name", "id"])
+    found += [name for name in table if table[name].str.contains("@").all()]
+    heads_rows = first in foreign_columns(table) and table[first].is_unique
+    if names.is_index(first) or (heads_rows and not _are_moments(table[first])):
+        found.append(first)
+    filled = [name for name in found if (table[name] != "").all()]
+    return next((name for name in filled if 2 * table[name].nunique() > len(table)), None)
+
+
+def _is_about_worker(name: str) -> bool:
+    usual = key(name) in [*names.WORKER, *RESPONDENT, "name", "id"] or ABOUT.fullmatch(key(name))
+    return bool(usual or QUIZ.fullmatch(name) or names.is_remark(name))
+
+
+def _are_moments(cells: pd.Series) -> bool:
+    return bool(cells.head(50).str.fullmatch(MOMENT).all())
