@@ -1,29 +1,51 @@
 # %% [markdown]
 # # The WAUM paper, notebook by notebook
 #
-# **Where should I start?**
+# **When people who label data disagree, can we find the tasks that have no clear answer, and does a
+# model learn better without them?**
 #
-# These notebooks follow *Improve learning combining crowdsourced labels by weighting Areas Under the Margin*
-# (Lefort, Charlier, Joly and Salmon) and its talk. They are an independent companion, not the authors' code.
+# The paper scores each task by how hard a network finds it to learn the votes. It drops the tasks
+# with the lowest score, the WAUM, and weights the other votes by how reliable their workers are. These
+# notebooks explain that method and run every experiment again. The score does find ambiguous tasks,
+# but on the paper's simulated crowds the gain comes from weighting the votes, not from dropping tasks.
 #
-# - **In ten minutes:** [the method](03_waum.ipynb), then [what reproduces](05_conclusion.ipynb).
-# - **To get a feel for it:** [the playground](20_playground.ipynb).
-# - **With your own votes:** [your own crowd](14_your_own_crowd.ipynb).
+# The paper is *Improve learning combining crowdsourced labels by weighting Areas Under the Margin*,
+# by Lefort, Charlier, Joly and Salmon: [arXiv:2209.15380](https://arxiv.org/abs/2209.15380). You do
+# not need it open. This is an independent companion, not the authors' code.
 #
-# Each notebook stands alone, opens with parameters that you can change, and, if it belongs to the paper, ends with
-# exercises. "Printed" always means the paper's number; every other number is computed by the run that shows it.
+# ## Three routes
+#
+# **Ten minutes.** Look at the pictures that open the [introduction](01_introduction.ipynb), read
+# [the method](03_waum.ipynb) down to the moving margin, drag α in the
+# [playground](20_playground.ipynb), and read the first screen of the [conclusion](05_conclusion.ipynb).
+#
+# **A class** of 90 minutes, with exercises. [The teacher's page](../docs/teaching.md) has the timings.
+#
+# 1. [Introduction](01_introduction.ipynb): errors and ambiguity are different things.
+# 2. [Related work](02_related_work.ipynb): majority vote, Dawid–Skene and GLAD.
+# 3. [The WAUM](03_waum.ipynb): Algorithm 1, by hand on ten tasks.
+# 4. [Playground](20_playground.ipynb): what pruning does to a network's boundary.
+# 5. [Experiments](04_experiments.ipynb): the paper's evidence, and the controls that it lacks.
+# 6. [Conclusion](05_conclusion.ipynb): what holds.
+#
+# **The whole audit.** Run `make paper`, which rebuilds every table and figure. Start from the
+# [conclusion](05_conclusion.ipynb), which judges each printed number, and follow its links to the
+# notebooks below. `make beyond` runs the second list.
+#
+# The [glossary](../docs/glossary.md) has the terms and the notation. "Printed" always means the
+# paper's number; every other number is computed by the run that shows it.
 #
 # ## The paper
 #
 # | notebook | question | rebuilds |
 # |---|---|---|
 # | [1 Introduction](01_introduction.ipynb) | Is it the worker's fault or the task's? | Figure 1 |
-# | [2 Related work](02_related_work.ipynb) | What does each method take into account? | Table 1 |
+# | [2 Related work](02_related_work.ipynb) | How do the usual methods turn votes into labels? | Table 1 |
 # | [3 The WAUM](03_waum.ipynb) | How do votes become one score per task? | Algorithm 1 |
 # | [4 Experiments](04_experiments.ipynb) | Does a network learn better from it, and why? | Figures 3–6, Tables 2–3 |
 # | [5 Conclusion](05_conclusion.ipynb) | Which numbers and claims hold? | The scorecard |
-# | [A Aggregation](06_appendix_a_aggregation.ipynb) | How do the four baselines work? | Algorithms 2–3 |
-# | [B Margins](07_appendix_b_margins.ipynb) | What does a margin look like? | Algorithm 4, Examples 1–3, Figure 7 |
+# | [A Aggregation](06_appendix_a_aggregation.ipynb) | How are Dawid–Skene and GLAD fitted? | Algorithms 2–3 |
+# | [B Margins](07_appendix_b_margins.ipynb) | Which margin should we use? | Algorithm 4, Examples 1–3, Figure 7 |
 # | [C Calibration](08_appendix_c_calibration.ipynb) | Is a network as right as it is sure? | Equation 7 |
 # | [D More simulations](09_appendix_d_simulations.ipynb) | When is pruning useless, or harmful? | Figures 8–13, Tables 5–7 |
 # | [E Extensions](10_appendix_e_extensions.ipynb) | Can it be iterated, or made cheaper? | Algorithm 5, Figures 14–15, Tables 8–10 |
@@ -40,23 +62,31 @@
 # | [When pruning helps](15_when_pruning_helps.ipynb) | On which crowds does pruning beat weighting alone? |
 # | [Finding ambiguous tasks](16_finding_ambiguous_tasks.ipynb) | Does the WAUM find them better than simpler scores? |
 # | [Choosing α](17_choosing_alpha.ipynb) | Can α be chosen without true labels? |
-# | [Features in the label](18_features_in_the_label.ipynb) | Can the features mend a label instead of dropping it? |
+# | [The best labels](18_features_in_the_label.ipynb) | How does `waum.label` use the features to correct labels, in place of dropping them? |
 # | [Rare classes](19_rare_classes.ipynb) | What does one global cut do to them? |
 # | [Playground](20_playground.ipynb) | What happens if I move this slider? |
+# | [The paper's later version](21_later_version.ipynb) | Does the WAUM beat the simpler score of the majority's label? |
+# | [Real ambiguity](22_real_ambiguity.ipynb) | From a few votes, does the WAUM find the pictures on which fifty people disagree? |
 #
-# ## The whole method in three calls
+# ## Does your set-up work?
 #
-# If this cell runs, your set-up works.
+# Every notebook stands alone, and its first cell holds parameters that you can change. If these two
+# cells run, you are ready. With `train = True` they also run the whole method, which is two calls.
 
 # %% tags=["parameters"]
-alpha = 0.1
+train = False
+alpha = 0.1  # the share of the tasks to drop
 epochs = 150
 seed = 0
 
 # %%
 import waum
 
-crowd = waum.simulate.two_circles()
-scores = waum.identify(crowd.x_train, crowd.votes, seed=seed, epochs=epochs)
-kept = waum.prune(crowd.votes, scores, alpha)
-print(f"{len(kept.rows)} of {crowd.votes.n_tasks} tasks are kept.")
+votes = waum.Votes.from_matrix([["cat", "cat", "dog"], ["dog", "dog", "dog"]])
+print("The majority says:", *votes.classes[waum.majority_vote(votes).labels])
+
+if train:
+    crowd = waum.simulate.two_circles()
+    scores = waum.identify(crowd.x_train, crowd.votes, seed=seed, epochs=epochs)
+    kept = waum.prune(crowd.votes, scores, alpha)
+    print(f"{len(kept.rows)} of {crowd.votes.n_tasks} tasks are kept.")

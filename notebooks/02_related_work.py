@@ -8,20 +8,18 @@
 # %% [markdown]
 # # Section 2. Related work
 #
-# **What does each aggregation method take into account?**
+# **How do the usual methods turn votes into labels, and what do they leave out?**
 #
-# Table 1 answers with ticks. We earn each tick by an experiment: change one thing in the input, and
-# see whether the output moves. (This section's Figure 2 is with
-# [CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb), and the methods are worked out in
-# [Appendix A](06_appendix_a_aggregation.ipynb).)
+# Majority vote counts the votes. Dawid–Skene also learns whom to believe, and GLAD learns which tasks
+# are hard as well. None of them looks at the task itself. That is what the paper's score, the WAUM, adds.
 
 # %% tags=["parameters"]
-alpha = 0.1
+alpha = 0.1  # the share of the tasks that the WAUM drops
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 from dataclasses import replace
 
 import numpy as np
@@ -29,40 +27,121 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.paper.run import Run
+from waum.paper.run import Run, say
+from waum.scoring.identify import identify_many
 
 run = Run("02_related_work", output, epochs=(epochs, 150))
-rng = np.random.default_rng(seed)
-crowd = waum.simulate.three_difficulties(seed, n_tasks=300, n_workers=5, votes_per_task=3)
-x, votes = crowd.x_train, crowd.votes
-votes
 
 # %% [markdown]
-# Five simulated workers label tasks that are easy, hard or random. We placed the harder tasks nearer the
-# class boundary, so the features tell their difficulty by construction.
+# ## Counting: majority vote and naive soft
 #
-# We give all five methods the same form: features and votes in; out come a label for each task, and
-# a score of each task's ease if the method has one. A pruned task's label is a row of zeros.
-
+# Three workers look at one picture. Ann says *cat*; Bob and Cy say *dog*. **Majority vote** (MV) gives
+# the hard label *dog*. **Naive soft** keeps the shares, as the soft label ⅓ *cat* and ⅔ *dog*. Both
+# believe everybody equally.
+#
+# ## Whom to believe: Dawid–Skene
+#
+# Suppose that Ann is right 95% of the time, and Bob and Cy only 60%. A worker's **confusion matrix**
+# $\pi^{(j)}$ holds such knowledge: $\pi^{(j)}_{\ell k}$ is the chance that worker $j$ votes $k$ when
+# the true class is $\ell$. Its diagonal is their chance of being right on each class.
+#
+# If workers err independently, Bayes' rule gives the probability of each class $\ell$ from its
+# overall share $\rho_\ell$ and the votes:
+#
+# $$P(y_i^\star = \ell \mid \text{votes}) \propto \rho_\ell \prod_{j} \pi^{(j)}_{\ell,\, y_i^{(j)}}.$$
 
 # %%
+cat, dog = 0, 1
+ann = np.array([[0.95, 0.05], [0.05, 0.95]])  # a row per true class, a column per vote
+bob = cy = np.array([[0.6, 0.4], [0.4, 0.6]])
+shares = np.array([0.5, 0.5])
+
+joint = shares * ann[:, cat] * bob[:, dog] * cy[:, dog]
+print(f"P(cat) = {joint[cat] / joint.sum():.2f}")
+
+# %% [markdown]
+# One reliable worker can outweigh two unreliable ones. But nobody gives us the matrices: to measure
+# them we need the true labels, and to find the labels we need the matrices. **Dawid–Skene** (DS)
+# breaks that circle by going round it:
+#
+# 1. Start with the naive soft labels.
+# 2. Take the labels as true, and count how each worker voted on each class. That gives the matrices.
+# 3. Take the matrices as true, and apply Bayes' rule as above. That gives new labels.
+# 4. Repeat 2 and 3 until nothing moves.
+#
+# This alternation is called [EM](../docs/glossary.md#em), and
+# [Appendix A](06_appendix_a_aggregation.ipynb) shows it step by step. Let us simulate Ann, Bob, Cy
+# and two more workers on 1,000 pictures, and give Dawid–Skene nothing but their votes.
+
+# %%
+rng = np.random.default_rng(seed)
+skill = pd.Series({"Ann": 0.95, "Bob": 0.6, "Cy": 0.6, "Di": 0.8, "Ed": 0.7})
+truth = rng.integers(2, size=1000)
+is_right = rng.random((1000, len(skill))) < skill.to_numpy()
+five = waum.Votes.from_matrix(np.where(is_right, truth[:, None], 1 - truth[:, None]))
+
+fit = waum.dawid_skene(five)
+estimate = fit.confusions.diagonal(axis1=1, axis2=2).mean(axis=1)
+pd.DataFrame({"true chance of being right": skill, "Dawid–Skene's estimate": estimate}).T.round(2)
+
+# %% tags=["hide-input"]
+by_majority = np.mean(waum.majority_vote(five).labels == truth)
+by_dawid_skene = np.mean(fit.labels == truth)
+say(
+    f"The majority labels {by_majority:.0%} of them correctly, and Dawid–Skene {by_dawid_skene:.0%}."
+)
+
+# %% [markdown]
+# The model has a blind spot. It takes all the tasks of a class to be equally easy, so a careful worker
+# who meets an ambiguous picture is blamed for it.
+#
+# ## Which tasks are hard: GLAD
+#
+# **GLAD** gives each worker one number, an ability $a_j$, and each task one number, an ease
+# $\beta_i > 0$. Worker $j$ is right on task $i$ with probability
+#
+# $$\frac{1}{1 + e^{-a_j \beta_i}},$$
+#
+# which is a coin toss when either is near 0. EM fits these too. But GLAD knows a task only by its
+# votes, so two tasks with the same votes from the same workers are the same to it.
+#
+# ## What does each method take into account?
+#
+# The paper's Table 1 answers with ticks. We earn each tick by an experiment: change one thing in the
+# input, and see whether the labels move. Five simulated workers label easy, hard and random tasks, as
+# in the introduction. The tasks are points in a plane, with the harder ones nearer the class
+# boundary. The WAUM is a closed box for now; [Section 3](03_waum.ipynb) opens it.
+#
+# | experiment | what we do | what we measure |
+# |---|---|---|
+# | soft label | Nothing | The share of the labels that are not all on one class |
+# | worker ability | Shuffle who cast which of a task's votes | The share of the labels that move |
+# | task difficulty | Rank the tasks by the method's score, if it has one | The [AUROC](../docs/glossary.md#auroc): the chance that an easy task ranks above another. 0.5 is useless and 1 is perfect |
+# | features | Give each task the features of another | The share of the labels that move |
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+crowd = waum.simulate.three_difficulties(seed, n_tasks=300, n_workers=5, votes_per_task=3)
+x, votes = crowd.x_train, crowd.votes
+
+
 def with_waum(x, votes):
-    scores = waum.identify(x, votes, seed=seed, epochs=epochs)
+    """Each task's label, a row of zeros if it is pruned, and its score."""
+    (scores,) = identify_many(x, votes, [seed], epochs=epochs)
     kept = waum.prune(votes, scores, alpha)
     proba = np.zeros((votes.n_tasks, votes.n_classes))
     proba[kept.rows] = kept.proba
     return proba, scores.waum
 
 
-def blind(method):
+def from_votes_alone(method):
     return lambda x, votes: ((result := method(votes)).proba, result.easiness)
 
 
 methods = {
-    "MV": blind(waum.majority_vote),
-    "Naive soft": blind(waum.naive_soft),
-    "DS": blind(waum.dawid_skene),
-    "GLAD": blind(waum.glad),
+    "MV": from_votes_alone(waum.majority_vote),
+    "Naive soft": from_votes_alone(waum.naive_soft),
+    "DS": from_votes_alone(waum.dawid_skene),
+    "GLAD": from_votes_alone(waum.glad),
     "WAUM": with_waum,
 }
 results = {name: method(x, votes) for name, method in methods.items()}
@@ -74,48 +153,26 @@ def moved(x, votes):
     return {name: (gap.max(axis=1) > 0.01).mean() for name, gap in gaps.items()}
 
 
-# %% [markdown]
-# **Soft label.** Does the method ever hesitate? We count the labels that are not all on one class.
-
-# %%
-soft = {name: ((p > 0.01) & (p < 0.99)).any(axis=1).mean() for name, (p, _) in results.items()}
-
-# %% [markdown]
-# **Worker ability.** Does it matter *who* voted? Within each task we deal the same votes to the same
-# workers in another order. The counts stay as they were.
-
-# %%
-dealt = rng.permuted(votes.label.reshape(votes.n_tasks, -1), axis=1).ravel()
-who = moved(x, replace(votes, label=dealt))
-
-# %% [markdown]
-# **Task difficulty.** Does the method score the tasks, and does the score rank the easy ones above
-# the rest? The area under the ROC curve is 0.5 for a useless score and 1 for a perfect one. A method
-# that has no such score gets a blank, by construction and not by experiment.
-
-# %%
+rng = np.random.default_rng(seed)
+shuffled = rng.permuted(votes.label.reshape(votes.n_tasks, -1), axis=1).ravel()
 easy = crowd.difficulty == 0
+soft = {name: ((p > 0.01) & (p < 0.99)).any(axis=1).mean() for name, (p, _) in results.items()}
 ranks = {name: roc_auc_score(easy, ease) for name, (_, ease) in results.items() if ease is not None}
-
-# %% [markdown]
-# **Features.** We hand each task the features of another, and leave the votes alone.
-
-# %% tags=["nbval-ignore-output"]
-what = moved(rng.permutation(x), votes)
 evidence = pd.DataFrame(
     {
         "labels that are soft": soft,
-        "moved by who voted": who,
+        "moved by who voted": moved(x, replace(votes, label=shuffled)),
         "AUROC for easy tasks": ranks,
-        "moved by the features": what,
+        "moved by the features": moved(rng.permutation(x), votes),
     }
 ).rename_axis("method")
-run.table("table_01_evidence", evidence, "The four experiments, with simulated workers.", digits=2)
+caption = "The four experiments, with simulated workers. A blank: the method does not score tasks."
+run.table("table_01_evidence", evidence, caption, digits=2)
 
 # %% [markdown]
 # A method earns a tick, written 1, where its share is above 0 or its AUROC is above 0.5.
 
-# %%
+# %% tags=["hide-input"]
 ticks = evidence.gt([0, 0, 0.5, 0]).astype(int)
 ticks.columns = ["soft label", "worker ability", "task difficulty", "uses the features"]
 run.table(1, ticks, "What each method takes into account (1: yes), shown with simulated workers.")
@@ -123,28 +180,29 @@ run.table(1, ticks, "What each method takes into account (1: yes), shown with si
 # %% [markdown]
 # ## What we found
 #
-# Each method adds one thing to the one before it. GLAD has a difficulty for each task, but infers it
-# from the votes alone, so two tasks with the same votes from the same workers are the same to it.
-# Only the WAUM looks at the tasks themselves. [Section 3](03_waum.ipynb) shows how.
-
-# %% [markdown]
+# Each method is built to add one thing to the one before it: hesitation, the workers' abilities, the
+# tasks' difficulties, and the features. [Section 3](03_waum.ipynb) shows how the WAUM uses the
+# features, and keeps Dawid–Skene's confusion matrices to decide whom to believe.
+#
+# This section's Figure 2 is with [CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb).
+#
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell, which says whether you are right.
 #
 # **1. Predict.** Five good workers label two-class tasks, and then one of them turns liar and flips
 # every vote. Which of `"MV"`, `"Naive soft"`, `"DS"` and `"GLAD"` give nearly the same labels as
 # before? Answer with a list.
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 answer = ...
 check("unmoved_by_a_liar", answer)
 
 # %% [markdown]
-# **2. Build.** Write the simplest method that knows about ability: given one task's labels and a
-# weight for each, return its soft label.
+# **2. Build.** Write the simplest method that knows about ability. Given one task's votes, as class
+# numbers, and a weight for each, return each class's share of the weight.
 
 
 # %% tags=["exercise"]
@@ -153,3 +211,12 @@ def weighted_vote(labels, weights, n_classes):
 
 
 check("weighted_vote", weighted_vote)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+
+# %% tags=["hide-cell"]
+run.check(abs(estimate - skill).max() < 0.1, "Dawid–Skene recovers each worker's skill within 0.1")
+run.check(by_dawid_skene > by_majority, "Dawid–Skene labels more tasks correctly than the majority")
+staircase = np.tri(5, 4, -1)
+run.check((ticks == staircase).all(axis=None), "each method adds one tick to the one before it")

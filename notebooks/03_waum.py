@@ -2,7 +2,6 @@
 # jupyter:
 #   waum:
 #     quick:
-#       epochs: 30
 #       repetitions: 3
 # ---
 
@@ -11,25 +10,50 @@
 #
 # **How do we get from a table of votes to one number per task that says how ambiguous it is?**
 #
-# We follow Algorithm 1 line by line on ten points, writing each equation in NumPy and checking it
-# against the package. Then we run it whole.
+# Train a network on one worker's votes, and watch how readily it accepts each of them. It soon learns
+# a vote that fits those on similar tasks, and struggles with one that does not. If the networks of the
+# *reliable* workers struggle with a task, the task is ambiguous.
+#
+# ## Algorithm 1
+#
+# It takes the features $x_i$ of each task, the vote $y_i^{(j)}$ of each worker $j$ who saw it, and the
+# share $\alpha$ of the tasks to drop. The line numbers are the paper's, and each step has a section
+# below that explains its terms.
+#
+# | lines | step | gives |
+# |---|---|---|
+# | 1 | Estimate how each worker errs, by Dawid–Skene | confusion matrices $\hat\pi^{(j)}$ |
+# | 2–3 | For each worker, train a new network on their votes for $T$ epochs | its predictions at each epoch |
+# | 4 | Measure how readily it accepted each vote: the area under the margin | $\mathrm{AUM}(x_i, y_i^{(j)})$ |
+# | 5 | Work out how far to trust that worker on that task | $s^{(j)}(x_i)$ |
+# | 6–7 | For each task, average its AUMs, weighted by trust | $\mathrm{WAUM}(x_i)$ |
+# | 8–9 | Prune: drop the share $\alpha$ of the tasks with the lowest WAUM | the kept tasks |
+# | 10 | Estimate again how each worker errs, on the kept tasks | new $\hat\pi^{(j)}$ |
+# | 11 | Label each kept task by a vote in which reliable workers count for more | soft labels $\hat y_i$ |
+#
+# We follow it on ten tasks, with a line or two of NumPy for each equation. Then we run it whole.
 
 # %% tags=["parameters"]
-alpha = 0.1  # the share of tasks to prune
+alpha = 0.1  # the share of the tasks to prune
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
+import inspect
+
 import numpy as np
 import pandas as pd
 
 import waum
+from waum.algorithm import algorithm_1
 from waum.paper.experiment import seeds_from
 from waum.paper.run import Run, say
-from waum.plots.charts import confusions_figure, lines_figure
+from waum.plots.charts import confusions_figure
+from waum.plots.moving import show_moving
 from waum.plots.points import pruning_figure
+from waum.plots.style import BLACK, BLUE, GREY, ORANGE, panels
 from waum.scoring.identify import identify_many
 from waum.train import Job, Recipe, train_many
 
@@ -39,9 +63,9 @@ pd.set_option("display.float_format", "{:.2f}".format)
 # %% [markdown]
 # ## Ten tasks and three workers
 #
-# Each task is a point $x_i$ on a line: class 0 on the left, class 1 on the right. Tasks D to G
-# huddle around the boundary, where even the careful workers $w_1$ and $w_2$ waver. The careless $w_3$
-# also slips on B and I, which are plain.
+# Each task is a point on a line, with class 0 on the left and class 1 on the right. Tasks D to G huddle
+# around the boundary, where even the careful workers w1 and w2 waver. The careless w3 also slips on B
+# and I, which are plain.
 
 # %%
 x = np.array([-2.0, -1.5, -1.0, -0.15, -0.05, 0.05, 0.15, 1.0, 1.5, 2.0])
@@ -53,18 +77,23 @@ answers = pd.DataFrame(
     },
     index=list("ABCDEFGHIJ"),
 )
-votes = waum.Votes.from_matrix(answers)
+votes = waum.Votes.from_matrix(answers, classes=[0, 1])
 answers.T
 
+# %% tags=["hide-input"]
+split = ", ".join(answers.index[answers.nunique(axis=1) > 1]) or "none"
+say(
+    f"The tasks with a split vote are: {split}. Counting votes cannot tell which of them is a slip "
+    "and which has no clear answer. Their positions can."
+)
+
 # %% [markdown]
-# Tasks B, D, E, F, G and I all have two votes against one, so counting cannot rank them. Only the
-# features can tell a slip from a task that has no clear answer.
-#
 # ## Line 1: who is good at what?
 #
-# Dawid–Skene gives each worker a confusion matrix: $\hat\pi^{(j)}_{\ell k}$ is the chance that
-# $w_j$ answers $k$ when the truth is $\ell$. We will need only its diagonal, the chance of being
-# right on each class.
+# [Dawid–Skene](02_related_work.ipynb) guesses the labels, counts how often each worker agrees with
+# them, guesses again while believing the better workers more, and repeats. It gives each worker a
+# confusion matrix: $\hat\pi^{(j)}_{\ell k}$ is the chance that they vote $k$ when the truth is $\ell$.
+# We need only its diagonal, their chance of being right on each class.
 
 # %%
 confusions = waum.dawid_skene(votes).confusions
@@ -72,163 +101,215 @@ diagonal = confusions.diagonal(axis1=1, axis2=2)
 pd.DataFrame(diagonal, answers.columns, ["right on class 0", "right on class 1"])
 
 # %% [markdown]
+# From ten tasks the estimates are rough. They also hold every disagreement against a worker, even on a task
+# that has no clear answer, so a careful worker can look poor. Line 10 will come back to that.
+#
 # ## Lines 2 and 3: one network per worker
 #
-# Each worker's votes train a fresh network, as if they were the truth. After every epoch $t$ we
-# note its softmax on every task.
+# Each worker's votes train a new network, as if they were the truth. After every epoch $t$, which is one
+# pass over the tasks, we note its **softmax** on each task: the probability that it gives to each class.
 
 # %%
-jobs = [Job(np.arange(10), np.eye(2)[answers[worker]], seed) for worker in answers]
+one_hot = np.eye(2)[answers.T]  # worker, task, class: 1 for the voted class, 0 for the other
+jobs = [Job(np.arange(len(x)), targets, seed) for targets in one_hot]  # one job trains one network
 seen = []
 train_many(x, jobs, Recipe(epochs=epochs), watch=lambda epoch, p: seen.append(p.numpy()))
-softmax = np.reshape(seen, (epochs, 3, 10, 2))  # epoch, worker, task, class
+softmax = np.reshape(seen, (epochs, *one_hot.shape))  # epoch, worker, task, class
 
 # %% [markdown]
 # ## Line 4: the area under the margin
 #
-# The **margin** of a vote $y$ is its softmax minus the second largest softmax, and the **AUM** is
-# the margin's mean over the epochs (Equation 2):
+# The **margin** of a vote $y$ is its softmax minus the second largest softmax, written
+# $\mathrm{softmax}_{[2]}$. A network that gives the vote 0.9 and the other class 0.1 has a margin of 0.8.
+# If it prefers the other class, the vote is itself the second largest, and the margin is 0.
+#
+# The **AUM** is the margin's mean over the epochs (Equation 2):
 #
 # $$\mathrm{AUM}(x, y) = \frac1T \sum_{t=1}^T
 #   \Big[\mathrm{softmax}^{(t)}_y(x) - \mathrm{softmax}^{(t)}_{[2]}(x)\Big].$$
-#
-# A vote that the network accepts early has a large area. If the vote comes second, the margin is 0:
-# with two classes it is never negative.
 
 # %%
-voted = (softmax * np.eye(2)[answers.T]).sum(axis=-1)
+voted = (softmax * one_hot).sum(axis=-1)
 second_largest = np.sort(softmax, axis=-1)[..., -2]
-margin = voted - second_largest
+margin = voted - second_largest  # epoch, worker, task
 aum = margin.mean(axis=0)  # worker, task
 
-# %% tags=["nbval-ignore-output"]
-epoch = pd.Index(range(1, epochs + 1), name="epoch")
-curves = {
-    worker: pd.DataFrame(margin[:, j], epoch, answers.index)[["A", "B", "E"]].add_prefix("task ")
-    for j, worker in enumerate(answers)
-}
-figure = lines_figure(curves, ylabel="margin", ylim=(-0.05, 1.05))
-run.figure("ten_tasks_margins", figure, "The margins of three invented tasks, for each worker.")
-pd.DataFrame(aum, answers.columns, answers.index).rename_axis(columns="AUM")
+# %% [markdown]
+# Plot the margin against the epochs, and the AUM is the area under the curve, as a share of the whole
+# panel. Drag the slider, or press Play, to watch one network learn the votes of w1. A vote that it accepts
+# early collects a large area.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def draw_area(ax, worker, task, until=epochs):
+    """Shade one vote's margin up to an epoch, and return that area as a share of the panel."""
+    heights = margin[:until, answers.columns.get_loc(worker), answers.index.get_loc(task)]
+    for old in [*ax.collections, *ax.lines]:
+        old.remove()
+    ax.fill_between(range(1, until + 1), heights, color=BLUE, alpha=0.25, lw=0)
+    ax.plot(range(1, until + 1), heights, color=BLUE)
+    ax.set(xlim=(0, epochs), ylim=(0, 1.02), xticks=[0, epochs], yticks=[0, 1])
+    return heights.sum() / epochs
+
+
+worker, followed = "w1", ["B", "D", "E"]
+figure, axes = panels(2, 3, (1.4, 1.4), sharey="row")
+for ax in axes[0]:
+    ax.remove()
+top = figure.add_subplot(axes[1, 0].get_gridspec()[0, :])
+top.axhline(0.5, color=GREY, lw=0.6, ls=":")
+top.plot(answers.index, answers[worker], "s", color=ORANGE, markersize=7, label="vote")
+(belief,) = top.plot(answers.index, answers[worker], "o-", color=BLACK, label="network")
+top.set(xlabel="task", ylabel="probability of class 1", ylim=(-0.1, 1.1), yticks=[0, 0.5, 1])
+top.legend(loc="upper left")
+axes[1, 0].set_ylabel("margin")
+axes[1, 1].set_xlabel("epoch")
+
+
+def draw_epoch(t):
+    belief.set_ydata(softmax[t - 1, answers.columns.get_loc(worker), :, 1])
+    top.set_title(f"the network of {worker} after epoch {t}")
+    for ax, task in zip(axes[1], followed, strict=True):
+        ax.set_title(f"task {task}: area {draw_area(ax, worker, task, t):.2f}")
+
+
+moments = np.unique(np.ceil(epochs * np.linspace(0.1, 1, 12) ** 2).astype(int))
+about = (
+    f"A network learning the invented votes of {worker}, and the area under three of its margins."
+)
+show_moving(figure, draw_epoch, moments, about)
 
 # %% [markdown]
-# The AUM is the mean height of a curve. Compare B and E. B is hard only for the network of $w_3$,
-# whose vote there contradicts its neighbours. E is hard for the networks of both careful workers.
-#
+# Every vote has such an area. Here are three tasks, as each worker's network saw them. Read along a
+# row: a slip leaves one worker's panel empty, and an ambiguous task leaves several.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+figure, axes = panels(3, answers.shape[1], (1.9, 0.95), sharex=True, sharey=True)
+for row, task in zip(axes, "ABE", strict=True):
+    for ax, name in zip(row, answers, strict=True):
+        ax.set_title(f"task {task}, {name}: AUM {draw_area(ax, name, task):.2f}")
+        ax.set(xlabel="epoch", ylabel="margin")
+        ax.label_outer()
+run.figure("ten_tasks_margins", figure, "The areas under the margins of three invented tasks.")
+areas = pd.DataFrame(aum, answers.columns, answers.index).rename_axis(columns="AUM")
+areas
+
+# %% [markdown]
 # ## Line 5: trust
 #
-# A low AUM from a careless worker should not count for much. The **trust** in worker $j$ on task $i$
-# is their chance of being right, averaged over the classes that their network finds likely at the
-# last epoch (Equation 4):
+# A low AUM from a careless worker may be a slip, and should not count for much. The **trust** in worker
+# $j$ on task $i$ is their chance of being right on it. We do not know the task's class, so we average
+# over the classes, with the network's last softmax as the weights (Equation 4):
 #
-# $$s^{(j)}(x_i) = \big\langle \operatorname{diag}\hat\pi^{(j)},\ \mathrm{softmax}^{(T)}(x_i)\big\rangle.$$
+# $$s^{(j)}(x_i) = \sum_k \hat\pi^{(j)}_{kk}\ \mathrm{softmax}^{(T)}_k(x_i).$$
 
 # %% tags=["nbval-ignore-output"]
-trust = (diagonal[:, None, :] * softmax[-1]).sum(axis=-1)
+trust = (diagonal[:, None, :] * softmax[-1]).sum(axis=-1)  # worker, task
 pd.DataFrame(trust, answers.columns, answers.index).rename_axis(columns="trust")
 
 # %% [markdown]
 # ## Lines 6 and 7: the WAUM
 #
-# The **WAUM** is the mean of a task's AUMs, weighted by trust (Equation 3):
+# The **WAUM** is the mean of a task's AUMs, weighted by trust (Equation 3). **Low means ambiguous.**
 #
 # $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}.$$
 
 # %% tags=["nbval-ignore-output"]
-by_hand = pd.Series((trust * aum).sum(axis=0) / trust.sum(axis=0), answers.index, name="WAUM")
-say(f"From the most ambiguous task to the least: {', '.join(by_hand.sort_values().index)}.")
-pd.DataFrame({"plain mean of the AUMs": aum.mean(axis=0), "WAUM": by_hand}).T
+by_hand = pd.Series((trust * aum).sum(axis=0) / trust.sum(axis=0), answers.index)
+pd.DataFrame({"plain mean of the AUMs": areas.mean(), "WAUM": by_hand}).T
 
-# %% [markdown]
-# Trust lifts B and I above their plain means, because their one low AUM comes from the careless worker.
-#
-# All of that is `waum.identify`:
-
-# %%
-scores = waum.identify(x, votes, seed=seed, epochs=epochs)
-np.allclose(scores.waum, by_hand, atol=1e-4)
+# %% tags=["hide-input", "nbval-ignore-output"]
+lift = by_hand - areas.mean()
+say(
+    f"From the most ambiguous task to the least: **{', '.join(by_hand.sort_values().index)}**. "
+    f"Against the plain mean, trust moves B by {lift['B']:+z.2f} and E by {lift['E']:+z.2f}. "
+    "It raises a task's score when the low AUMs come from the less trusted workers."
+)
 
 # %% [markdown]
 # ## Lines 8 to 11: prune and relabel
 #
-# We keep the tasks whose WAUM reaches its $\alpha$-quantile and fit Dawid–Skene again on those
-# alone, so that nobody is blamed for a task that had no clear answer. Each remaining vote then
-# counts for its worker's chance of being right on the class that it names:
-#
-# $$\hat y_i \propto \Big(\sum_j \hat\pi^{(j)}_{kk}\, \mathbb 1\{y_i^{(j)} = k\}\Big)_{k}.$$
+# We drop the tasks whose WAUM is under its $\alpha$-[quantile](../docs/glossary.md#quantile). Then we
+# fit Dawid–Skene again on the others, so that nobody is blamed for a task that had no clear answer.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 keep = (by_hand >= by_hand.quantile(alpha)).to_numpy()
 refitted = waum.dawid_skene(votes.keep_tasks(keep)).confusions
-weights = (np.eye(2)[answers[keep]] * refitted.diagonal(axis1=1, axis2=2)).sum(axis=1)
-labels = weights / weights.sum(axis=1, keepdims=True)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 figure = confusions_figure({"all tasks": confusions, "kept tasks": refitted}, answers.columns)
 pruned = ", ".join(answers.index[~keep]) or "nothing"
-run.figure(
-    "ten_tasks_confusions", figure, f"The invented workers, before and after pruning {pruned}."
+caption = f"The invented workers' confusion matrices, before and after pruning {pruned}."
+run.figure("ten_tasks_confusions", figure, caption)
+before, after = (pi.diagonal(axis1=1, axis2=2).mean(axis=1) for pi in (confusions, refitted))
+moves = (f"{w} from {a:.2f} to {b:.2f}" for w, a, b in zip(answers, before, after, strict=True))
+say(f"Pruning takes the mean chance of being right of {', '.join(moves)}.")
+
+# %% [markdown]
+# Last, each vote counts for its worker's chance of being right on the class that it names. A class's
+# probability is its share of that weight:
+#
+# $$\hat y_{ik} \propto \sum_{j \text{ who voted } k} \hat\pi^{(j)}_{kk}.$$
+
+# %% tags=["nbval-ignore-output"]
+weight = refitted.diagonal(axis1=1, axis2=2)  # worker, class
+totals = (one_hot[:, keep] * weight[:, None, :]).sum(axis=0)  # kept task, class
+labels = totals / totals.sum(axis=1, keepdims=True)
+pd.DataFrame(labels.T, ["class 0", "class 1"], answers.index[keep]).rename_axis(
+    columns="soft label"
 )
 
 # %% [markdown]
-# And that is `waum.prune`:
-
-# %% tags=["nbval-ignore-output"]
-kept = waum.prune(votes, scores, alpha)
-assert np.allclose(kept.proba, labels)
-kept.to_frame()
-
-# %% [markdown]
+# That last line needs no pruning and no network. On its own it is called **WDS**, for weighted
+# Dawid–Skene, and it will matter in Section 4.
+#
 # ## The whole algorithm
 #
-# On the paper's first crowd, Algorithm 1 is the same two calls. Scoring is apart from pruning, so
-# trying another $\alpha$ trains nothing again.
+# Here are the eleven lines as one function, from `waum/algorithm.py`. In that file, each function that it
+# calls is one of the equations above.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
+say(f"```python\n{inspect.getsource(algorithm_1)}```")
+
+# %% [markdown]
+# In practice, call `waum.identify` for lines 1 to 7 and `waum.prune` for lines 8 to 11. They give the same
+# numbers faster, and trying another $\alpha$ trains nothing again. We run them on the paper's first crowd,
+# two_circles: a disc inside a ring, labelled by three simulated workers.
+
+# %%
 crowd = waum.simulate.two_circles()
 scores = waum.identify(crowd.x_train, crowd.votes, seed=seed, epochs=epochs)
 kept = waum.prune(crowd.votes, scores, alpha)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 caption = f"Algorithm 1 on two_circles, with simulated workers and α = {alpha:g}."
 run.figure("algorithm_1", pruning_figure(crowd, scores, kept), caption)
-
-# %% [markdown]
-# The score comes from a network, and networks start at random. Would another seed prune other tasks?
-
-# %% tags=["nbval-ignore-output"]
-again = identify_many(crowd.x_train, crowd.votes, seeds_from(seed + 1, repetitions), epochs=epochs)
-dropped = np.array([~waum.prune(crowd.votes, each, alpha).kept for each in again])
-shared = (dropped & ~kept.kept).sum(axis=1).mean()
 wrong = waum.majority_vote(crowd.votes).labels != crowd.y_train
 say(
-    f"Of the {(~kept.kept).sum()} tasks pruned above, {shared:.1f} on average are pruned again "
-    f"under {repetitions} other seeds. The majority is wrong on {(wrong & ~kept.kept).sum()} of "
-    f"them, and on {wrong[kept.kept].mean():.0%} of the kept tasks."
+    f"The majority is wrong on {wrong[~kept.kept].sum()} of the {(~kept.kept).sum()} pruned tasks, "
+    f"and on {wrong[kept.kept].sum()} of the {kept.kept.sum()} kept ones."
 )
-
-# %%
-if run.full:
-    assert (by_hand - aum.mean(axis=0))[["B", "I"]].min() > 0
-    assert by_hand[["D", "E", "F"]].mean() < by_hand[["A", "J"]].mean() - 0.1
-    assert scores.waum[wrong].mean() < scores.waum[~wrong].mean() - 0.05
 
 # %% [markdown]
 # ## What we found
 #
-# - The AUM says how readily a network accepts a vote; trust says how much that worker's opinion
-#   matters on that task; the WAUM is the one averaged by the other.
+# - The AUM says how readily a network accepts a vote, and trust says how much that worker's opinion
+#   matters on that task. The WAUM is the first, averaged with the second as weights.
 # - It uses the features, so it can separate tasks whose votes look the same. But each network sees
 #   one worker only: what lowers the WAUM is a vote at odds with *that worker's* other votes, not
 #   disagreement between workers as such.
-# - Algorithm 1 does two separate things with it: it prunes, and it reweights the remaining votes.
+# - Algorithm 1 does two separate things: it prunes, and it weights the remaining votes. The
+#   [playground](20_playground.ipynb) shows the pruning at work, and
 #   [Section 4](04_experiments.ipynb) asks which of the two helps.
-
-# %% [markdown]
+#
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell, which says whether you are right.
 #
 # **1. Build.** Write the paper's margin for one softmax vector with any number of classes.
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 
 def my_margin(softmax, label):
@@ -239,8 +320,39 @@ check("margin", my_margin)
 
 # %% [markdown]
 # **2. Predict.** Two careful workers (trust 0.9) have AUMs of 0.9 and 0.8 on a task, and a careless
-# one (trust 0.2) has 0. The plain mean is 0.57. What is the WAUM?
+# one (trust 0.2) has 0. The plain mean is 0.57. What is the WAUM, to two decimals?
 
 # %% tags=["exercise"]
 answer = ...
 check("waum_by_hand", answer)
+
+# %% [markdown]
+# **To go further,** change the votes in `answers` until B is the most ambiguous task, and run the
+# notebook again. Can you do it with all three workers agreeing on B?
+#
+# ## Bookkeeping and checks
+#
+# The steps above give the package's numbers, and other seeds prune much the same tasks. If you changed
+# the votes or the parameters, a claim that no longer holds is named here.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+again = identify_many(crowd.x_train, crowd.votes, seeds_from(seed + 1, repetitions), epochs=epochs)
+dropped = np.array([~waum.prune(crowd.votes, each, alpha).kept for each in again])
+shared = (dropped & ~kept.kept).sum(axis=1).mean()
+say(
+    f"Of the {(~kept.kept).sum()} tasks pruned from two_circles, {shared:.1f} on average are pruned "
+    f"again under {repetitions} other seeds."
+)
+
+# %% tags=["hide-input"]
+(small,) = identify_many(x, votes, [seed], epochs=epochs)
+run.check(np.allclose(small.waum, by_hand, atol=1e-4), "the package gives the WAUM found by hand")
+relabelled = waum.prune(votes, small, alpha).proba
+same = relabelled.shape == labels.shape and np.allclose(relabelled, labels)
+run.check(same, "the package gives the labels found by hand")
+run.check(shared >= 0.5 * (~kept.kept).sum(), "other seeds prune mostly the same tasks")
+gap = scores.waum[~wrong].mean() - scores.waum[wrong].mean()
+run.check(gap > 0.05, "on two_circles the WAUM is lower where the majority is wrong")
+run.check(lift[["B", "I"]].min() > 0, "trust lifts B and I, where only the careless worker slips")
+near, far = by_hand[["D", "E", "F"]].mean(), by_hand[["A", "J"]].mean()
+run.check(near < far - 0.1, "the tasks at the boundary score lower than those at the ends")
