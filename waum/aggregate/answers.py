@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +14,12 @@ from waum.aggregate.result import Floats
 from waum.votes import Votes
 
 MANY_VOTES = 400_000  # below this, threads cost more than they save
+
+
+class Band(NamedTuple):
+    tasks: slice
+    matrix: sparse.csr_array
+    transposed: sparse.csc_array  # a view, kept because making it takes as long as a small product
 
 
 class Answers:
@@ -40,25 +46,24 @@ class Answers:
                 column,
                 (first[start : stop + 1] - own.start).astype(index),
             )
-            self.bands.append(
-                (slice(start, stop), sparse.csr_array(entries, (stop - start, width)))
-            )
+            band = sparse.csr_array(entries, (stop - start, width))
+            self.bands.append(Band(slice(start, stop), band, band.T))
 
     def sum_by_task(self, per_answer: Floats) -> Floats:
         """For each task, the sum over its votes of their rows of `per_answer`."""
         if len(self.bands) == 1:
-            return self.bands[0][1] @ per_answer
+            return self.bands[0].matrix @ per_answer
         sums = np.empty((self.n_tasks, per_answer.shape[1]))
-        self._each(lambda tasks, band: np.copyto(sums[tasks], band @ per_answer))
+        self._each(lambda band: np.copyto(sums[band.tasks], band.matrix @ per_answer))
         return sums
 
     def sum_by_answer(self, per_task: Floats) -> Floats:
         """For each (worker, label), the sum over those votes of their rows of `per_task`."""
-        return reduce(np.add, self._each(lambda tasks, band: band.T @ per_task[tasks]))
+        return reduce(np.add, self._each(lambda band: band.transposed @ per_task[band.tasks]))
 
-    def _each(self, work: Callable[[slice, sparse.csr_array], Any]) -> list[Any]:
+    def _each(self, work: Callable[[Band], Any]) -> list[Any]:
         if len(self.bands) == 1:
-            return [work(*self.bands[0])]
+            return [work(self.bands[0])]
         with ThreadPoolExecutor(len(self.bands) - 1) as pool:
-            others = [pool.submit(work, *band) for band in self.bands[1:]]
-            return [work(*self.bands[0]), *(other.result() for other in others)]
+            others = [pool.submit(work, band) for band in self.bands[1:]]
+            return [work(self.bands[0]), *(other.result() for other in others)]

@@ -1,22 +1,25 @@
 """A method for those who do not know which to pick."""
 
 import warnings
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 
 from waum.aggregate.bwa import bwa
-from waum.aggregate.clustered import clustered_dawid_skene, default_clusters
-from waum.aggregate.em import check_overlap
+from waum.aggregate.cautions import warn_if_doubtful
+from waum.aggregate.clustered import default_clusters, fit_clustered
+from waum.aggregate.em import MAX_ITER, TOL, check_overlap
+from waum.aggregate.hints import Hints
 from waum.aggregate.pooled import Model, pooled_dawid_skene
 from waum.aggregate.result import Aggregation
-from waum.aggregate.sparse import sparse_dawid_skene
+from waum.aggregate.sparse import fit_sparse
 from waum.errors import WaumWarning
 from waum.votes import Votes, require_votes
 
 MANY_CELLS = 10**7
 MAX_CLUSTERS = 32  # keeps the time linear in the number of workers
-TOL = 1e-6  # a part of an average needs no last digits
+PART_TOL = 1e-6  # a part of an average needs no last digits
 
 
 def aggregate_auto(votes: Votes) -> Aggregation:
@@ -24,22 +27,28 @@ def aggregate_auto(votes: Votes) -> Aggregation:
 
     They are BWA, three pooled models, and the sparse and the clustered Dawid–Skene. They count
     equally, because a model can predict held-out votes best by using its classes for something
-    other than the truth, such as the mistakes that workers share. Nothing is drawn by lot. The
-    result's confusions are the mean of the pooled models'. With very many classes, the result is
-    that of `sparse_dawid_skene` alone.
+    other than the truth, such as the mistakes that workers share. Nothing is random. The result's
+    confusions are the mean of the pooled models'. With very many classes, the result is that of
+    `sparse_dawid_skene` alone.
     """
     require_votes(votes)
-    cells = votes.n_classes * max(votes.n_tasks, votes.n_workers * votes.n_classes)
-    if cells >= max(MANY_CELLS, 20 * votes.n_votes):
-        return sparse_dawid_skene(votes)
     check_overlap(votes)
-    pooled = [pooled_dawid_skene(votes, model) for model in get_args(Model)]
+    return warn_if_doubtful(fit_auto(votes, Hints.none(votes)))
+
+
+def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", WaumWarning)  # said once above, or told by `converged`
+        warnings.simplefilter("ignore", WaumWarning)  # the caller's to give, or in `converged`
+        if has_many_classes(votes):
+            return fit_sparse(votes, hints, MAX_ITER, TOL)
+        weighted = bwa(votes)
+        weighted = replace(weighted, proba=hints.applied_to(weighted.proba))
+        pooled = [pooled_dawid_skene(votes, model, hints) for model in get_args(Model)]
+        sparse = fit_sparse(votes, hints, MAX_ITER, PART_TOL)
         n_clusters = min(default_clusters(votes), MAX_CLUSTERS)
-        clustered = clustered_dawid_skene(votes, n_clusters=n_clusters, tol=TOL)
-        parts = [bwa(votes), *pooled, sparse_dawid_skene(votes, tol=TOL), clustered]
-    proba = np.mean([part.proba for part in parts], axis=0)
+        clustered = fit_clustered(votes, hints, n_clusters, MAX_ITER, PART_TOL)
+    parts = [weighted, *pooled, sparse, clustered]
+    proba = sum(part.proba for part in parts) / len(parts)
     return Aggregation(
         votes,
         proba,
@@ -48,3 +57,9 @@ def aggregate_auto(votes: Votes) -> Aggregation:
         prevalence=(proba.sum(axis=0) + 1) / (votes.n_tasks + votes.n_classes),
         converged=all(part.converged for part in parts),
     )
+
+
+def has_many_classes(votes: Votes) -> bool:
+    """Whether dense labels or confusions would be large, and out of proportion to the votes."""
+    cells = votes.n_classes * max(votes.n_tasks, votes.n_workers * votes.n_classes)
+    return cells >= max(MANY_CELLS, 20 * votes.n_votes)

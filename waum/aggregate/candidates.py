@@ -1,6 +1,7 @@
 """Tasks × classes tables that store only the classes that were voted, for crowds with many.
 
-A row with no entry stands for a task without a vote, whose classes are all equally likely.
+In a table of probabilities, what a row lacks to sum to 1 is spread evenly over its other classes.
+So a row with no entry is a task without a vote, whose classes are all equally likely.
 """
 
 from typing import Any
@@ -48,6 +49,19 @@ def leaders(table: sparse.csr_array) -> sparse.csr_array:
 
 def dense(table: sparse.csr_array) -> NDArray[Any]:
     """A table of probabilities in full."""
-    full = table.toarray()
-    full[np.diff(table.indptr) == 0] = 1 / table.shape[1]
+    rest = 1 - table.sum(axis=1)
+    each = np.where(rest > 1e-9, rest, 0) / np.maximum(table.shape[1] - np.diff(table.indptr), 1)
+    full, stored = np.repeat(each[:, None], table.shape[1], axis=1), table.tocoo()
+    full[stored.row, stored.col] = stored.data
     return full
+
+
+def with_known(table: sparse.csr_array, known: NDArray[np.intp]) -> sparse.csr_array:
+    """Each row i with `known[i]` ≥ 0 becomes certain of that class."""
+    rows = np.flatnonzero(known >= 0)
+    if len(rows) == 0:
+        return table
+    certain = sparse.csr_array((np.ones(len(rows)), (rows, known[rows])), table.shape)
+    table = sparse.csr_array(table * (known < 0)[:, None] + certain)
+    table.eliminate_zeros()
+    return table

@@ -6,8 +6,10 @@ import numpy as np
 from scipy.special import entr
 
 from waum.aggregate.answers import Answers
+from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.dawid_skene import FLOOR, expected_counts
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
+from waum.aggregate.hints import Hints
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.errors import WaumError
 from waum.votes import Votes, require_votes
@@ -28,10 +30,16 @@ def clustered_dawid_skene(
         n_clusters = default_clusters(votes)
     if not isinstance(n_clusters, Integral) or n_clusters < 1:
         raise WaumError(f"n_clusters must be a whole number, at least 1, not {n_clusters!r}")
+    return warn_if_doubtful(fit_clustered(votes, Hints.none(votes), int(n_clusters), max_iter, tol))
+
+
+def fit_clustered(
+    votes: Votes, hints: Hints, n_clusters: int, max_iter: int, tol: float
+) -> Aggregation:
     answers = Answers(votes)
     n_classes = votes.n_classes
-    start = normalise(votes.counts())
-    member = _slices(votes, start, min(int(n_clusters), votes.n_workers))  # workers × groups
+    start = hints.start(votes)
+    member = _slices(votes, start, min(n_clusters, votes.n_workers))  # workers × groups
 
     def m_step(proba: Floats) -> tuple[Floats, Floats, Floats]:
         nonlocal member
@@ -46,7 +54,7 @@ def clustered_dawid_skene(
         confusions, sizes, prevalence = parameters
         mean_log = np.tensordot(member, np.log(confusions).transpose(0, 2, 1), 1)
         joint = answers.sum_by_task(mean_log.reshape(-1, n_classes))
-        proba, bound = posterior(joint, prevalence)
+        proba, bound = posterior(hints.added_to(joint), prevalence)
         return proba, bound + (member * np.log(sizes) + entr(member)).sum()
 
     (confusions, _, prevalence), fit = expectation_maximisation(

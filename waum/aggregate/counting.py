@@ -14,12 +14,12 @@ def naive_soft(votes: Votes) -> Aggregation:
 
 
 def majority_vote(votes: Votes, seed: int = 0) -> Aggregation:
-    """Each task takes its most voted class. Ties are drawn by lot, and flagged in `tied`."""
+    """Each task takes its most voted class. Ties are broken at random, and flagged in `tied`."""
     require_votes(votes)
     first = leaders(tally(votes))
     voted = votes.votes_per_task > 0
     n_first = np.where(voted, np.diff(first.indptr), votes.n_classes)
-    lot = np.random.default_rng(seed).integers(n_first)
+    drawn = np.random.default_rng(seed).integers(n_first)
     wins = np.zeros(first.nnz, dtype=bool)
-    wins[(first.indptr[:-1] + lot)[voted]] = True
+    wins[(first.indptr[:-1] + drawn)[voted]] = True
     return Aggregation(votes, only(first, wins), "majority vote", drawn=n_first > 1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from waum.aggregate.answers import Answers
+from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.dawid_skene import (
     Known,
     Parameters,
@@ -27,13 +28,13 @@ def dirichlet_dawid_skene(
 ) -> Aggregation:
     """The maximum a posteriori under symmetric priors on each confusion row and on the prevalence.
 
-    Every cell starts with `prior` imaginary votes, which is a Dirichlet(1 + prior). The paper gives
-    no value; the default is Laplace's rule. The objective is the log-likelihood plus the log-prior.
-    `known` is as in `dawid_skene`.
+    Every cell starts with a pseudo-count of `prior`, which is a Dirichlet(1 + prior). The paper
+    gives no value; the default is Laplace's rule. The objective is the log-likelihood plus the
+    log-prior. `known` is as in `dawid_skene`.
     """
     require_votes(votes)
     if not 0 < prior < np.inf:
-        raise WaumError(f"prior is a number of imaginary votes, above 0, not {prior!r}")
+        raise WaumError(f"prior is a pseudo-count, above 0, not {prior!r}")
     answers = Answers(votes)
     start, ruled_out = starting_labels(votes, known)
 
@@ -50,7 +51,7 @@ def dirichlet_dawid_skene(
         votes, start, m_step, e_step, max_iter, tol
     )
     name = "Dirichlet Dawid–Skene"
-    return Aggregation(
+    result = Aggregation(
         votes,
         method=name,
         confusions=confusions,
@@ -58,3 +59,4 @@ def dirichlet_dawid_skene(
         known=None if ruled_out is None else ruled_out.max(axis=1),
         **fit._asdict(),
     )
+    return warn_if_doubtful(result)

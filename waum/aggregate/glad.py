@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats
 from waum.votes import Votes, require_votes
@@ -48,8 +49,8 @@ def glad(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggrega
         votes, e_step(votes, point)[0], m_step, lambda point: e_step(votes, point), max_iter, tol
     )
     easiness = np.exp(point.log_beta)
-    return Aggregation(
-        votes, method="GLAD", ability=point.alpha, easiness=easiness, **fit._asdict()
+    return warn_if_doubtful(
+        Aggregation(votes, method="GLAD", ability=point.alpha, easiness=easiness, **fit._asdict())
     )
 
 
@@ -109,7 +110,7 @@ def climb(votes: Votes, right: Floats, point: Point, block: Block) -> Point:
 
 
 def rescale(point: Point) -> Point:
-    """Trade scale between the αs and the βs, which changes no product and only the priors feel.
+    """Trade scale between the αs and the βs, which changes the priors but no product.
 
     Steps on one block at a time would crawl along that direction.
     """

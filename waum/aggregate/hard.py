@@ -3,6 +3,7 @@
 import numpy as np
 
 from waum.aggregate.answers import Answers
+from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.dawid_skene import Parameters, log_likelihood, most_likely
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
@@ -12,7 +13,7 @@ from waum.votes import Votes, require_votes
 def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggregation:
     """Dawid–Skene from the majority vote, with each label put wholly on its likeliest class.
 
-    Tied classes share the label evenly, so nothing is drawn by lot. The objective is the
+    Tied classes share the label evenly, so nothing is random. The objective is the
     log-likelihood of the votes together with these labels.
     """
     require_votes(votes)
@@ -32,9 +33,10 @@ def fast_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL
         tol,
     )
     name = "fast Dawid–Skene"
-    return Aggregation(
+    result = Aggregation(
         votes, method=name, confusions=confusions, prevalence=prevalence, **fit._asdict()
     )
+    return warn_if_doubtful(result)
 
 
 def harden(scores: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Dawid–Skene models in which workers borrow from the crowd: the parts of `aggregate_auto`.
 
 Two things set them apart from Algorithm 2. A worker's estimates are pulled towards a simpler model,
-by as many imaginary votes as make the counts likeliest (empirical Bayes). And each vote is weighed
-by counts from which it was itself left out, so that it cannot vouch for its own worker.
+by as many pseudo-counts as make the counts likeliest (empirical Bayes). And each vote is weighed
+by counts from which it was itself left out, so that it cannot raise its own weight.
 """
 
 from typing import Literal
@@ -13,27 +13,29 @@ from scipy.special import gammaln
 from waum.aggregate.answers import Answers
 from waum.aggregate.dawid_skene import class_totals, expected_counts
 from waum.aggregate.em import posterior
+from waum.aggregate.hints import Hints
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.votes import Votes
 
 Model = Literal["one coin", "even errors", "crowd's errors"]
 
-STRENGTHS = 2.0 ** np.arange(11)  # the numbers of imaginary votes that are tried
+STRENGTHS = 2.0 ** np.arange(11)  # the numbers of pseudo-counts that are tried
 MAX_ROUNDS = 500
 SETTLED = 1e-5  # the mean change of a probability below which the rounds stop
 
 
-def pooled_dawid_skene(votes: Votes, model: Model) -> Aggregation:
+def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -> Aggregation:
     """Fit one of three models. In each, a worker's accuracy is pulled towards the crowd's.
 
-    - "one coin": that accuracy is all. Errors fall evenly, and classes are equally likely.
-    - "even errors": a confusion matrix per worker, pulled towards the worker's one coin.
+    - "one coin": only that accuracy. Errors fall evenly, and classes are equally likely.
+    - "even errors": a confusion matrix per worker, pulled towards the worker's one-coin model.
     - "crowd's errors": the same, pulled towards the crowd's matrix at the worker's level of skill.
     """
     answers = Answers(votes)
     n_classes, n_votes = votes.n_classes, votes.votes_per_worker
     task, worker, label = votes.task, votes.worker, votes.label
-    proba = normalise(votes.counts())
+    hints = hints or Hints.none(votes)
+    proba = hints.start(votes)
     even = np.full(n_classes, 1 / n_classes)
     if n_classes == 1:
         return Aggregation(votes, proba, model, np.ones((votes.n_workers, 1, 1)), even)
@@ -71,7 +73,7 @@ def pooled_dawid_skene(votes: Votes, model: Model) -> Aggregation:
                 chance = (same + row_pull * chance) / (row.sum(axis=1)[worker] - own + row_pull)
             log_likelihood[:, truth] = np.bincount(task, np.log(chance), votes.n_tasks)
         prevalence = even if model == "one coin" else normalise(class_totals(proba) + 1)
-        before, (proba, _) = proba, posterior(log_likelihood, prevalence)
+        before, (proba, _) = proba, posterior(hints.added_to(log_likelihood), prevalence)
         if settled := bool(np.abs(proba - before).mean() < SETTLED):
             break
     confusions = simple if model == "one coin" else normalise(counts + row_pull * simple)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,9 @@ class _DenseOnDemand:
         vars(result)["_table"] = proba
 
     def __get__(self, result: Any, owner: Any = None) -> Floats:
-        if sparse.issparse(result._table):  # on the class itself this fails: there is no default
-            vars(result)["_table"] = dense(result._table)
-        return result._table
+        if sparse.issparse(result.table):  # on the class itself this fails: there is no default
+            vars(result)["_table"] = dense(result.table)
+        return result.table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,14 +55,14 @@ class Aggregation:
     objective: Floats = field(default_factory=lambda: np.empty(0))
     converged: bool = True
     kept: NDArray[np.bool_] | None = None
-    drawn: NDArray[np.bool_] | None = None  # the labels that were drawn by lot
+    drawn: NDArray[np.bool_] | None = None  # the labels that were drawn at random, to break a tie
     cluster: NDArray[np.intp] | None = None
     known: NDArray[np.bool_] | None = None  # the labels that were given, and held fixed
 
-    if TYPE_CHECKING:
-
-        @property
-        def _table(self) -> Any: ...  # `proba` as it was given
+    @property
+    def table(self) -> Any:
+        """`proba` as it is held: a sparse table, until `proba` is first read, or the array."""
+        return vars(self)["_table"]
 
     @property
     def n_iter(self) -> int:
@@ -80,9 +80,9 @@ class Aggregation:
     @property
     def labels(self) -> NDArray[np.intp]:
         """The likeliest class of each task, as a position in `votes.classes`; the first if tied."""
-        if not sparse.issparse(self._table):
+        if not sparse.issparse(self.table):
             return top_classes(self.proba).argmax(axis=1)
-        first = leaders(self._table)
+        first = leaders(self.table)
         voted = np.diff(first.indptr) > 0
         return np.where(voted, first.indices.take(first.indptr[:-1], mode="clip"), 0).astype(
             np.intp
@@ -91,18 +91,24 @@ class Aggregation:
     @property
     def confidence(self) -> Floats:
         """The probability of each task's likeliest class."""
-        if not sparse.issparse(self._table):
+        if not sparse.issparse(self.table):
             return self.proba.max(axis=1)
-        return np.maximum(self._table.max(axis=1).toarray().ravel(), 1 / self.votes.n_classes)
+        return np.maximum(self.table.max(axis=1).toarray().ravel(), 1 / self.votes.n_classes)
 
     @property
     def tied(self) -> NDArray[np.bool_]:
         """The tasks on which several classes came first."""
         if self.drawn is not None:
             return self.drawn
-        if not sparse.issparse(self._table):
+        if not sparse.issparse(self.table):
             return top_classes(self.proba).sum(axis=1) > 1
-        return (np.diff(leaders(self._table).indptr) != 1) & (self.votes.n_classes > 1)
+        return (np.diff(leaders(self.table).indptr) != 1) & (self.votes.n_classes > 1)
+
+    @property
+    def has_label(self) -> NDArray[np.bool_]:
+        """The tasks about which there is anything to say."""
+        voted = self.votes.votes_per_task > 0
+        return voted if self.known is None else voted | self.known
 
     @property
     def diagonals(self) -> Floats:
@@ -113,7 +119,7 @@ class Aggregation:
     def worker_accuracy(self) -> Floats:
         """The share of each worker's votes that these labels expect to be right; NaN if no vote."""
         votes = self.votes
-        right = np.bincount(votes.worker, self._table[votes.task, votes.label], votes.n_workers)
+        right = np.bincount(votes.worker, self.table[votes.task, votes.label], votes.n_workers)
         return right / np.where(votes.votes_per_worker > 0, votes.votes_per_worker, np.nan)
 
     def to_frame(self, proba: bool = True) -> pd.DataFrame:
@@ -121,18 +127,14 @@ class Aggregation:
 
         `proba=False` leaves out the column per class, which is most of the size with many classes.
         """
-        n_votes = self.votes.votes_per_task
         label = self.votes.classes[self.labels]
-        confidence = self.confidence
-        if not (
-            labelled := n_votes > 0 if self.known is None else (n_votes > 0) | self.known
-        ).all():
-            label = np.where(labelled, label.astype(object), np.array(None))
+        if not self.has_label.all():
+            label = np.where(self.has_label, label.astype(object), np.array(None))
         head = {
             "task": self.task_ids,
             "label": label,
-            "confidence": confidence,
-            "votes": n_votes,
+            "confidence": self.confidence,
+            "votes": self.votes.votes_per_task,
             "tied": self.tied,
         }
         if not proba:
@@ -146,8 +148,15 @@ class Aggregation:
     def __repr__(self) -> str:
         state = "converged" if self.converged else "not converged"
         fit = f", {state} after {self.n_iter} iterations" if self.n_iter else ""
-        n_tasks, n_classes = self._table.shape
+        n_tasks, n_classes = self.table.shape
         return f"Aggregation({self.method}, {n_tasks:,} tasks, {n_classes:,} classes{fit})"
+
+
+def require_result(result: object) -> None:
+    if not isinstance(result, Aggregation):
+        raise WaumError(
+            f"result must come from waum.label or an aggregator, not be a {type(result).__name__}"
+        )
 
 
 Estimator = Callable[[Votes], Aggregation | Floats]

@@ -41,8 +41,8 @@ def reuse_confusions(
 
     worker = positions(votes.worker_ids, old.worker_ids)
     new = (worker < 0) | (old.votes_per_worker[worker] == 0)
-    if strangers := votes.worker_ids[new & (votes.votes_per_worker > 0)].tolist():
-        said = f"workers that the fit has not seen: {len(strangers):,}, such as {strangers[0]!r}"
+    if unseen := votes.worker_ids[new & (votes.votes_per_worker > 0)].tolist():
+        said = f"workers that the fit has not seen: {len(unseen):,}, such as {unseen[0]!r}"
         if new_workers == "error":
             raise WaumError(said)
         warnings.warn(f"{said}; each counts as the average worker", WaumWarning, stacklevel=2)
@@ -53,8 +53,8 @@ def reuse_confusions(
         prevalence = np.full(old.n_classes, 1 / old.n_classes)
     name = f"{fitted.method}, reused"
     if isinstance(confusions, SparseConfusions):
-        coins = confusions.right[: old.n_workers]
-        right = np.where(new, share @ coins, coins[worker])
+        accuracies = confusions.right[: old.n_workers]
+        right = np.where(new, share @ accuracies, accuracies[worker])
         confusions = replace(
             confusions,
             own=(confusions.own[worker] * ~new[:, None]).tocsr(),

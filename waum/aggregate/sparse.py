@@ -1,17 +1,17 @@
 """Dawid–Skene for thousands of classes (Appendix E.2, after Servajean et al., 2017)."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
-from waum.aggregate.candidates import only, per_row, shares, tally, with_entries
+from waum.aggregate.candidates import only, per_row, shares, tally, with_entries, with_known
+from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
+from waum.aggregate.hints import UNKNOWN, Hints
 from waum.aggregate.result import Aggregation, Floats, normalise
-from waum.aggregate.sparse_confusions import SparseConfusions, coins_and_dice
-from waum.votes import Votes, require_votes
+from waum.aggregate.sparse_confusions import SparseConfusions, parameter_rows
+from waum.votes import Indices, Votes, require_votes
 
-Indices = NDArray[np.intp]
-Parameters = tuple[Floats, Floats, Floats, Floats]  # coins, errors, unseen, prevalence
+Parameters = tuple[Floats, Floats, Floats, Floats]  # accuracies, errors, unseen, prevalence
 
 OWN_ROW = 10  # the votes on a class from which a worker gets their own row for it
 CANDIDATE = 0.1  # the least share of the leading class's votes that makes a class a candidate
@@ -25,17 +25,24 @@ def sparse_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = T
     - A task's true class is one of its candidates: those with a tenth of its leader's votes.
     - A worker has their own confusion row for a class once the naive soft labels give them ten
       votes on it. On their other classes they have one accuracy, and err as the crowd does.
-    - Only the errors that occur are stored. Each accuracy has one right and one wrong vote of
-      prior, each row of errors one vote spread evenly, and each class one task.
+    - Only the errors that occur are stored. Each accuracy has pseudo-counts of one right and one
+      wrong vote, each row of errors one vote spread evenly, and each class one task.
     - A lone vote would always count as right, so tasks with one vote teach nothing.
 
     The result's `confusions` is a `SparseConfusions`, and its `proba` is built on first use.
     """
     require_votes(votes)
+    return warn_if_doubtful(fit_sparse(votes, Hints.none(votes), max_iter, tol))
+
+
+def fit_sparse(votes: Votes, hints: Hints, max_iter: int, tol: float) -> Aggregation:
     n_workers, n_classes = votes.n_workers, votes.n_classes
     n_others = max(n_classes - 1, 1)
-    start = candidates(votes)
-    teaches = np.repeat(votes.votes_per_task > 1, np.diff(start.indptr))
+    start = _hinted_candidates(votes, hints)
+    task = np.repeat(np.arange(votes.n_tasks), np.diff(start.indptr))
+    evidence = 0 if hints.evidence is None else hints.evidence[task, start.indices]
+    has_hint = (hints.known != UNKNOWN) | (hints.evidence is not None)
+    teaches = (votes.votes_per_task + has_hint > 1)[task]
 
     # One pair for each vote and each candidate of its task: what if this one were the truth?
     vote, candidate = pairs(votes, start)
@@ -45,38 +52,38 @@ def sparse_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = T
     )
     own = only(seen, seen.data > OWN_ROW - 1e-6)
     own = with_entries(own, np.arange(1, own.nnz + 1))
-    n_coins, n_dice = n_workers + own.nnz, n_classes + own.nnz
-    coin, die = coins_and_dice(own, worker, truth)
+    n_accuracies, n_error_rows = n_workers + own.nnz, n_classes + own.nnz
+    accuracy_row, error_row = parameter_rows(own, worker, truth)
     wrong = truth != answer
-    cells, cell = np.unique(die[wrong] * n_classes + answer[wrong], return_inverse=True)
-    cell_die, cell_answer = np.divmod(cells, n_classes)
-    # Candidates × outcomes: how often each side of each coin, and each error, would have come up.
-    tosses = _count(candidate, 2 * coin + wrong, (start.nnz, 2 * n_coins))
-    rolls = _count(candidate[wrong], cell, (start.nnz, len(cells)))
-    del vote, candidate, worker, truth, answer, coin, die, wrong, cell
+    cells, cell = np.unique(error_row[wrong] * n_classes + answer[wrong], return_inverse=True)
+    cell_row, cell_answer = np.divmod(cells, n_classes)
+    # For each candidate: the votes that would be right or wrong, and the errors that were made.
+    outcomes = _count(candidate, 2 * accuracy_row + wrong, (start.nnz, 2 * n_accuracies))
+    mistakes = _count(candidate[wrong], cell, (start.nnz, len(cells)))
+    del vote, candidate, worker, truth, answer, accuracy_row, error_row, wrong, cell
 
     def m_step(proba: Floats) -> Parameters:
         weight = proba * teaches
-        coins = normalise((tosses.T @ weight).reshape(n_coins, 2) + 1)
-        rolled = rolls.T @ weight
-        total = np.bincount(cell_die, rolled, n_dice) + 1
+        accuracies = normalise((outcomes.T @ weight).reshape(n_accuracies, 2) + 1)
+        made = mistakes.T @ weight
+        total = np.bincount(cell_row, made, n_error_rows) + 1
         prevalence = normalise(np.bincount(start.indices, weight, n_classes) + 1.0)
-        return coins, (rolled + 1 / n_others) / total[cell_die], 1 / n_others / total, prevalence
+        return accuracies, (made + 1 / n_others) / total[cell_row], 1 / n_others / total, prevalence
 
     def e_step(parameters: Parameters) -> tuple[Floats, float]:
-        coins, errors, unseen, prevalence = (np.log(p) for p in parameters)
-        log_joint = tosses @ coins.ravel() + rolls @ errors + prevalence[start.indices]
-        proba, log_evidence = posterior(with_entries(start, log_joint))
-        all_errors = n_others * unseen.sum() + (errors - unseen[cell_die]).sum()
-        log_prior = coins.sum() + all_errors / n_others + prevalence.sum()
+        accuracies, errors, unseen, prevalence = (np.log(p) for p in parameters)
+        log_joint = outcomes @ accuracies.ravel() + mistakes @ errors + prevalence[start.indices]
+        proba, log_evidence = posterior(with_entries(start, log_joint + evidence))
+        all_errors = n_others * unseen.sum() + (errors - unseen[cell_row]).sum()
+        log_prior = accuracies.sum() + all_errors / n_others + prevalence.sum()
         # A task's evidence stands at each of its candidates, whose probabilities sum to 1.
         return proba, float((proba * log_evidence)[teaches].sum() + log_prior)
 
-    (coins, errors, unseen, prevalence), fit = expectation_maximisation(
+    (accuracies, errors, unseen, prevalence), fit = expectation_maximisation(
         votes, start.data, m_step, e_step, max_iter, tol
     )
-    table = sparse.csr_array((errors, (cell_die, cell_answer)), (n_dice, n_classes))
-    right = coins[:, 0] if n_classes > 1 else np.ones(n_coins)
+    table = sparse.csr_array((errors, (cell_row, cell_answer)), (n_error_rows, n_classes))
+    right = accuracies[:, 0] if n_classes > 1 else np.ones(n_accuracies)
     return Aggregation(
         votes,
         with_entries(start, fit.proba),
@@ -93,6 +100,16 @@ def candidates(votes: Votes) -> sparse.csr_array:
     counts = tally(votes)
     strong = only(counts, counts.data >= CANDIDATE * per_row(np.maximum, counts) - 1e-9)
     return shares(counts * strong)
+
+
+def _hinted_candidates(votes: Votes, hints: Hints) -> sparse.csr_array:
+    """`candidates`, with the classes that the features suggest. A known label is the only one."""
+    table = candidates(votes)
+    if hints.evidence is not None:
+        start = hints.start(votes)
+        likely = start >= CANDIDATE * start.max(axis=1, keepdims=True)
+        table = shares(sparse.csr_array(start * (likely | (table > 0).toarray())))
+    return with_known(table, hints.known)
 
 
 def pairs(votes: Votes, table: sparse.csr_array) -> tuple[Indices, Indices]:

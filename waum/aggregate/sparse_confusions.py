@@ -12,19 +12,20 @@ Floats = NDArray[np.floating[Any]]
 
 @dataclass(frozen=True, eq=False)
 class SparseConfusions:
-    """Row l of worker j is a coin (right or wrong?) and a die (which wrong class?).
+    """Row l of worker j is an accuracy, and a distribution of the errors over the classes.
 
-    Most rows use the worker's coin, number j, and the class's die, number l. Where
-    `own[j, l]` is r > 0, the row has its own: coin `n_workers − 1 + r`, die `n_classes − 1 + r`.
+    Most rows use the worker's accuracy, `right[j]`, and the class's errors, `errors[l]`. Where
+    `own[j, l]` is r > 0, the row has its own: `right[n_workers − 1 + r]` and
+    `errors[n_classes − 1 + r]`.
 
     `confusions[j]` is one worker's matrix, `confusions[j, l, k]` takes integers or arrays of them,
     and `np.asarray(confusions)` is the whole, if it fits in memory.
     """
 
     own: sparse.csr_array  # workers × classes
-    right: Floats  # each coin's chance of the right answer
-    errors: sparse.csr_array  # dice × classes: the chance of each error that was seen
-    unseen: Floats  # each die's chance of any one error that was not
+    right: Floats  # the accuracies
+    errors: sparse.csr_array  # rows × classes: the chance of each error that was seen
+    unseen: Floats  # each row's chance of any one error that was not seen
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -40,10 +41,11 @@ class SparseConfusions:
             index = np.arange(len(self))[index][..., None, None], classes[:, None], classes
         spread = np.broadcast_arrays(*index)
         worker, truth, answer = (a.flatten() for a in spread)
-        coin, die = coins_and_dice(self.own, worker, truth)
-        error = self.errors[die, answer]
-        error = np.where(error > 0, error, self.unseen[die])
-        chance = np.where(truth == answer, self.right[coin], (1 - self.right[coin]) * error)
+        accuracy_row, error_row = parameter_rows(self.own, worker, truth)
+        error = self.errors[error_row, answer]
+        error = np.where(error > 0, error, self.unseen[error_row])
+        right = self.right[accuracy_row]
+        chance = np.where(truth == answer, right, (1 - right) * error)
         return chance.reshape(spread[0].shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
@@ -61,10 +63,10 @@ class SparseConfusions:
         return diagonal
 
 
-def coins_and_dice(
+def parameter_rows(
     own: sparse.csr_array, worker: NDArray[Any], truth: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Which coin and which die each of these workers uses on each of these true classes."""
+    """The positions in `right` and in `errors` of these workers on these true classes."""
     n_workers, n_classes = own.shape
     r = own[worker, truth]
     return np.where(r > 0, n_workers - 1 + r, worker), np.where(r > 0, n_classes - 1 + r, truth)

@@ -1,0 +1,80 @@
+"""What is known of the tasks apart from their votes: true labels, and evidence from features."""
+
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from waum.aggregate.result import Floats, normalise
+from waum.errors import WaumError, WaumWarning
+from waum.votes import Indices, Votes
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Hints:
+    """`known[i]` is task i's true class, or `UNKNOWN`. `evidence[i, k]` is the log-likelihood of
+    its features if its class is k, up to a constant."""
+
+    known: Indices
+    evidence: Floats | None = None
+
+    @classmethod
+    def none(cls, votes: Votes) -> "Hints":
+        return cls(np.full(votes.n_tasks, UNKNOWN))
+
+    def added_to(self, log_likelihood: Floats) -> Floats:
+        """The log-likelihood of the votes and the hints together. It overwrites its argument."""
+        if self.evidence is not None:
+            log_likelihood += self.evidence
+        rows = np.flatnonzero(self.known != UNKNOWN)
+        own = log_likelihood[rows, self.known[rows]]
+        log_likelihood[rows] = -np.inf
+        log_likelihood[rows, self.known[rows]] = own
+        return log_likelihood
+
+    def applied_to(self, proba: Floats) -> Floats:
+        """These probabilities, updated with the hints by Bayes' rule."""
+        if self.evidence is None and (self.known == UNKNOWN).all():
+            return proba
+        return softmax(self.added_to(np.log(proba + 1e-12)), axis=1)
+
+    def start(self, votes: Votes) -> Floats:
+        """The labels at which EM begins. Without any hint, they are the naive soft labels."""
+        pseudo_count = 0 if self.evidence is None else 1 / votes.n_classes
+        return self.applied_to(normalise(votes.counts() + pseudo_count))
+
+
+def true_classes(votes: Votes, given: Mapping[Any, Any] | pd.Series, name: str) -> Indices:
+    """Each task's class in `given`, as a position, or `UNKNOWN`. Errors call the argument `name`.
+
+    Blanks are skipped. So are tasks that the votes lack, with a warning.
+    """
+    if not isinstance(given, Mapping | pd.Series):
+        raise WaumError(f"{name} must map task ids to class names, as a dict or a pandas Series")
+    row = {task: i for i, task in enumerate(votes.task_ids.tolist())}
+    column = {label: k for k, label in enumerate(votes.classes.tolist())}
+    filled = [(task, label) for task, label in given.items() if pd.isna(label) is not True]
+    if absent := [task for task, _ in filled if task not in row]:
+        # Pruning may have removed them, but text in place of numbers is a mistake.
+        problem = f"there is no task {absent[0]!r}; the ids look like {next(iter(row))!r}"
+        if isinstance(absent[0], str) not in {isinstance(task, str) for task in row}:
+            raise WaumError(f"{name}: {problem}")
+        message = f"{name} labels left out: {len(absent):,}, since {problem}"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    classes = np.full(votes.n_tasks, UNKNOWN)
+    for task, label in (pair for pair in filled if pair[0] in row):
+        if not isinstance(label, Hashable) or label not in column:
+            raise WaumError(
+                f"{name}: the label {label!r} of task {task!r} is not among the classes "
+                f"{list(column)}; a class that nobody voted for must be listed in `classes`"
+            )
+        if classes[row[task]] not in (UNKNOWN, column[label]):
+            raise WaumError(f"{name}: the task {task!r} is given two different labels")
+        classes[row[task]] = column[label]
+    return classes

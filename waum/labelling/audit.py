@@ -1,0 +1,114 @@
+"""Measure the labels against the true labels of a random sample, and calibrate them."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse, stats
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logit
+
+from waum.aggregate.candidates import with_entries
+from waum.aggregate.dawid_skene import Known
+from waum.aggregate.hints import UNKNOWN, true_classes
+from waum.aggregate.result import Aggregation, Floats, require_result
+from waum.errors import WaumError, WaumWarning
+
+UNLIKELY = 1e-3  # the chance that a random sample is taken for a chosen one
+MARGIN = 1e-3  # how near to 0 or 1 a confidence is taken to be, at most
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """The `accuracy` on `n` true labels and its exact 95% `interval` (Clopper–Pearson).
+
+    They speak for the tasks that have a label and were not known. `calibrated` has the same labels
+    with better probabilities. If the tasks do not look like a `random_sample`, the figures speak
+    for those tasks alone, and nothing is calibrated.
+    """
+
+    accuracy: float
+    interval: tuple[float, float]
+    calibrated: Aggregation
+    n: int
+    random_sample: bool
+
+
+def audit(result: Aggregation, gold: Known) -> Audit:
+    """Compare `result` with `gold`, which maps the task ids of a random sample to true classes.
+
+    Tasks whose label was given as `known` are right by construction, so they are not counted.
+    """
+    require_result(result)
+    truth = true_classes(result.votes, gold, "gold")
+    estimated = result.has_label if result.known is None else result.has_label & ~result.known
+    sample = (truth != UNKNOWN) & estimated
+    if not sample.any():
+        raise WaumError(
+            "gold has no task to check: its tasks must have a label that was not given as known. "
+            "Draw a fresh sample at random"
+        )
+    if left_out := np.count_nonzero((truth != UNKNOWN) & ~estimated):
+        message = f"gold labels left out, as their tasks were known or have no label: {left_out:,}"
+        warnings.warn(message, WaumWarning, stacklevel=2)
+
+    right, confidence = result.labels[sample] == truth[sample], result.confidence
+    low, high = stats.binomtest(int(right.sum()), len(right)).proportion_ci(0.95, "exact")
+    calibrated = result
+    if random_sample := _looks_random(confidence[sample], confidence[estimated & ~sample]):
+        wanted = np.where(estimated, _platt(confidence[sample], right, confidence), confidence)
+        calibrated = replace(result, proba=_with_confidence(result, wanted))
+    else:
+        message = (
+            "the gold labels are no random sample: their tasks are harder or easier than the rest, "
+            "as those of the review list are. The accuracy holds for them alone, and nothing was "
+            "calibrated. Give such labels as known, and draw the sample at random"
+        )
+        warnings.warn(message, WaumWarning, stacklevel=2)
+    interval = float(low), float(high)
+    return Audit(float(right.mean()), interval, calibrated, len(right), random_sample)
+
+
+def _looks_random(sample: Floats, rest: Floats) -> bool:
+    """Whether the sample's confidences rank like the others'."""
+    if len(rest) == 0:
+        return True
+    test = stats.mannwhitneyu(sample.round(12), rest.round(12), method="asymptotic")
+    return not test.pvalue < UNLIKELY
+
+
+def _platt(checked: Floats, right: NDArray[np.bool_], confidence: Floats) -> Floats:
+    """Platt scaling: a logistic regression of being right on the log-odds of the confidence.
+
+    Standard normal priors pull its intercept and its log-slope towards leaving things as they are.
+    """
+
+    def log_odds(theta: Floats, p: Floats) -> Floats:
+        return theta[0] + np.exp(theta[1]) * logit(np.clip(p, MARGIN, 1 - MARGIN))
+
+    def loss(theta: Floats) -> float:
+        signed = np.where(right, 1, -1) * log_odds(theta, checked)
+        return theta @ theta / 2 - log_expit(signed).sum()
+
+    return expit(log_odds(minimize(loss, np.zeros(2)).x, confidence))
+
+
+def _with_confidence(result: Aggregation, wanted: Floats) -> Floats | sparse.csr_array:
+    """Move each row towards certainty in its label, or towards chance, to reach that confidence.
+
+    Neither move changes the order of its classes.
+    """
+    now, chance = result.confidence, 1 / result.votes.n_classes
+    up = wanted > now
+    kept = np.where(up, 1 - wanted, wanted - chance) / (np.where(up, 1 - now, now - chance) + 1e-15)
+    kept = np.where(wanted == now, 1, np.clip(kept, MARGIN, 1))
+    to_all, to_label = (1 - kept) * ~up * chance, (1 - kept) * up
+    table, labels = result.table, result.labels
+    if not sparse.issparse(table):
+        proba = table * kept[:, None] + to_all[:, None]
+        proba[np.arange(len(labels)), labels] += to_label
+        return proba
+    row = table.tocoo().row
+    is_label = table.indices == labels[row]
+    return with_entries(table, table.data * kept[row] + to_all[row] + to_label[row] * is_label)

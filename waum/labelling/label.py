@@ -1,0 +1,168 @@
+"""The best label for every task, from its votes, its features and any labels that are known."""
+
+import warnings
+from collections.abc import Sized
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from waum.aggregate.auto import fit_auto, has_many_classes
+from waum.aggregate.candidates import shares, tally, with_entries, with_known
+from waum.aggregate.cautions import constant_workers, mostly_one_answer
+from waum.aggregate.dawid_skene import Known
+from waum.aggregate.em import MAX_CELLS
+from waum.aggregate.hints import UNKNOWN, Hints, true_classes
+from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.errors import WaumError, WaumWarning, require_whole
+from waum.features import task_features
+from waum.labelling.predict import KernelRidge, Predictor, class_probabilities, cross_validated
+from waum.votes import Votes, require_votes
+
+COUNTING = 1 / 3  # the weight of plain counting, beside the models of the workers
+ROUNDS = 4  # of learning the features from the labels, and the labels from both
+FEWEST_TASKS = 10  # from which to learn the features
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labelling(Aggregation):
+    """What `label` returns. `features_helped` is None if it was given no features."""
+
+    features_helped: bool | None = None
+
+    @property
+    def has_label(self) -> NDArray[np.bool_]:
+        return super().has_label | bool(self.features_helped)
+
+
+def label(
+    votes: Votes,
+    x: Any = None,
+    known: Known | None = None,
+    seed: int = 0,
+    *,
+    classifier: Any = None,
+) -> Labelling:
+    """Give every task its best label. It needs no true label, and there is nothing to tune.
+
+    - `x`: features, where `x[i]` belongs to `votes.task_ids[i]`. They are used if they predict the
+      labels of held-out tasks. Otherwise there is a warning, and the result is that without them.
+    - `known`: task ids and their true classes. These are never overruled, and they teach the rest.
+    - `classifier`: a scikit-learn classifier, in place of our kernel ridge regression. It gets the
+      rows of `x` as they are, so a pipeline may start from texts or from a table.
+    - `seed` draws the kernel's landmarks or the classifier's folds. Nothing else is random.
+
+    The probabilities are two parts `aggregate_auto` and one part plain counting. The models of the
+    workers are more often right, but they assume that workers err independently, and are far too
+    sure when they do not.
+    """
+    require_votes(votes)
+    require_whole("seed", seed, 0)
+    x = _checked(x, votes, classifier)
+    hints = Hints.none(votes) if known is None else Hints(true_classes(votes, known, "known"))
+    informative = _without_constant_workers(votes)
+    labelled = (informative.votes_per_task > 0) | (hints.known != UNKNOWN)
+    modelled, predicted = _modelled(informative, hints), None
+
+    if x is not None and labelled.sum() >= FEWEST_TASKS and votes.n_classes > 1:
+        predict: Predictor
+        if classifier is None:
+            predict = KernelRidge(x, labelled, modelled.proba, seed)
+        else:
+            predict = cross_validated(classifier, x, labelled, seed)
+        for turn in range(ROUNDS):
+            guess, helps = class_probabilities(predict(modelled.proba), modelled.proba, labelled)
+            if turn == 0 and not helps:  # later rounds are no fair test: their labels used x
+                break
+            predicted = guess
+            evidence = np.log(predicted / predicted[labelled].mean(axis=0) + 1e-12)
+            modelled = _modelled(informative, Hints(hints.known, evidence))
+
+    helped = None if x is None else predicted is not None
+    _warn(informative, hints, helped)
+    return Labelling(
+        votes,
+        _with_counting(modelled, predicted, hints),
+        "votes and features" if helped else "votes",
+        modelled.confusions if informative is votes else None,
+        modelled.prevalence,
+        converged=modelled.converged,
+        known=None if known is None else hints.known != UNKNOWN,
+        features_helped=helped,
+    )
+
+
+def _checked(x: Any, votes: Votes, classifier: Any) -> Any:
+    if x is None:
+        if classifier is not None:
+            raise WaumError("a classifier needs the features, x")
+        return None
+    if votes.n_tasks * votes.n_classes > MAX_CELLS:
+        raise WaumError(
+            f"with features, tasks × classes must be at most {MAX_CELLS:,}, not {votes.n_tasks:,} "
+            f"× {votes.n_classes:,}; label the tasks in parts, or without features"
+        )
+    if classifier is None:
+        return task_features(x, votes)
+    task_features(_row_numbers(x), votes)
+    return x.tocsr() if sparse.issparse(x) else x
+
+
+def _row_numbers(x: Any) -> Any:
+    """A column with the length and the index of `x`, to check rows that may hold anything."""
+    if isinstance(x, pd.DataFrame | pd.Series):
+        return pd.Series(0, x.index)
+    if isinstance(x, str) or not isinstance(x, Sized):
+        raise WaumError(f"x must hold a row for each task, and is {x!r}")
+    return np.zeros(x.shape[0] if sparse.issparse(x) else len(x))
+
+
+def _without_constant_workers(votes: Votes) -> Votes:
+    constant = constant_workers(votes)
+    keep = ~constant[votes.worker]
+    if keep.all() or not keep.any():
+        return votes
+    message = (
+        f"workers left out because they give one answer whatever the task: {constant.sum():,}, "
+        f"such as {votes.worker_ids[constant].tolist()[0]!r}"
+    )
+    warnings.warn(message, WaumWarning, stacklevel=3)
+    return votes.keep_votes(keep)
+
+
+def _modelled(votes: Votes, hints: Hints) -> Aggregation:
+    """`aggregate_auto` with these hints, or the votes' shares where its models cannot work."""
+    if not mostly_one_answer(votes):
+        return fit_auto(votes, hints)
+    if hints.evidence is None:
+        return Aggregation(votes, with_known(shares(tally(votes)), hints.known))
+    return Aggregation(votes, hints.start(votes))
+
+
+def _with_counting(
+    modelled: Aggregation, predicted: Floats | None, hints: Hints
+) -> Floats | sparse.csr_array:
+    """Mix in the shares of the votes, in which the features, or chance, count as one more vote."""
+    votes = modelled.votes
+    if predicted is None and has_many_classes(votes):
+        counts = tally(votes)
+        n_votes = np.repeat(votes.votes_per_task, np.diff(counts.indptr))
+        counted = with_entries(counts, (counts.data + 1 / votes.n_classes) / (n_votes + 1))
+        return with_known(COUNTING * counted + (1 - COUNTING) * modelled.table, hints.known)
+    counted = normalise(votes.counts() + (1 / votes.n_classes if predicted is None else predicted))
+    return Hints(hints.known).applied_to(COUNTING * counted + (1 - COUNTING) * modelled.proba)
+
+
+def _warn(votes: Votes, hints: Hints, helped: bool | None) -> None:
+    if helped is False:
+        message = (
+            "the features did not help: they do not predict the labels of held-out tasks, so the "
+            "labels rest on the votes alone"
+        )
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    if votes.votes_per_task.max() < 2 and not helped:
+        message = "no task has two votes, so the labels are the votes, and their confidence a guess"
+        warnings.warn(message, WaumWarning, stacklevel=3)

@@ -1,0 +1,115 @@
+"""Each worker's accuracy with its interval, and the workers whose answers say nothing."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.special import betaincinv, expit, logit, softmax
+
+from waum.aggregate.candidates import per_row, tally, with_entries
+from waum.aggregate.cautions import ENOUGH_VOTES, NEAR_CHANCE, constant_workers
+from waum.aggregate.result import Aggregation, Floats, require_result
+from waum.votes import Indices
+
+WIDEST = 2 / 3  # with a wider interval, no accuracy is given
+STEPS = 100  # of the grids on which accuracies and probabilities are taken
+TAIL = 0.025
+PSEUDO_VOTES = 4  # at the crowd's accuracy, in the weight of a worker's vote
+
+
+def worker_quality(result: Aggregation) -> pd.DataFrame:
+    """A row per worker: worker, votes, accuracy, accuracy_low, accuracy_high, suspected_spammer.
+
+    `accuracy` is the share of the worker's votes that the labels expect to be right. Those labels
+    rest on the same votes, so the interval spans two 95% intervals: that of this share, and that
+    from checking each vote against the other workers' only. Where it is wider than two thirds, as
+    with one vote a task, the accuracy is blank. Mistakes that most workers share are not seen.
+    """
+    require_result(result)
+    votes, accuracy = result.votes, result.worker_accuracy
+    n_votes = votes.votes_per_worker
+    right = np.clip(np.nan_to_num(accuracy), 0, 1) * n_votes
+    checked_low, checked_high = _checked_interval(result, right)
+    low = np.fmin(checked_low, betaincinv(right + 0.5, n_votes - right + 0.5, TAIL))
+    high = np.fmax(checked_high, betaincinv(right + 0.5, n_votes - right + 0.5, 1 - TAIL))
+    low, high = np.minimum(low, accuracy), np.maximum(high, accuracy)  # NaN without a vote
+    return pd.DataFrame(
+        {
+            "worker": votes.worker_ids,
+            "votes": n_votes,
+            "accuracy": np.where(high - low <= WIDEST, accuracy, np.nan),
+            "accuracy_low": low,
+            "accuracy_high": high,
+            "suspected_spammer": constant_workers(votes) | _near_chance(result),
+        }
+    )
+
+
+def _checked_interval(result: Aggregation, right: Floats) -> tuple[Floats, Floats]:
+    """The middle 95% of the posterior of each accuracy, from a flat prior, to two decimals.
+
+    If the others give a vote the chance r to be right, a worker of accuracy a casts it with the
+    chance a · r + (1 − a)(1 − r)/(K − 1).
+    """
+    votes = result.votes
+    n_others = max(votes.n_classes - 1, 1)
+    support = expit(_log_odds_without_each_vote(result, right) + np.log(n_others))
+    level = np.rint(support * STEPS).astype(int)
+    seen = sparse.csr_array(
+        (np.ones(votes.n_votes), (votes.worker, level)), (votes.n_workers, STEPS + 1)
+    )
+    grid, levels = (np.arange(STEPS) + 0.5) / STEPS, np.linspace(0, 1, STEPS + 1)[:, None]
+    log_likelihood = seen @ np.log(grid * levels + (1 - grid) * (1 - levels))
+    below = softmax(log_likelihood, axis=1).cumsum(axis=1)
+    return (below < TAIL).sum(axis=1) / STEPS, ((below < 1 - TAIL).sum(axis=1) + 1) / STEPS
+
+
+def _log_odds_without_each_vote(result: Aggregation, right: Floats) -> Floats:
+    """That each vote is right, by a weighted vote of the task's other workers or a known label."""
+    votes = result.votes
+    mean = (right.sum() + 1) / (votes.n_votes + 2)
+    accuracy = (right + PSEUDO_VOTES * mean) / (votes.votes_per_worker + PSEUDO_VOTES)
+    weight = (logit(accuracy) + np.log(max(votes.n_classes - 1, 1)))[votes.worker]
+    scores = tally(votes, weight)
+    shift = np.maximum(per_row(np.maximum, scores), 0)
+    joint = np.exp(scores.data - shift)
+    n_unvoted = votes.n_classes - per_row(np.add, with_entries(scores, np.ones(scores.nnz)))
+    total = per_row(np.add, with_entries(scores, joint)) + n_unvoted * np.exp(-shift)
+    log_odds = logit(with_entries(scores, joint / total)[votes.task, votes.label]) - weight
+    if result.known is None:
+        return log_odds
+    certain = np.where(result.labels[votes.task] == votes.label, np.inf, -np.inf)
+    return np.where(result.known[votes.task], certain, log_odds)
+
+
+def _near_chance(result: Aggregation) -> NDArray[np.bool_]:
+    """The workers with enough votes who do little better than if they never looked at the tasks.
+
+    Where one class dominates, a good worker does no better than that either. So answering blindly
+    must also explain their votes better than answering like the crowd does, and better than
+    answering with their own accuracy. Their tasks must not all have one label.
+    """
+    votes, accuracy = result.votes, np.nan_to_num(result.worker_accuracy)
+    label, n_votes = result.labels[votes.task], np.maximum(votes.votes_per_worker, 1)
+
+    def shares(row: Indices, column: Indices, n_rows: int) -> sparse.csr_array:
+        each = 1 / np.bincount(row)[row]
+        return sparse.csr_array((each, (row, column)), (n_rows, votes.n_classes))
+
+    def log_likelihood(chances: Floats) -> Floats:
+        return np.bincount(votes.worker, np.log(chances), votes.n_workers)
+
+    answers = shares(votes.worker, votes.label, votes.n_workers)
+    labels = shares(votes.worker, label, votes.n_workers)
+    chance = (answers * labels).sum(axis=1)
+    near = np.abs(accuracy - chance) < NEAR_CHANCE * (1 - chance)
+
+    blind = log_likelihood(answers[votes.worker, votes.label])
+    like_crowd = log_likelihood(shares(label, votes.label, votes.n_classes)[label, votes.label])
+    skill = np.clip(accuracy, (1 - NEAR_CHANCE) / votes.n_classes + NEAR_CHANCE, 1 - 1e-9)
+    each_error = (1 - skill) / max(votes.n_classes - 1, 1)
+    skilled = log_likelihood(
+        np.where(label == votes.label, skill[votes.worker], each_error[votes.worker])
+    )
+    varied = np.diff(labels.indptr) > 1
+    return (n_votes >= ENOUGH_VOTES) & varied & near & (blind > np.maximum(like_crowd, skilled))
