@@ -179,8 +179,10 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     majority = Votes(
         voted, np.zeros_like(voted), label, votes.task_ids, np.array(["majority"]), votes.classes
     )
+    # With one vote a task, trust cancels out: any confusions do, and the WAUM is that vote's AUM.
+    options["estimator"] = lambda _: np.eye(votes.n_classes)[None]
     (scores,) = identify_many(x, majority, [seed], stacked=True, **options)
-    return scores.waum  # a task has one vote, so this is that vote's AUM
+    return scores.waum
 
 
 def _cautions(x: Floats, votes: Votes, stacked: bool, model: Model | None) -> list[str]:

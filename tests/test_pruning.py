@@ -1,0 +1,50 @@
+"""Pruning by any scores and before any aggregator, and the AUMC."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import waum
+from waum import algorithm
+from waum.train import Recipe
+
+VOTES = waum.Votes.from_frame(
+    pd.DataFrame({"task": list("aabbccdd"), "worker": list("uvuvuvuv"), "label": list("xxxyyyyx")})
+)
+SCORES = [0.9, 0.1, 0.8, 0.4]
+
+
+@pytest.mark.parametrize(
+    "scores", [SCORES, np.array(SCORES), pd.Series(SCORES, list("abcd")).iloc[::-1], [9, 1, 8, 4]]
+)
+def test_any_scores_prune_their_lowest(scores):
+    assert waum.prune(VOTES, scores, 0.25).task_ids.tolist() == ["a", "c", "d"]
+
+
+def test_any_aggregator_labels_the_kept_tasks():
+    result = waum.prune(VOTES, SCORES, 0.25, aggregate=waum.naive_soft)
+    assert result.rows.tolist() == [0, 2, 3]
+    assert result.proba.tolist() == [[1, 0], [0, 1], [0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("scores", "options", "message"),
+    [
+        (SCORES[:3], {}, "one number per task"),
+        ([0.9, np.nan, 0.8, 0.4], {}, "task b is NaN"),
+        (pd.Series(SCORES, list("abce")), {}, "must hold the task ids"),
+        (SCORES, {"aggregate": "ds"}, "aggregate must be a function"),
+        (SCORES, {"alpha": "auto"}, "needs the features"),
+    ],
+)
+def test_bad_scores_are_refused(scores, options, message):
+    with pytest.raises(waum.WaumError, match=message):
+        waum.prune(VOTES, scores, **options)
+
+
+@pytest.mark.filterwarnings("error::waum.WaumWarning")
+def test_the_aumc_is_the_aum_of_the_majoritys_label(three_circles):
+    x, votes, recipe = three_circles.x_train, three_circles.votes, Recipe(epochs=9)
+    majority = waum.majority_vote(votes, seed=2).labels
+    expected = algorithm.aum(algorithm.train(x, majority, 3, recipe, seed=2), majority)
+    assert waum.aumc(x, votes, seed=2, epochs=9) == pytest.approx(expected, abs=1e-4)
