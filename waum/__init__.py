@@ -28,7 +28,11 @@ from waum.votes import Votes
 if TYPE_CHECKING:
     from waum import datasets, simulate, train
     from waum.aggregate.auto import aggregate_auto
+    from waum.embed import embed_images, embed_texts
     from waum.formats import read_votes
+    from waum.labelling.audit import audit
+    from waum.labelling.label import label
+    from waum.labelling.review import review
     from waum.paper.compare import compare
     from waum.scoring.identify import aumc, identify
     from waum.scoring.recorder import MarginRecorder
@@ -46,6 +50,7 @@ __all__ = [
     "WaumWarning",
     "accuracy",
     "aggregate_auto",
+    "audit",
     "aumc",
     "choose_alpha",
     "clustered_dawid_skene",
@@ -54,15 +59,19 @@ __all__ = [
     "dawid_skene",
     "dirichlet_dawid_skene",
     "ece",
+    "embed_images",
+    "embed_texts",
     "fast_dawid_skene",
     "glad",
     "identify",
+    "label",
     "majority_vote",
     "naive_soft",
     "prune",
     "read_votes",
     "relabel",
     "reuse_confusions",
+    "review",
     "simulate",
     "spam_score",
     "spammers",
