@@ -4,6 +4,7 @@ import shutil
 import subprocess
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -73,6 +74,14 @@ def test_the_latex_table_compiles_with_booktabs_and_graphicx_alone(shown, tmp_pa
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout
+
+
+def test_a_claim_on_test_tasks_is_undecided_if_it_rests_on_one_of_them():
+    worse = np.zeros((10, 100))
+    better = worse + np.eye(1, 100)  # in every repetition, the same task is gained
+    run = Run("a", None)
+    assert run.claim("it helps", "seeds", better.mean(1), worse.mean(1)).verdict() == "holds"
+    assert run.claim("it helps", "tasks", better, worse).verdict() == "undecided"
 
 
 def test_a_false_claim_is_a_remark_unless_checks_are_strict(shown, monkeypatch):

@@ -45,7 +45,7 @@ class Manifest:
 
     def inputs(self, notebook: Notebook, parameters: dict[str, Any]) -> str:
         """A digest of what the results depend on, besides the package's code."""
-        files = [notebook.script, PACKAGE / "paper" / "printed.csv"]
+        files = [notebook.script, *sorted(PACKAGE.rglob("*.csv"))]
         if "results" in parameters:
             files += sorted(self.results.glob("parts/*.json"))
         named = [Path(v) for v in parameters.values() if isinstance(v, str) and os.path.isabs(v)]

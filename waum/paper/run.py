@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -16,7 +17,7 @@ from numpy.typing import ArrayLike
 from waum.errors import MissingData
 from waum.files import atomic, write_text
 from waum.paper import scorecard, tables
-from waum.paper.paired import Difference, paired
+from waum.paper.paired import Difference, gain, paired
 from waum.paper.scorecard import Readings
 from waum.plots import display
 from waum.plots.display import say
@@ -205,8 +206,13 @@ class Run:
         slack: float = 0.0,
         stand_in: str = "",
     ) -> Difference:
-        """Test a claim made in words: it holds if `better` − `worse`, paired, is above −`slack`."""
-        gap = paired(better, worse)
+        """Test a claim made in words: it holds if `better` − `worse`, paired, is above −`slack`.
+
+        Each holds a value per repetition, or is an array of repetitions × test tasks. The interval
+        then also covers the sampling of those tasks.
+        """
+        a, b = np.asarray(better, dtype=float), np.asarray(worse, dtype=float)
+        gap = gain(a, b, same_tasks=True) if a.ndim == 2 else paired(a, b)
         self._claims[claim, comparison] = {
             "claim": claim,
             "comparison": comparison,
