@@ -9,7 +9,12 @@ from waum.paper.notebook import Notebook
 
 OUTPUT = Path(__file__).parents[1] / "build" / "nbval"
 FOLDERS = {"output": OUTPUT, "results": OUTPUT, "cache": OUTPUT / "cache"}
-STRICT = "\n__import__('os').environ['WAUM_CHECKS'] = 'strict'"  # a failed run.check is an error
+
+# A false run.check is an error, and a notebook must not depend on the folder that it starts in.
+SET_UP = f"""
+__import__("os").environ["WAUM_CHECKS"] = "strict"
+__import__("os").makedirs({str(OUTPUT / "elsewhere")!r}, exist_ok=True)
+__import__("os").chdir({str(OUTPUT / "elsewhere")!r})"""
 
 # Importing torch takes seconds, so a notebook that trains nothing fails if it does.
 TRAIN_NOTHING = {"05_conclusion", "06_appendix_a_aggregation", "11_appendix_f_cifar10h_votes"}
@@ -42,7 +47,7 @@ def pytest_collection_modifyitems(items):
             for name, value in parameters(Notebook(item.path.with_suffix(".py"))).items():
                 value = os.path.expandvars(value) if isinstance(value, str) else value
                 item.cell.source += f"\n{name} = {value!r}"
-            item.cell.source += STRICT + (REFUSE_TORCH if item.path.stem in TRAIN_NOTHING else "")
+            item.cell.source += SET_UP + (REFUSE_TORCH if item.path.stem in TRAIN_NOTHING else "")
 
 
 def pytest_runtest_setup(item):
