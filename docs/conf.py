@@ -10,6 +10,8 @@ external_toc_path = "docs/contents.yml"
 
 nb_execution_mode = "off"  # the committed notebooks are already executed
 nb_render_markdown_format = "myst"
+nb_render_image_options = {"alt": "A figure; follow the link to enlarge it"}
+nb_code_prompt_show, nb_code_prompt_hide = "Show the {type}", "Hide the {type}"
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 
@@ -18,5 +20,9 @@ autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"home_page_in_toc": True}
+html_theme_options = {
+    "home_page_in_toc": True,
+    # Anything here brings a second, hidden header, whose menu buttons take over the visible ones.
+    "navbar_persistent": [],
+}
 html_static_path = html_css_files = ["book.css"]
