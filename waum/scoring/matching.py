@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from waum.aggregate.result import Aggregation
 from waum.errors import WaumError
+from waum.ids import positions
 from waum.votes import Indices, Votes
 
 
@@ -26,10 +26,10 @@ def matched(result: Aggregation, votes: Votes) -> Aggregation:
 
 
 def _positions(some: np.ndarray, among: np.ndarray, kind: str) -> Indices:
-    positions = pd.Index(among).get_indexer(some)
-    if (positions < 0).any():
+    found = positions(some, among)
+    if (found < 0).any():
         raise WaumError(
-            f"the labels name the {kind} {some.tolist()[positions.argmin()]!r}, which these votes "
+            f"the labels name the {kind} {some.tolist()[found.argmin()]!r}, which these votes "
             f"do not have; theirs look like {among.tolist()[0]!r}"
         )
-    return positions
+    return found
