@@ -10,7 +10,8 @@ import waum
 
 def test_every_public_name_resolves_and_is_in_the_reference():
     reference = (Path(__file__).parents[1] / "docs" / "reference.rst").read_text()
-    assert set(re.findall(r":: waum\.(\w+)", reference)) - {"paper"} == set(waum.__all__)
+    documented = set(re.findall(r":: waum\.(\w+)", reference))
+    assert documented - {"labelling", "paper"} == set(waum.__all__)  # those hold records
     assert all(getattr(waum, name) is not None for name in waum.__all__)
 
 
