@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
@@ -48,8 +48,7 @@ def test_the_closed_form_equals_refitting_without_each_task():
     design, targets = ridge.basis * np.sqrt(ridge.spectrum), proba - proba[labelled].mean(axis=0)
     for i in (0, 17, 38):
         others = labelled & (np.arange(40) != i)
-        gram = design[others].T @ design[others] + ridge.penalty * np.eye(design.shape[1])
-        refitted = design[i] @ np.linalg.solve(gram, design[others].T @ targets[others])
+        refitted = Ridge(ridge.penalty).fit(design[others], targets[others]).predict(design[[i]])
         assert np.allclose(ridge(proba)[i], refitted, atol=1e-3)
 
 

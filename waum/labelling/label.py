@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from waum.aggregate.auto import fit_auto, has_many_classes
@@ -19,11 +18,19 @@ from waum.aggregate.hints import UNKNOWN, Hints, true_classes
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import task_features
-from waum.labelling.predict import KernelRidge, Predictor, class_probabilities, cross_validated
+from waum.labelling.predict import (
+    KernelRidge,
+    Mask,
+    Predictor,
+    class_probabilities,
+    cross_validated,
+)
 from waum.votes import Votes, require_votes
 
 COUNTING = 1 / 3  # the weight of plain counting, beside the models of the workers
-ROUNDS = 4  # of learning the features from the labels, and the labels from both
+WORTHS = 2.0 ** np.arange(-3, 6)  # in votes, of a prediction from the features
+MAX_ROUNDS = 8
+SETTLED = 0.01  # the mean change in a task's probabilities, summed, at which the rounds stop
 FEWEST_TASKS = 10  # from which to learn the features
 
 
@@ -34,7 +41,7 @@ class Labelling(Aggregation):
     features_helped: bool | None = None
 
     @property
-    def has_label(self) -> NDArray[np.bool_]:
+    def has_label(self) -> Mask:
         return super().has_label | bool(self.features_helped)
 
 
@@ -73,13 +80,7 @@ def label(
             predict = KernelRidge(x, labelled, modelled.proba, seed)
         else:
             predict = cross_validated(classifier, x, labelled, seed)
-        for turn in range(ROUNDS):
-            guess, helps = class_probabilities(predict(modelled.proba), modelled.proba, labelled)
-            if turn == 0 and not helps:  # later rounds are no fair test: their labels used x
-                break
-            predicted = guess
-            evidence = np.log(predicted / predicted[labelled].mean(axis=0) + 1e-12)
-            modelled = _modelled(informative, Hints(hints.known, evidence))
+        modelled, predicted = _with_features(modelled, predict, hints, labelled)
 
     helped = None if x is None else predicted is not None
     _warn(informative, hints, helped)
@@ -142,18 +143,54 @@ def _modelled(votes: Votes, hints: Hints) -> Aggregation:
     return Aggregation(votes, hints.start(votes))
 
 
+def _with_features(
+    modelled: Aggregation, predict: Predictor, hints: Hints, labelled: Mask
+) -> tuple[Aggregation, Floats | None]:
+    """In turn, predict each task's class from its features, and fit the workers to the predictions.
+
+    It returns the last labels and predictions; or `modelled` and None, if the features do not help.
+    """
+    predicted = normalise(modelled.proba[labelled].sum(axis=0) + 1)
+    if modelled.votes.votes_per_task.max() < 2:  # EM would never leave votes that are taken as sure
+        doubted = normalise(modelled.votes.counts() + 1 / modelled.votes.n_classes)
+        start = Aggregation(modelled.votes, hints.applied_to(doubted))
+    else:
+        start = modelled
+    alone, modelled = modelled, start
+    for turn in range(MAX_ROUNDS):
+        before = modelled.proba
+        predicted, helps = class_probabilities(predict(before), before, predicted, labelled)
+        if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
+            return alone, None
+        evidence = np.log(predicted / predicted[labelled].mean(axis=0))
+        modelled = _modelled(modelled.votes, Hints(hints.known, evidence))
+        if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < SETTLED:
+            break
+    return modelled, predicted
+
+
 def _with_counting(
     modelled: Aggregation, predicted: Floats | None, hints: Hints
 ) -> Floats | sparse.csr_array:
-    """Mix in the shares of the votes, in which the features, or chance, count as one more vote."""
+    """Mix in the shares of the votes, with pseudo-counts from the features, or one even vote."""
     votes = modelled.votes
     if predicted is None and has_many_classes(votes):
         counts = tally(votes)
         n_votes = np.repeat(votes.votes_per_task, np.diff(counts.indptr))
         counted = with_entries(counts, (counts.data + 1 / votes.n_classes) / (n_votes + 1))
         return with_known(COUNTING * counted + (1 - COUNTING) * modelled.table, hints.known)
-    counted = normalise(votes.counts() + (1 / votes.n_classes if predicted is None else predicted))
+    prior = 1 / votes.n_classes if predicted is None else _worth(predicted, votes) * predicted
+    counted = normalise(votes.counts() + prior)
     return Hints(hints.known).applied_to(COUNTING * counted + (1 - COUNTING) * modelled.proba)
+
+
+def _worth(predicted: Floats, votes: Votes) -> float:
+    """As how many votes a prediction must count, to best predict a vote from the task's others."""
+    same = tally(votes)[votes.task, votes.label] - 1
+    others, chance = votes.votes_per_task[votes.task] - 1, predicted[votes.task, votes.label]
+    if not others.any():
+        return 1.0
+    return max(WORTHS, key=lambda n: np.log((same + n * chance) / (others + n)).sum())
 
 
 def _warn(votes: Votes, hints: Hints, helped: bool | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import softmax
 
 from waum.aggregate.result import Floats, normalise
 from waum.errors import WaumError
@@ -23,6 +23,7 @@ PENALTIES = 4.0 ** np.arange(-4, 7)  # times the mean of the kernel's diagonal
 FOLDS = 5
 SAMPLE_CELLS = 2_000_000  # tasks × classes, on which a few parameters are chosen
 BLOCK = 4096  # rows at a time
+TINY = 1e-12
 CONVINCING = 10.0  # a log-likelihood ratio that useless features reach about once in a thousand
 
 
@@ -72,7 +73,9 @@ class KernelRidge:
         basis = self.basis[rows]
         shrinkage = (self.spectrum / (self.spectrum + penalty)).astype(np.float32)
         fitted = basis @ (shrinkage[:, None] * projected)
-        leverage = (np.einsum("ij,ij,j->i", basis, basis, shrinkage) * self.labelled[rows])[:, None]
+        of_mean = 1 / np.count_nonzero(self.labelled)
+        leverage = np.einsum("ij,ij,j->i", basis, basis, shrinkage) + np.float32(of_mean)
+        leverage = (leverage * self.labelled[rows])[:, None]
         return (fitted - leverage * targets[rows]) / (1 - leverage)
 
 
@@ -130,30 +133,34 @@ def cross_validated(classifier: Any, x: Any, labelled: Mask, seed: int) -> Predi
     return predict
 
 
-def class_probabilities(scores: Floats, proba: Floats, labelled: Mask) -> tuple[Floats, bool]:
-    """The softmax of slope × scores + an intercept per class that best explains the labels.
+def class_probabilities(
+    scores: Floats, proba: Floats, prior: Floats, labelled: Mask
+) -> tuple[Floats, bool]:
+    """The softmax of slope × scores + an intercept per class under which the votes are likeliest.
 
-    Also whether it explains them convincingly better than the intercepts alone.
+    Also whether they are convincingly likelier than under the intercepts alone. The labels `proba`
+    were reached from `prior`, so the likelihood of the votes is their ratio.
     """
     rows = _sample(labelled, proba.shape[1])
     scores = scores - scores[labelled].mean(axis=0)
     scores /= max(scores[rows].std(), 1e-12)
     usual = np.log(normalise(proba[labelled].sum(axis=0) + 1))
-    sample, targets = scores[rows], proba[rows]
+    sample, likelihood = scores[rows], proba[rows] / np.broadcast_to(prior, proba.shape)[rows]
 
     def loss(theta: Floats) -> tuple[float, Floats]:
         """With a standard normal prior on each parameter, which keeps them finite."""
-        log_p = log_softmax(theta[0] * sample + usual + theta[1:], axis=1)
-        excess = np.exp(log_p) - targets
+        p = softmax(theta[0] * sample + usual + theta[1:], axis=1) + TINY
+        evidence = np.einsum("ik,ik->i", p, likelihood)
+        excess = p - p * likelihood / evidence[:, None]
         gradient = np.r_[(excess * sample).sum(), excess.sum(axis=0)]
-        return theta @ theta / 2 - (targets * log_p).sum(), theta + gradient
+        return theta @ theta / 2 - np.log(evidence).sum(), theta + gradient
 
     def fit(most_slope: float) -> Any:
         bounds = [(0, most_slope)] + [(-np.inf, np.inf)] * len(usual)
         return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6)
 
     blind, best = fit(0), fit(np.inf)
-    predicted = np.exp(log_softmax(best.x[0] * scores + usual + best.x[1:], axis=1))
+    predicted = softmax(best.x[0] * scores + usual + best.x[1:], axis=1) + TINY
     return predicted, bool(blind.fun - best.fun > CONVINCING)
 
 
