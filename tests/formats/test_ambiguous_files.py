@@ -94,7 +94,9 @@ def test_wide_workers_and_other_columns(read):
         read("item,ann,bob\na,x,y\n,y,x\n")
 
 
-@pytest.mark.parametrize(("long", "last"), [("not sure", "no"), ("A+", "A"), ("12", "1")])
+@pytest.mark.parametrize(
+    ("long", "last"), [("not sure", "no"), ("A+", "A"), ("12", "1"), ("cats", "cat")]
+)
 def test_a_last_label_that_may_be_whole_is_read_with_a_warning(file, long, last):
     with pytest.warns(WaumWarning, match="seems cut short"):
         assert waum.read_votes(file(f"task,worker,label\na,u,{long}\na,v,{last}")).n_classes == 2

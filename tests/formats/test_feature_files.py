@@ -139,3 +139,24 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert [row[0] for row in rows] == [f"'{name}" for name in ids[:5]] + ids[5:-1] + [""]
     assert rows[0][1:] == ["-0.25", "True"]
     assert b'"x;=1"' in stream.getvalue()
+
+
+@pytest.mark.parametrize("order", [["size", "rank", "mass"], ["size", "mass", "rank"]])
+def test_a_feature_that_is_a_permutation_is_asked_about(file, order):
+    frame = pd.DataFrame({"size": [0.5, 1.5, 2.5], "rank": [2, 0, 1], "mass": [0.25, 0.75, 1.5]})
+    path, votes = file(frame[order].to_csv(index=False)), crowd(0, 1, 2)
+    with pytest.raises(WaumError, match="add --feature-id rank .*add --feature-id none"):
+        read_features(path, votes)
+    assert read_features(path, votes, "none").tolist() == frame[order].to_numpy().tolist()
+    assert read_features(path, votes, "rank")[:, 0].tolist() == [1.5, 2.5, 0.5]
+
+
+def test_a_first_column_of_numbers_is_taken_for_ids_with_a_warning(file):
+    with pytest.warns(waum.WaumWarning, match="'bird', is taken for the task ids.*-id none"):
+        assert read_features(file("bird,f\n1,0.5\n0,1.5\n"), crowd(0, 1)).tolist() == [[1.5], [0.5]]
+
+
+def test_a_name_alone_drops_no_feature_and_a_dropped_column_is_a_warning(file):
+    text = "task,rating,index,path,class,note\n0,4,0.5,0.25,1,a\n1,5,1.5,0.75,0,a\n"
+    with pytest.warns(waum.WaumWarning, match="left out of the features.*'class', 'note'"):
+        assert read_features(file(text), crowd(0, 1)).tolist() == [[4, 0.5, 0.25], [5, 1.5, 0.75]]

@@ -10,6 +10,7 @@ import pytest
 
 import waum
 from waum import WaumError
+from waum.formats.pictures import find_pictures
 
 CROWD = [
     (1, "ann", "cat"),
@@ -23,6 +24,7 @@ CROWD = [
     (4, "zoé", "dog"),
 ]
 PEOPLE, CLASSES = ["ann", "bob", "zoé"], ["cat", "dog", "héron"]
+SEVERAL = "answers with several choices left out"
 
 
 def as_csv(*rows):
@@ -255,3 +257,108 @@ def test_real_files(read, shared):
     assert triples == [(i, j, matrix[i, j]) for i, j in np.argwhere(matrix >= 0)]
     _, cifar = read(shared / "cifar10h-stand-in" / "votes.zip")
     assert (cifar.counts() == np.load(shared / "cifar10h" / "cifar10h-counts.npy")).all()
+
+
+def test_mturk_an_input_names_the_task_only_if_it_tells_the_hits_apart(read, file):
+    def batch(name, *inputs):
+        rows = [[f"H{n}", f"W{n}", cell, "x"] for n, cell in enumerate(inputs)]
+        return file(as_csv(["HITId", "WorkerId", f"Input.{name}", "Answer.q"], *rows))
+
+    assert waum.read_votes(batch("url", *"aaa")).task_ids.tolist() == ["H0", "H1", "H2"]
+    with pytest.warns(waum.WaumWarning, match="those of 'HITId', unless you add --task Input.top"):
+        assert waum.read_votes(batch("topic", *"aabb")).n_tasks == 4
+    with pytest.warns(waum.WaumWarning, match="those of 'Input.url', unless you add --task HITId"):
+        assert waum.read_votes(batch("url", *"aabb")).task_ids.tolist() == ["a", "b"]
+
+
+def test_mturk_lists_and_named_radio_buttons(read):
+    text = as_csv(
+        ["WorkerId", "Input.url", "Answer.kind.labels", "Answer.ok.yes.on", "Answer.ok.no.on"],
+        ["A", "u", '["owl"]', "true", "false"],
+        ["B", "u", '["owl","fox"]', "false", "true"],
+        ["C", "u", "owl|fox", "false", "false"],
+    )
+    assert read(text, question="ok")[0] == [("u", "A", "yes"), ("u", "B", "no")]
+    triples, votes = read(text, question="kind")
+    assert (triples, votes.notes) == ([("u", "A", "owl")], {SEVERAL: 2})
+
+
+def test_label_studio_choices_per_region_and_renamed_uploads(read, tmp_path):
+    upload = "/data/upload/4/9f8e7d6c-my_owl_2.png"
+    head = ["id", "image", "kind", "annotator", "annotation_id", "lead_time"]
+    triples, votes = read(
+        as_csv(head, [1, upload, "owl", 1, 1, 2], [1, upload, '["a","b"]', 2, 2, 2])
+    )
+    assert (triples, votes.notes) == ([(1, 1, "owl")], {SEVERAL: 1})
+    (tmp_path / "my owl (2).png").touch()
+    assert find_pictures(tmp_path, votes).names == ["my owl (2).png"]
+
+
+APPEN = ["_unit_id", "_golden", "_tainted", "_worker_id", *(f"_more{n}" for n in range(12))]
+
+
+def test_appen_leaves_out_tainted_judgments_and_finds_the_answer(read):
+    rows = [
+        [7, "false", "false", 1, *"." * 12, "owl", "", "A hoot", "sure"],
+        [7, "false", "true", 2, *"." * 12, "fox", "", "A hoot", "unsure"],
+        [8, "true", "false", 1, *"." * 12, "fox", "fox", "A bark", "sure"],
+        [8, "true", "false", 3, *"." * 12, "fox\nowl", "fox", "A bark", "sure"],
+    ]
+    head = [*APPEN, "kind", "kind_gold", "sound", "certainty"]
+    with pytest.raises(WaumError, match="could be the label: 'kind', 'certainty'; .*--label kind"):
+        read(as_csv(head, *rows))
+    triples, votes = read(as_csv(head, *rows), label="kind")
+    assert triples == [(7, 1, "owl"), (8, 1, "fox")]
+    assert votes.notes == {"tainted answers left out": 1, SEVERAL: 1}
+    assert read(as_csv(*(row[:-1] for row in [head, *rows])))[0] == triples
+    with pytest.raises(WaumError, match="aggregated report"):
+        read("_unit_id,_trusted_judgments,kind,kind:confidence\n7,3,owl,0.66\n")
+
+
+def test_doccano_with_every_worker_in_one_file(read):
+    marks = [{"label": 4, "user": 1}, {"label": 4, "user": 2}, {"label": 5, "user": 2}]
+    records = [{"id": 9, "text": "a", "annotations": marks}, {"id": 10, "annotations": []}]
+    triples, votes = read("\n".join(map(json.dumps, records)))
+    assert (triples, votes.notes) == ([(9, 1, 4)], {SEVERAL: 1, "tasks without a vote": 1})
+
+
+ZOONIVERSE = ["classification_id", "user_name", "annotations", "subject_ids"]
+
+
+def classifications(*asked):
+    cells = [json.dumps([{"task": "T0", "task_label": title, "value": a}]) for title, a in asked]
+    return as_csv(ZOONIVERSE, *([n, f"u{n}", cell, 1] for n, cell in enumerate(cells)))
+
+
+def test_zooniverse_one_key_may_hold_another_question_later(read, file):
+    changed = classifications(("Any owl?", "Yes"), ("Day or night?", "Day"))
+    for keywords in ({}, {"question": "T0"}):
+        with pytest.raises(WaumError, match=r"--question 'T0 \(Any owl\?\)' or --question 'T0"):
+            read(changed, **keywords)
+    assert read(changed, question="T0 (Any owl?)")[0] == [(1, "u0", "Yes")]
+    assert read(changed, question="day or night")[0] == [(1, "u1", "Day")]
+    with pytest.raises(WaumError, match="several questions"):
+        read(classifications(("Any owl?", "Yes"), ("Is it raining?", "Yes")))
+    with pytest.warns(waum.WaumWarning, match="are read as one question"):
+        reworded = classifications(("Any owl?", "Yes"), ("Any owls?", "Yes"))
+        assert waum.read_votes(file(reworded)).n_votes == 2
+
+
+FAILED = {
+    "zooniverse": classifications(("Owl?", "Yes")) + '2,u,"[{""error"": ""no such task""}]",1\n',
+    "mturk": as_csv(
+        ["HITId", "WorkerId", "Answer.taskAnswers"], ["H", "A", '[{"q": "x"}]'], ["H", "B", '[{"q']
+    ),
+    "label-studio": as_csv(
+        ["id", "annotator", "annotation_id", "lead_time", "q"],
+        [1, 1, 1, 2, "x"],
+        [1, 2, 2, 2, '{"ch'],
+    ),
+    "toloka": "INPUT:a\tOUTPUT:b\tASSIGNMENT:worker_id\np\tx\tw\np\ty\t\n",
+}
+
+
+@pytest.mark.parametrize("platform", FAILED)
+def test_one_row_that_failed_to_export_does_not_cost_the_file(read, platform):
+    _, votes = read(FAILED[platform])
+    assert (votes.n_votes, list(votes.notes.values())) == (1, [1])

@@ -1,5 +1,6 @@
 """The full report of Appen, once CrowdFlower and Figure Eight: a row per judgment."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
@@ -9,29 +10,26 @@ from waum.formats import names
 from waum.formats.exports import task_column
 from waum.formats.names import called
 from waum.formats.raw_votes import SEVERAL, RawVotes, Request
-from waum.formats.table import among, column_name, decides, has, is_used
+from waum.formats.table import among, column_name, decides, has
 
 
 def matches(header: Iterable[str]) -> bool:
-    own = {name.lower() for name in header}
-    return "_unit_id" in own and bool(own & {"_worker_id", "_trusted_judgments"})
+    marks = ("_tainted", "_trusted_judgments")
+    own = {"_unit_id", "_worker_id"} <= {name.lower() for name in header}
+    return own or any(has(header, "_unit_id", mark) for mark in marks)
 
 
 def read(table: pd.DataFrame, request: Request) -> RawVotes:
     """Appen's own columns start with an underscore. Test questions count as tasks."""
     if has(table, "_trusted_judgments") and not has(table, request.worker or "_worker_id"):
         raise WaumError("it is an aggregated report, without workers; download the full report")
-    own = [
-        n for n in table if not n.startswith("_") and not n.lower().endswith(("_gold", "_reason"))
-    ]
-    own = [name for name in own if is_used(table[name]) and not names.is_index(name)]
+    own = [name for name in table if not re.search("(?i)^_|^$|_gold(_reason)?$", name)]
     # The answers stand among the job's data. Only they differ between the judgments of a unit.
     varying = [name for name in own if not decides(table, column_name(table, "_unit_id"), name)]
-    with_gold = [name for name in own if has(table, f"{name}_gold")]
-    likely = list(dict.fromkeys(with_gold + varying)) or called(own, names.LABEL) or own
-    likely = names.without_remarks(likely)
+    likely = [name for name in own if name in varying or has(table, f"{name}_gold")]
+    likely = names.without_remarks(likely or called(own, names.LABEL))
     if request.answer is None and len(likely) != 1:
-        raise names.several_columns("label", likely)
+        raise names.several_columns("label", likely or own)
     label = column_name(table, request.answer or likely[0])
     inputs = {name: name for name in called(own, names.TASK) if name not in [label, *varying]}
     task = task_column(table, inputs, "_unit_id", request.task)

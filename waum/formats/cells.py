@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -34,6 +35,12 @@ def from_cell(cell: str) -> Any:
         return json.loads(cell, strict=False)
     except (RecursionError, ValueError):
         return None
+
+
+def relabelled(cells: pd.Series, new: Mapping[str, str | None]) -> pd.Series:
+    """Like `cells.map(new)`, without a Python object for every cell."""
+    codes, distinct = pd.factorize(cells)
+    return pd.Series(pd.array([new.get(c) for c in distinct], TEXT).take(codes), cells.index)
 
 
 def as_text(column: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from waum.errors import WaumError
-from waum.formats.cells import TEXT
+from waum.formats.cells import relabelled
 from waum.formats.names import quoted
 from waum.formats.raw_votes import RawVotes, Request
 from waum.formats.table import among, column, has
@@ -36,9 +36,9 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     )
     raw.notes["attention checks left out"] = int(checks.sum())
     if not request.answer:
-        names = raw.answers["label"].str.lower().map(SPELLINGS | {"": ""})
+        names = relabelled(raw.answers["label"].str.lower(), SPELLINGS | {"": ""})
         _require(raw.answers["label"], names.notna(), "one of CIFAR-10's ten classes")
-        raw.answers["label"], raw.classes = names.astype(TEXT), CLASSES
+        raw.answers["label"], raw.classes = names, CLASSES
     return raw
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from waum.errors import WaumError
 from waum.formats import names
-from waum.formats.cells import TEXT, as_cell, from_cell
+from waum.formats.cells import as_cell, from_cell, relabelled
 from waum.formats.matching import PICTURE
 from waum.formats.names import called, find, flag, listing, pick, quoted, without_remarks
 from waum.formats.raw_votes import NOT_EXPORTED, RawVotes, Request
@@ -117,7 +117,7 @@ def read_table(table: pd.DataFrame, request: Request) -> RawVotes:
         table, task, worker, request.answer or _question(table, task, worker)
     )
     cells = raw.answers["label"]
-    raw.answers["label"] = cells.map({cell: _label(cell) for cell in cells.unique()}).astype(TEXT)
+    raw.answers["label"] = relabelled(cells, {cell: _label(cell) for cell in cells.unique()})
     annotated = (column(table, "annotation_id") + raw.answers["worker"] + cells) != ""
     pictures = [name for name in table if PICTURE.fullmatch(table[name].iloc[0])]
     raw.shown = {name: _picture(row) for name, *row in table[[task, *pictures]].to_numpy()}

@@ -40,7 +40,11 @@ NOT_A_TABLE = {
 
 
 def load(
-    path: Path, is_header: IsHeader, encoding: str | None = None, sheet: str | None = None
+    path: Path,
+    is_header: IsHeader,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    separators: str = ",;\t| ",
 ) -> Any:
     data = read_bytes(path)
     if is_zip(data):
@@ -56,7 +60,7 @@ def load(
     for start, cause in NOT_A_TABLE.items():
         if re.match(start, text[:1000]):
             raise WaumError(cause)
-    return _json(text) if JSON_START.match(text) else _delimited(text)
+    return _json(text) if JSON_START.match(text) else _delimited(text, separators)
 
 
 def head(grid: pd.DataFrame) -> dict[int, list[str]]:
@@ -67,9 +71,9 @@ def head(grid: pd.DataFrame) -> dict[int, list[str]]:
     return {number: [cell for cell in row if cell is not None] for number, row in filled}
 
 
-def _delimited(text: str) -> pd.DataFrame:
+def _delimited(text: str, separators: str) -> pd.DataFrame:
     sample = "\n".join(text[: 2**15].replace("\0", "").splitlines()[:60])
-    dialect = clevercsv.Detector().detect(sample, delimiters=",;\t| ")
+    dialect = clevercsv.Detector().detect(sample, delimiters=separators)
     separator = (dialect and dialect.delimiter) or ","
     unended = not text.endswith(("\n", "\r"))
     n_lines = max(text.count("\n"), text.count("\r")) + unended

@@ -28,10 +28,11 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
             # Excel keeps a file ~$name beside a workbook that is open.
             inside = [p for p in path.iterdir() if not (is_hidden(p.name) or p.name[:2] == "~$")]
             tables = sorted(p for p in inside if p.suffix.lower() in SUFFIXES and p.is_file())
+            tables = [p for p in tables if p.stat().st_size]
             if not tables:
                 raise WaumError(f"it is a folder without a table ({' '.join(SUFFIXES)})")
         if others := sorted(p.name for p in set(inside) - set(tables)):
-            warn(f"{path.name}: not read, since they are not tables: {listing(others, 5)}")
+            warn(f"{path.name}: not read, since they are empty or not tables: {listing(others, 5)}")
         files += tables
     if twice := [file for file, n in Counter(map(os.path.realpath, files)).items() if n > 1]:
         raise WaumError(f"{twice[0]} is given twice, so its votes would count twice")

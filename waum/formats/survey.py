@@ -32,6 +32,7 @@ def ask_if_transposed(table: pd.DataFrame, request: Request) -> None:
         called(table, [*RESPONDENT, "timestamp", "starttime", "startdate"])
         or _are_moments(table.iloc[:, 0])
         or sum(bool(NUMBERED_TASK.fullmatch(key(name))) for name in table) > table.shape[1] / 2
+        or ("V1" in table and table.shape[1] > len(table) + 1)  # R's matrix without names
         or all(NUMBERED_WORKER.fullmatch(key(cell)) for cell in table.iloc[:50, 0])
     ):
         ids = called(table, names.IDS)
@@ -59,6 +60,7 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
         foreign = foreign_columns(table)
         # Answers that no other column has, and that hardly two people share, are not votes.
         personal = [name for name in foreign if len(values(table[name])) > max(2, len(table) / 2)]
+        personal += [name for name in table.columns[:3] if _are_moments(table[name])]
         tasks = [name for name in tasks if name not in personal and not _is_about_worker(name)]
         if odd := [name for name in tasks if name in foreign]:
             warn(
@@ -77,8 +79,12 @@ def _worker_column(table: pd.DataFrame) -> str | None:
     table, first = table[filled_rows(table)], table.columns[0]
     found = called(table, [*names.WORKER, *RESPONDENT, "name", "id"])
     found += [name for name in table if table[name].str.contains("@").all()]
-    heads_rows = first in foreign_columns(table) and table[first].is_unique
-    if names.is_index(first) or (heads_rows and not _are_moments(table[first])):
+    found += filter(names.is_index, table)
+    if (
+        first in foreign_columns(table)
+        and table[first].is_unique
+        and not _are_moments(table[first])
+    ):
         found.append(first)
     filled = [name for name in found if (table[name] != "").all()]
     return next((name for name in filled if 2 * table[name].nunique() > len(table)), None)

@@ -153,6 +153,8 @@ def pandas_records(content: Any, is_header: IsHeader) -> list[Any] | None:
         if isinstance(rows, list) and "columns" in content:
             return [dict(zip(content["columns"], row, strict=True)) for row in rows]
         if len(parts) <= 200 and is_header(list(content)):
+            if not all(isinstance(part, dict | list) for part in parts):
+                return [content]  # JSON Lines with one line
             return pd.DataFrame(dict(content), dtype=object).to_dict("records")
     except (TypeError, ValueError):
         return [content]

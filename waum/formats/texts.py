@@ -10,7 +10,7 @@ from waum.formats.load import load
 from waum.formats.matching import by_position, match
 from waum.formats.names import called, key, listing, quoted, warn
 from waum.formats.source import decode, read_bytes, reading
-from waum.formats.table import as_table, column_name, filled_rows
+from waum.formats.table import as_table, column_name, filled_rows, is_used
 from waum.votes import Votes
 
 TEXTS = ["text", "sentence", "tweet", "review", "content", "body", "message", "document", "data"]
@@ -34,19 +34,20 @@ def read_texts(
             text = decode(read_bytes(path), encoding).replace("\r\n", "\n").replace("\r", "\n")
             lines = text.removesuffix("\n").split("\n")
             return [lines[row] for row in by_position(votes.task_ids, len(lines), "texts")]
-        table = as_table(load(path, is_header, encoding), is_header, Counter())
-        if (table := table[filled_rows(table)]).empty:
-            raise WaumError(f"it holds no texts, only the row {listing(table)}")
+        table = as_table(load(path, is_header, encoding, separators=",;\t"), is_header, Counter())
+        table = table[filled_rows(table)]
         named = [name for name in called(table, names.IDS) if key(name) not in TEXTS]
         complete = [n for n in [*named, *table] if set(map(str, tasks)) <= set(table[n].unique())]
         found = [column_name(table, id_column)] if id_column else (complete + named)[:1]
         if not (texts := called(table, TEXTS)):
-            texts = [name for name in table if name not in found] or found
+            texts = [name for name in table if name not in found]
             texts.sort(key=lambda name: -table[name].str.len().sum())
             if len(texts) > 1:
                 warn(
                     f"no column is named text, so the longest, {quoted(texts[0])}, is taken for it"
                 )
+        if not (texts and is_used(table[texts[0]])):
+            raise WaumError(f"none of its columns holds texts: {listing(table)}")
         if found:
             table = table.drop_duplicates([*found, texts[0]])
             rows = match(tasks, table[found[0]].tolist(), "text")[0]

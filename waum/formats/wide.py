@@ -10,7 +10,7 @@ import pandas as pd
 
 from waum.errors import WaumError
 from waum.formats import names
-from waum.formats.cells import TEXT, is_number
+from waum.formats.cells import TEXT, is_number, relabelled
 from waum.formats.names import IN_ROWS, NO_HEADER, called, flag, key, listing, quoted, warn
 from waum.formats.raw_votes import RawVotes, Request
 from waum.formats.table import REPEATED_NAME, column_name, filled_rows, first_row, n_distinct
@@ -25,39 +25,36 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     """A row per task, under a header that names the workers."""
     forced, first, foreign = request.format is not None, table.columns[0], foreign_columns(table)
     named = called(table, names.IDS) if request.task is None else [column_name(table, request.task)]
-    ids = named[0] if named else first if names.is_index(first) else None
-    if ids is None and first in foreign and len(values(table[first])) > 1:
-        ids = first
-    aside = [name for name in [first] if names.is_index(name)]
-    if not forced:
-        aside += [n for n in table if names.is_truth(n) or DERIVED.fullmatch(key(n))] + foreign
-    workers = [name for name in table if name != ids and name not in aside]
+    named += filter(names.is_index, [first])
+    guessed = [first] if first in foreign and len(values(table[first])) > 1 else []
+    ids = next(iter(named + guessed), None)
+    rest = [name for name in table if name != ids and not (name == first and names.is_index(name))]
+    aside = [n for n in rest if n in foreign or names.is_truth(n) or DERIVED.fullmatch(key(n))]
+    workers = rest if forced else [name for name in rest if name not in aside]
     labels = set().union(*(values(table[name]) for name in workers))
+
     numbered = _counts_up(workers) or (all(map(is_number, workers)) and (named or forced))
-    is_votes = set(workers) <= labels and not numbered
-    if workers and (is_votes or any(not name or REPEATED_NAME in name for name in workers)):
-        header = [name.partition(REPEATED_NAME)[0] for name in table]
-        raise _missing_header(table, header, "the header seems missing, or names a worker twice")
+    is_nameless = any(not name or REPEATED_NAME in name for name in workers)
+    like_next = guessed and _stem(first) == _stem(table[first].iloc[0]) != first  # img1, img2…
+    if is_nameless or (workers and set(workers) <= labels and not numbered) or like_next:
+        raise _missing_header(table, "the header seems missing, or names a worker twice")
     doubt = ids is None and ((len(workers) == 2 and foreign) or _looks_long(table))
     if not workers or (not forced and (len(workers) < 2 or doubt)):
         raise _unknown(table)
     if ids is not None and len(twice := table[ids][table[ids].duplicated() & (table[ids] != "")]):
-        rows = table.index[table[ids] == twice.iloc[0]]
-        raise _unknown(
-            table, f"rows {rows[0]} and {rows[1]} are both for {quoted(twice.iloc[0])}, so "
-        )
+        raise _unknown(table, f"row {twice.index[0]} is again for {quoted(twice.iloc[0])}, so ")
 
-    if ids == first and not (named or names.is_index(first)) and values(table[ids]) & labels:
+    if guessed and not named and values(table[first]) & labels:
         warn(f"{quoted(ids)} is taken for the task ids, not a worker; see {flag('task')}")
-    if dropped := [n for n in table if n != ids and n in aside and not names.is_index(n)]:
-        warn(f"to read {listing(dropped)} as workers too, add {flag('format', 'wide')}")
-    if truths := [name for name in workers if names.is_truth(name)]:
-        warn(f"{listing(truths)} is read as a worker, though its name suggests true labels")
+    if aside and not forced:
+        warn(f"to read {listing(aside)} as workers too, add {flag('format', 'wide')}")
     if not forced and len(table) > 3 and len(labels) > 2 and _are_counts(table[workers]):
         warn(
             f"every row has the same sum, as counts of votes do, but {listing(workers, 3)} are "
             "read as workers and the numbers as their labels; counts cannot be read"
         )
+    if truths := [name for name in workers if names.is_truth(name)]:
+        warn(f"{listing(truths)} is read as a worker, though its name suggests true labels")
     return melt(table, ids, workers, request)
 
 
@@ -75,28 +72,19 @@ def read_matrix(table: pd.DataFrame, request: Request) -> RawVotes:
     """A table without a header. Tasks and workers are numbered from 0, and −1 is no vote."""
     wanted = request.worker if request.workers_in_rows else request.task
     ids = None if wanted is None else column_name(table, wanted)
-    cells = table.drop(columns=[] if ids is None else [ids])
-    if request.format is None:
-        foreign = foreign_columns(cells) if ids is not None or len(table) >= 5 else []
-        has_ids = any(len(values(cells[name])) > 2 for name in foreign)
-        if cells.shape[1] < 2 or has_ids or _looks_long(table):
-            raise _missing_header(
-                table, table.iloc[0].tolist(), "it has no header, or it seems missing"
-            )
-    written = set().union(*(cells[name].unique() for name in cells))
-    label = {cell: cell for cell in written}
-    if all(is_number(cell) for cell in written if cell):  # numpy.savetxt writes 1.000e+00 and nan
-        label = {cell: f"{float(cell or 'nan'):.15g}".replace("nan", "") for cell in written}
+    if request.format is None and ids is None and not _is_plain_matrix(table):
+        raise _missing_header(table, "the header seems missing", table.iloc[0].tolist())
+    columns = [name for name in table if name != ids]
+    label = {cell: cell for name in columns for cell in table[name].unique().tolist()}
+    if all(is_number(cell) for cell in label if cell):  # numpy.savetxt writes 1.000e+00 and nan
+        label = {cell: f"{float(cell or 'nan'):.15g}".replace("nan", "") for cell in label}
     if "-1" in label.values() and "-1" not in request.classes:
-        if "" in written or len(set(label.values())) < 3:
+        if "" in label or len(set(label.values())) < 3:
             warn(f"-1 is read as no vote; if it is a class, list it with {flag('classes')}")
         label = {cell: "" if name == "-1" else name for cell, name in label.items()}
-    numbered = {str(j): cells[name] for j, name in enumerate(cells)}
-    for j, column in numbered.items():
-        codes, distinct = pd.factorize(column)
-        numbered[j] = pd.Series(distinct.map(label).astype(TEXT).take(codes), table.index)
-    with_ids = numbered if ids is None else {f"column {ids}": table[ids]} | numbered
-    raw = melt(pd.DataFrame(with_ids, copy=False), ids and f"column {ids}", list(numbered), request)
+    cells = {str(j): relabelled(table[name], label) for j, name in enumerate(columns)}
+    with_ids = cells if ids is None else cells | {"ids": table[ids]}
+    raw = melt(pd.DataFrame(with_ids, copy=False), ids and "ids", list(cells), request)
     raw.numbered += ("task",) if request.workers_in_rows else ("worker",)
     return raw
 
@@ -122,7 +110,7 @@ def melt(table: pd.DataFrame, ids: str | None, columns: list[str], request: Requ
     everyone = {down: row_ids.tolist(), across: columns}
     raw.tasks, raw.workers = everyone["task"], everyone["worker"]
 
-    if aside := [n for n in table if n not in {ids, *columns} and not names.is_index(n)]:
+    if aside := [n for n in table.columns.drop(columns) if n != ids and not names.is_index(n)]:
         raw.notes[f"columns that are not {across}s left out ({listing(aside)})"] = len(aside)
     if doubtful := sorted(values(labels) & MAYBE_NO_VOTE - {*request.missing, *request.classes}):
         advice = flag("missing", ",".join(doubtful))
@@ -145,17 +133,21 @@ def foreign_columns(table: pd.DataFrame) -> list[str]:
     """The well-filled columns whose values are mostly their own. Columns of votes share theirs."""
     own = {name: {value.casefold() for value in values(table[name])} for name in table}
     n_columns_with = Counter(value for used in own.values() for value in used)
-    stems = Counter(name.rstrip("0123456789") for name in table if not name.isdigit())
+    stems = Counter(_stem(name) for name in table if not name.isdigit())
     found = []
     for j, (name, used) in enumerate(own.items()):
         too_few = j > 0 and len(table) < 4 and not names.is_remark(name)
-        if too_few or (stems[name.rstrip("0123456789")] > 1 and len(table) < 10):  # rater1, rater2…
+        if too_few or (stems[_stem(name)] > 1 and len(table) < 10):  # rater1, rater2…
             continue
         alone = sum(n_columns_with[value] == 1 for value in used)
         is_counter = j == 0 and len(used) == len(table) > 2 and all(map(str.isdigit, used))
         if alone == len(used) or alone >= max(5, len(used) / 2) or (is_counter and alone > 0):
             found += [name] if 2 * (table[name] != "").sum() > len(table) else []
     return found
+
+
+def _stem(name: str) -> str:
+    return re.sub("[0-9]+", "", name)
 
 
 def _counts_up(header: list[str]) -> bool:
@@ -174,21 +166,31 @@ def _are_counts(table: pd.DataFrame) -> bool:
     return digits and np.ptp(top.astype(int).sum(axis=1)) == 0
 
 
-def _missing_header(table: pd.DataFrame, first: list[str], cause: str) -> WaumError:
-    """The flags for each way in which a table without a header can be read."""
+def _is_plain_matrix(table: pd.DataFrame) -> bool:
+    """Whether no column of a table without a header seems to hold ids."""
     foreign = foreign_columns(table)
-    readings = []
-    if len(first) >= 3 and all(first[:3]) and (foreign or _looks_long(table) or len(first) == 3):
+    has_words = not all(is_number(cell) for name in foreign for cell in values(table[name]))
+    has_ids = any(len(values(table[name])) > 1 for name in foreign)
+    is_long = _looks_long(table) or (has_ids and (has_words or len(table) >= 5))
+    return table.shape[1] > 1 and not is_long
+
+
+def _missing_header(table: pd.DataFrame, cause: str, first: list[str] | None = None) -> WaumError:
+    """The flags for each way in which a table without a header can be read, the likeliest first."""
+    first = first or [name.partition(REPEATED_NAME)[0] for name in table]
+    foreign, readings = foreign_columns(table), []
+    if foreign == [table.columns[0]] and table.iloc[:, 0].is_unique:
+        readings.append("For a row per task that starts with its id, add --no-header --task 1.")
+    if len(first) >= 3 and all(first[:3]) and (foreign or len(first) == 3):
         readings.append(
             "For a row per vote, add --no-header --worker 1 --task 2 --label 3, or --no-header "
             "--task 1 --worker 2 --label 3 if the task comes first (in Python, header=False, "
             "worker=1, task=2, label=3); or add a first line such as worker,task,label."
         )
-    if foreign == [table.columns[0]] and table.iloc[:, 0].is_unique:
-        readings.insert(0, "For a row per task that starts with its id, add --no-header --task 1.")
-    matrix = "--no-header --format matrix (in Python, format=matrix)" if readings else NO_HEADER
+    is_plain = not readings and _is_plain_matrix(table)
+    flags = NO_HEADER if is_plain else "--no-header --format matrix (in Python, format=matrix)"
     readings.append(
-        f"For a row per task and a column per worker, add {matrix}, or add a header that names "
+        f"For a row per task and a column per worker, add {flags}, or add a header that names "
         "the workers."
     )
     return WaumError(f"{cause}: the first row is {listing(first, 6)}. {' '.join(readings)}")
@@ -196,7 +198,7 @@ def _missing_header(table: pd.DataFrame, first: list[str], cause: str) -> WaumEr
 
 def _unknown(table: pd.DataFrame, because: str = "") -> WaumError:
     if not names.is_index(table.columns[0]) and any(name in values(table[name]) for name in table):
-        return _missing_header(table, list(table), "the header seems missing")
+        return _missing_header(table, "the header seems missing")
     return WaumError(
         f"{because}it is not a table with a row per task and a column per worker, and no worker or "
         f"label column was found among {listing(table, 40)}. Name the columns with --task, "
