@@ -9,7 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from waum.aggregate.answers import Answers
+from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
+from waum.aggregate.hints import UNKNOWN, true_classes
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning
 from waum.votes import Votes, require_votes
@@ -52,7 +54,7 @@ def dawid_skene(
     (confusions, prevalence), fit = expectation_maximisation(
         votes, labels, lambda proba: most_likely(answers, proba), e_step, max_iter, tol
     )
-    return Aggregation(
+    result = Aggregation(
         votes,
         method="Dawid–Skene",
         confusions=confusions,
@@ -60,6 +62,7 @@ def dawid_skene(
         known=None if ruled_out is None else ruled_out.max(axis=1),
         **fit._asdict(),
     )
+    return warn_if_doubtful(result)
 
 
 def expected_counts(answers: Answers, proba: Floats) -> Floats:
@@ -115,28 +118,7 @@ def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarr
     proba = normalise(votes.counts())
     if known is None:
         return proba, None
-    if not isinstance(known, Mapping | pd.Series):
-        raise WaumError("known must map task ids to class names, as a dict or a pandas Series")
-    row = {task: i for i, task in enumerate(votes.task_ids.tolist())}
-    column = {name: k for k, name in enumerate(votes.classes.tolist())}
-    ruled_out = np.zeros(proba.shape, dtype=bool)
-    given = [(task, name) for task, name in known.items() if pd.isna(name) is not True]
-    if absent := [task for task, _ in given if task not in row]:
-        # Pruning may have removed them, but text in place of numbers is a mistake.
-        problem = f"there is no task {absent[0]!r}; the ids look like {next(iter(row))!r}"
-        if isinstance(absent[0], str) not in {isinstance(task, str) for task in row}:
-            raise WaumError(f"known: {problem}")
-        message = f"known labels left out: {len(absent):,}, since {problem}"
-        warnings.warn(message, WaumWarning, stacklevel=3)
-    for task, name in (pair for pair in given if pair[0] in row):
-        if name not in column:
-            raise WaumError(
-                f"known: the label {name!r} of task {task!r} is not among the classes "
-                f"{list(column)}; a class that nobody voted for must be listed in `classes`"
-            )
-        i, k = row[task], column[name]
-        if ruled_out[i, k]:
-            raise WaumError(f"known: the task {task!r} is given two different labels")
-        proba[i] = np.arange(votes.n_classes) == k
-        ruled_out[i] = proba[i] == 0
-    return proba, ruled_out
+    classes = true_classes(votes, known, "known")
+    given = (classes != UNKNOWN)[:, None]
+    true = classes[:, None] == np.arange(votes.n_classes)
+    return np.where(given, true, proba), given & ~true
