@@ -3,7 +3,8 @@ import pytest
 
 import waum
 from waum import simulate
-from waum.simulate.images import CORNERS
+from waum.simulate.images import CORNERS, NEIGHBOURS
+from waum.simulate.talk import perceived
 
 
 @pytest.mark.parametrize(
@@ -59,9 +60,38 @@ def test_colours_switch_a_share_d_of_the_pixels_to_a_neighbour():
     assert crowd.worker_accuracy()[-6:].mean() == pytest.approx(1 / 8, abs=0.02)
 
 
+def test_the_talks_pictures_have_a_share_d_of_stray_pixels_under_the_blur():
+    tasks = simulate.colour_tasks(n_tasks=30)
+    assert tasks.pictures.shape == (30, 64, 64, 3) and tasks.difficulty.max() < 0.6
+    assert ((tasks.pictures > 0.05) & (tasks.pictures < 0.95)).mean() > 0.1
+    # The blur keeps each channel's mean, and a Dirichlet(ν) draw is mostly led by the largest ν.
+    stray = np.abs(tasks.pictures.mean(axis=(1, 2)) - CORNERS[tasks.colour])
+    assert stray.sum(axis=1) == pytest.approx(tasks.difficulty, abs=0.03)
+    assert np.mean(NEIGHBOURS[tasks.colour, stray.argmax(axis=1)] == tasks.runner_up) > 0.9
+
+
+@pytest.mark.parametrize(("mean", "variance"), [(0.4, 0.0316), (0.05, 0.05**2 * 0.95 / 1.05)])
+def test_a_perception_has_its_variance_unless_alpha_would_fall_under_1(mean, variance):
+    draws = perceived(np.random.default_rng(0), np.full(100_000, mean), 0.0316)
+    assert (draws.mean(), draws.var()) == pytest.approx((mean, variance), rel=0.03)
+
+
+@pytest.mark.parametrize(("difficulty", "right"), [(0, 1), (0.5, 0.5), (1, 0)])
+def test_the_talks_workers_keep_the_colour_if_they_perceive_under_half_stray(difficulty, right):
+    tasks = simulate.colour_tasks(difficulty=difficulty, size=1)
+    crowd = simulate.colour_crowd(tasks, n_workers=25, n_spammers=17)
+    votes, accuracy = crowd.votes, crowd.worker_accuracy()
+    assert (votes.n_tasks, len(crowd.y_test), crowd.good_workers.sum()) == (350, 150, 8)
+    assert [accuracy[:8].mean(), accuracy[8:].mean()] == pytest.approx([right, 1 / 8], abs=0.03)
+    steps = (CORNERS[votes.label] != CORNERS[crowd.y_train[votes.task]]).sum(axis=1)
+    assert steps[votes.worker < 8].max() <= 1
+
+
 @pytest.mark.parametrize(
     "build",
     [
+        lambda: simulate.colour_tasks(difficulty=(0.5, 0.2)),
+        lambda: simulate.colour_crowd(simulate.colour_tasks(size=1), n_workers=25),
         lambda: simulate.colours(n_spammers=26),
         lambda: simulate.colours(difficulty=2),
         lambda: simulate.three_difficulties(shares=(0.5, 0.5, 0.5)),

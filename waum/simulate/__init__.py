@@ -10,8 +10,11 @@ from waum.simulate.classifiers import (
 )
 from waum.simulate.difficulties import three_difficulties
 from waum.simulate.images import colours
+from waum.simulate.talk import colour_crowd, colour_tasks
 
 __all__ = [
+    "colour_crowd",
+    "colour_tasks",
     "colours",
     "make_classification",
     "many_workers",

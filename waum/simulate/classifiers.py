@@ -65,7 +65,7 @@ def thin(
     if at_most < 1 or weight.shape != (votes.n_workers,) or not (weight > 0).all():
         raise WaumError("thin needs at_most ≥ 1 and one positive chance per worker")
     quota = rng.integers(1, at_most + 1, votes.n_tasks)
-    # The first arrivals of a race of exponential clocks are a weighted draw without replacement.
+    # Keeping the smallest exponential draws is weighted sampling without replacement.
     arrival = rng.exponential(1 / weight[votes.worker])
     rank = np.empty(votes.n_votes, dtype=int)
     first_vote = np.searchsorted(votes.task, votes.task)

@@ -1,4 +1,4 @@
-"""The talk's simulator: noisy pictures of the RGB cube's corners, and two-question workers."""
+"""Small noisy pictures of the RGB cube's corners, and their workers, after the talk's slides."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -24,7 +24,7 @@ def long_tail(
     """Gaussian classes whose shares fall geometrically: the first is `imbalance` times the last.
 
     Each worker is right with a chance drawn from 0.6 to 0.9, the same on every class, and otherwise
-    names another class by lot. A rare class is thus no harder than a common one, only rarer. The
+    names another class at random. A rare class is thus no harder than a common one, only rarer. The
     test set has as many tasks of each class.
     """
     if not (2 <= n_classes <= n_tasks and 1 <= imbalance < np.inf):
