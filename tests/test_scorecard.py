@@ -52,16 +52,14 @@ def test_the_order_of_the_rule(tmp_path):
     assert verdict(tmp_path, MV) == ["stand-in", "Stand-in: epochs 30, not 150."]
 
 
-def test_a_difference_has_a_finding_or_an_unknown_cause(tmp_path):
+def test_the_gap_is_a_share_of_the_printed_number(tmp_path):
     run = Run("a", tmp_path)
-    run.number(*MV, 0.5)
-    assert verdict(tmp_path, MV) == ["differs", "cause unknown"]
-    tables = {
-        name: pd.DataFrame({MV[2]: [value]}, ["MV"])
-        for name, value in [("far", 0.6), ("near", 0.85)]
-    }
-    run.diagnose("Table 2", lambda: tables, n=10)
-    assert verdict(tmp_path, MV) == ["differs", "Print is met with: near (0.850)."]
+    run.number("Table 2", "WAUM α=0.001", "ECE", 0.072)  # printed as 0.054
+    run.number("Table 1", "MV", "soft label", 0)  # printed as 0
+    run.number("Appendix B", "an AUM run over a plain run", "cost ratio", 1.3)  # at most 2
+    card = scorecard.scorecard(tmp_path).dropna(subset="ours")
+    assert set(card["verdict"]) == {"reproduced"}
+    assert scorecard.for_reading(card)["off by"].tolist() == ["0%", "33%", ""]
 
 
 def test_a_stand_in_is_named_in_every_output(tmp_path, monkeypatch):
@@ -78,7 +76,7 @@ def test_a_stand_in_is_named_in_every_output(tmp_path, monkeypatch):
         "figures/figure_03.pdf",
     ]:
         assert note in (tmp_path / file).read_bytes()
-    assert r"$\alpha$\_1 \& 5\% & 0.700" in (tmp_path / "tables/table_02.tex").read_text()
+    assert r"{\alpha}\_1 \& 5\% & 0.700" in (tmp_path / "tables/table_02.tex").read_text()
     assert pd.read_csv(tmp_path / "tables/table_02.csv")["test_accuracy_printed"][0] == 0.847
     assert len(json.loads((tmp_path / "parts/a.json").read_text())["numbers"]) == 1
 

@@ -16,9 +16,8 @@ from numpy.typing import ArrayLike
 
 from waum.errors import MissingData
 from waum.files import atomic, write_text
-from waum.paper import scorecard, tables
+from waum.paper import causes, scorecard, tables
 from waum.paper.paired import Difference, gain, paired
-from waum.paper.scorecard import Readings
 from waum.plots import display
 from waum.plots.display import say
 from waum.plots.style import use_style
@@ -70,16 +69,23 @@ class Run:
         digits: int = 3,
         stand_in: str = "",
         show: bool = True,
+        scored: bool = True,
     ) -> None:
         """Show and save the paper's table number `key`, or a table of ours under that name.
 
         A column "<metric> sd" is the spread of "<metric>" over `n` repetitions. Cells that the
-        paper prints under `item` (by default "Table <key>") stand beside it and are scored.
+        paper prints under `item` (by default "Table <key>") stand beside it and, if `scored`,
+        enter the scorecard.
         """
         stem, title, item = *_names("table", key), item or f"Table {key}"
         paper = self._printed[self._printed["item"] == item]
         for row, metric in zip(paper["row"], paper["metric"], strict=True):
-            if row in table.index and metric in table and pd.notna(table.at[row, metric]):
+            if (
+                scored
+                and row in table.index
+                and metric in table
+                and pd.notna(table.at[row, metric])
+            ):
                 sd = table.at[row, f"{metric} sd"] if f"{metric} sd" in table else None
                 self.number(item, row, metric, table.at[row, metric], sd, n=n, stand_in=stand_in)
         note, shown = self._note(stand_in), tables.readable(table, paper, digits)
@@ -148,53 +154,26 @@ class Run:
         """The number that the paper prints there."""
         return float(self._printed_by_key[item, row, metric])
 
-    def explain(self, item: str, row: str, metric: str, reason: str) -> None:
-        """Give the finding that accounts for this number, should it differ from print."""
+    def explain(self, item: str, row: str, metric: str, reason: str, cause: str = "") -> None:
+        """Give the finding that accounts for this number, should it differ from print.
+
+        `cause` is a short name for it, shared by the numbers that differ for the same reason.
+        """
         if (item, row, metric) in self.numbers:
-            self.numbers[item, row, metric]["reason"] = reason
+            self.numbers[item, row, metric] |= {"reason": reason, "cause": cause}
             self._save()
 
-    def diagnose(self, item: str, readings: Callable[[], Readings], n: int) -> None:
+    def diagnose(self, item: str, readings: Callable[[], causes.Readings], n: int) -> None:
         """Show, for each number of `item` that differs, what other readings of the paper give.
 
-        `readings` is only called if one differs. A reading that meets print by the scorecard's
-        rule becomes the number's reason; the verdict stays "differs".
+        `readings` is only called if one differs. `causes.RULE` says when a reading counts as the
+        cause; the verdict stays "differs".
         """
-        papers = self._printed[self._printed["item"] == item].itertuples()
-        pairs = [(paper, self.numbers.get((item, paper.row, paper.metric))) for paper in papers]
-        differing = [pair for pair in pairs if scorecard.judge(*pair)[0] == "differs"]
-        if not differing:
-            why = "a stand-in is not compared with print" if self.stand_in else "nothing differs"
-            return say(f"{item} needs no other reading: {why}.")
-        others, rows = readings(), {}
-        for paper, found in differing:
-            assert found is not None
-            cells, reason = scorecard.diagnose(paper, others, n)
-            if any(cells.values()):
-                known = {"printed": paper.text, "ours": f"{found['ours']:.3f}"}
-                rows[f"{paper.row}, {paper.metric}"] = known | cells
-            if "✓" in "".join(cells.values()) or not found["reason"]:
-                self.explain(item, paper.row, paper.metric, reason)
-        if not rows:
-            return say(f"{item} differs only where these readings change nothing.")
-        self.table(
-            f"differences_{item.lower().replace(' ', '_')}",
-            pd.DataFrame(rows).T.rename_axis("number"),
-            f"{item}: what differs from print, under other readings (simulated workers). "
-            "A ✓ marks one that meets print by the scorecard's rule.",
-        )
+        causes.try_readings(self, item, readings, n)
 
     def blame_the_draw(self, item: str, draws: pd.DataFrame) -> None:
         """Explain the numbers of `item` that lie in the range of other draws of a random crowd."""
-        for (row, metric), values in draws.melt("method").groupby(["method", "variable"])["value"]:
-            if (item, row, metric) in self.numbers:
-                low, high = values.min(), values.max()
-                inside = low <= self.printed(item, row, metric) <= high
-                cause = (
-                    "The paper's draw of the crowd is not given." if inside else "cause unknown."
-                )
-                spread = f"{len(values)} other draws give {low:.3f} to {high:.3f}."
-                self.explain(item, row, metric, f"{cause} {spread}")
+        causes.try_draws(self, item, draws)
 
     def claim(
         self,

@@ -10,12 +10,10 @@ import pandas as pd
 from waum.files import write_text
 
 KEY = ["item", "row", "metric"]
-COLUMNS = [*KEY, "printed", "ours", "sd", "verdict", "reason"]
+COLUMNS = [*KEY, "printed", "ours", "sd", "verdict", "reason", "cause", "gap"]
 VERDICTS = ["reproduced", "differs", "misprint", "stand-in", "not run"]
 PAPER_REPETITIONS = 10
-
-Readings = dict[str, pd.DataFrame]
-"""One table under several readings of what the paper leaves open."""
+UNKNOWN = "cause unknown"
 
 RULE = """\
 The first line that applies gives the verdict.
@@ -61,27 +59,24 @@ def judge(paper: Any, found: dict[str, Any] | None) -> tuple[str, str]:
         return "stand-in", found["stand_in"]
     if agrees(paper, found["ours"], found["sd"] or 0.0, found["n"]):
         return "reproduced", paper.note
-    return "differs", f"{found['reason'] or 'cause unknown'} {paper.note}".strip()
+    return "differs", f"{found['reason'] or UNKNOWN} {paper.note}".strip()
 
 
-def diagnose(paper: Any, readings: Readings, n: int) -> tuple[dict[str, str], str]:
-    """Each reading's value for one printed number, and the reason that they amount to."""
-    cells = dict.fromkeys(readings, "")
-    outcomes: dict[bool, list[str]] = {True: [], False: []}
-    for name, table in readings.items():
-        if paper.row in table.index:
-            value, sd = table.loc[paper.row].reindex([paper.metric, f"{paper.metric} sd"])
-            met = agrees(paper, value, sd, n)
-            cells[name] = f"{value:.3f}" + " ✓" * met
-            outcomes[met].append(f"{name} ({value:.3f})")
-    if outcomes[True]:
-        return cells, f"Print is met with: {'; '.join(outcomes[True])}."
-    tried = f". Print is not met with: {'; '.join(outcomes[False])}." * bool(outcomes[False])
-    return cells, "cause unknown" + tried
+def relative_gap(paper: Any, ours: float | None) -> float | None:
+    """How far ours is from print, as a share of print. A printed bound has no gap."""
+    if ours is None or paper.unit == "at most":
+        return None
+    if paper.printed == 0:
+        return 0.0 if ours == 0 else None
+    return float(abs(ours - paper.printed) / paper.printed)
 
 
 def scorecard(results: str | Path) -> pd.DataFrame:
-    """One row per printed number, from what the notebooks left in the folder `results`."""
+    """One row per printed number, from what the notebooks left in the folder `results`.
+
+    For a number that differs, `cause` names what an experiment found, and is empty if none did.
+    `gap` is the distance from print as a share of print: 0.02 is a third of an ECE of 0.06.
+    """
     # Where two notebooks enter one number, a value wins over a "not run".
     entries = sorted(_parts(results, "numbers"), key=lambda found: found["ours"] is not None)
     numbers = {tuple(found[k] for k in KEY): found for found in entries}
@@ -90,8 +85,12 @@ def scorecard(results: str | Path) -> pd.DataFrame:
         key = paper.item, paper.row, paper.metric
         found = numbers.get(key)
         ours, sd = (found["ours"], found["sd"]) if found else (None, None)
-        rows.append([*key, paper.printed, ours, sd, *judge(paper, found)])
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"ours": float, "sd": float})
+        verdict, reason = judge(paper, found)
+        explained = found and verdict == "differs" and not reason.startswith(UNKNOWN)
+        cause = (found.get("cause") or found["reason"]) if found and explained else ""
+        gap = relative_gap(paper, ours)
+        rows.append([*key, paper.printed, ours, sd, verdict, reason, cause, gap])
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"ours": float, "sd": float, "gap": float})
 
 
 def for_reading(card: pd.DataFrame) -> pd.DataFrame:
@@ -104,11 +103,12 @@ def for_reading(card: pd.DataFrame) -> pd.DataFrame:
         return f"{row.ours:.{digits}f}" + (f" ± {row.sd:.{digits}f}" if row.sd > 1e-12 else "")
 
     rows = card.merge(printed()[[*KEY, "text", "unit"]], on=KEY)
+    rows["off by"] = rows["gap"].map("{:.0%}".format, na_action="ignore").fillna("")
     return rows.assign(
         number=rows["row"] + ", " + rows["metric"],
         printed=rows["text"],
         ours=[ours(row) for row in rows.itertuples()],
-    ).set_index("item")[["number", "printed", "ours", "verdict", "reason"]]
+    ).set_index("item")[["number", "printed", "ours", "off by", "verdict", "reason"]]
 
 
 def claims(results: str | Path) -> pd.DataFrame:
