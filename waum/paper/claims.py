@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from waum.crowd import Crowd
 from waum.paper.experiment import Comparison, waum_name
+from waum.paper.paired import Difference
 from waum.paper.run import Run
 
 BASELINES = ("MV", "Naive soft", "DS", "GLAD")
@@ -62,6 +63,12 @@ def wins(gains: pd.DataFrame, column: str = "more accurate") -> str:
     outcomes = {"holds": "ahead of", "undecided": "not told apart from", "does not hold": "behind"}
     groups = {words: list(gains.index[gains[column] == v]) for v, words in outcomes.items()}
     return "; ".join(f"{words} {', '.join(names)}" for words, names in groups.items() if names)
+
+
+def change(gap: Difference, metric: str = "test accuracy") -> str:
+    """A paired difference as the verb and object of a sentence, true whatever its sign."""
+    verbs = {"holds": "raises", "undecided": "does not clearly change", "does not hold": "lowers"}
+    return f"{verbs[gap.verdict()]} {metric} ({gap})"
 
 
 def _credited(other: str) -> str:
