@@ -26,7 +26,7 @@ from waum.plots.style import fix_layout
 
 PNG_DPI, PDF_DPI = 200, 300
 SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
-MAX_PIXELS = 1400  # the width of the picture that a notebook keeps
+KEPT_WIDTH = 1400  # pixels, at most, of the picture that a notebook keeps
 MAX_VECTOR_COLOURS = 100  # more points with a colour each are slow to write, and become pixels
 MAX_SENTENCE = 5000  # characters
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -120,7 +120,7 @@ def _save(drawing: Figure, **options: Any) -> bytes:
 def picture(png: bytes, description: str, inches: float) -> None:
     """Show a rendered figure that is `inches` wide, in 255 colours to keep the notebook small."""
     image = Image.open(io.BytesIO(png)).convert("RGB")
-    image.thumbnail((MAX_PIXELS, 10 * MAX_PIXELS))
+    image.thumbnail((KEPT_WIDTH, 10 * KEPT_WIDTH))
     image.quantize(255, Image.Quantize.FASTOCTREE).save(small := io.BytesIO(), "png")
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": description}
     about = {"alt": description, "width": round(SHOWN_DPI * inches)}
