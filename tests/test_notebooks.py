@@ -1,6 +1,8 @@
 """The committed notebooks as files. nbval runs them."""
 
+import ast
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +10,9 @@ from pathlib import Path
 import jupytext
 import nbformat
 import pytest
+from nbformat import v4
+
+from waum.paper.notebook import Notebook
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 SCRIPTS = sorted(FOLDER.glob("[0-9][0-9]_*.py"))
@@ -43,18 +48,36 @@ def test_the_committed_copy_is_executed_small_and_portable(script):
 
 @each_notebook
 def test_links_lead_somewhere(script):
-    links = re.findall(r"\]\(([\w./]+\.(?:ipynb|md))\)", script.read_text("utf-8"))
+    links = re.findall(r"\]\(([\w./]+\.(?:ipynb|md|py))[)#]", script.read_text("utf-8"))
     assert [link for link in links if not (FOLDER / link).exists()] == []
     assert script.stem == "00_index" or f"({script.stem}.ipynb)" in SCRIPTS[0].read_text("utf-8")
 
 
-def test_nbval_fails_when_a_result_is_made_wrong(tmp_path):
-    notebook = nbformat.read(FOLDER / "01_introduction.ipynb", 4)
-    last = next(n for n, cell in enumerate(notebook.cells) if "from_frame" in cell.source)
-    notebook.cells = notebook.cells[: last + 1]
-    notebook.cells[last].source = notebook.cells[last].source.replace("(table)", "(table[1:])")
-    nbformat.write(notebook, tmp_path / "wrong.ipynb")
-    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "wrong.ipynb"]
-    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ended.returncode == 1 and "Cell outputs differ" in ended.stdout
-    assert "1 failed" in ended.stdout and "8 votes" in ended.stdout
+@each_notebook
+def test_it_is_safe_to_play_with(script):
+    """Run by hand, it saves nothing, and a changed parameter cannot end in a bare error."""
+    defaults = Notebook(script).defaults
+    assert defaults.get("output") is None and defaults.get("cache") is None
+    code = ast.walk(ast.parse(script.read_text("utf-8")))
+    assert [node.lineno for node in code if isinstance(node, ast.Assert)] == [], "use run.check"
+
+
+def test_nbval_fails_on_a_wrong_output_a_false_check_and_a_needless_torch(tmp_path):
+    sources = [
+        "output = None",
+        "print(1 + 1)",
+        "from waum.paper.run import Run\nRun('a', output).check(False, 'it is so')",
+        "import torch",
+    ]
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(s, execution_count=1) for s in sources])
+    notebook.cells[0].metadata.tags = ["parameters"]
+    notebook.cells[1].outputs = [v4.new_output("stream", text="3\n")]
+    (folder := tmp_path / "notebooks").mkdir()
+    shutil.copy(FOLDER / "conftest.py", folder)
+    for suffix, form in {"ipynb": "ipynb", "py": "py:percent"}.items():
+        jupytext.write(notebook, folder / f"05_conclusion.{suffix}", fmt=form)
+    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", folder]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert "3 failed, 1 passed" in said, said
+    for cause in ["Cell outputs differ", "does not hold: it is so", "must not import torch"]:
+        assert cause in said
