@@ -12,17 +12,22 @@ subtrees:
     entries:
       - glob: notebooks/1[3-9]_*
       - glob: notebooks/2[0-9]_*
+  - caption: Learning and teaching
+    entries:
+      - file: docs/install
+      - file: docs/glossary
+      - file: docs/teaching
+      - file: docs/notebooks
   - caption: Manual
     entries:
       - file: docs/commands
       - file: docs/formats
       - file: docs/aggregation
       - file: docs/scoring
+      - file: docs/compare
       - file: docs/recorder
       - file: docs/images
       - file: docs/beyond
       - file: docs/benchmarks
-      - file: docs/notebooks
-      - file: docs/teaching
-      - file: docs/glossary
+      - file: docs/architecture
       - file: docs/reference
