@@ -56,6 +56,8 @@ def show_moving(
     page = page.replace("<img ", picture).replace('name="points"', 'aria-label="Frame"')
     start = rf"\g<0> \1.set_frame({still % len(frames)});"
     page = re.sub(r"(anim\w+) = new Animation\([^)]*\);", start, page)
+    rewind = r"if (\1.current_frame == \1.frames.length - 1) \1.first_frame(); \g<0>"
+    page = re.sub(r"(anim\w+)\.play_animation\(\)", rewind, page)  # Play, on the last frame
     forms = {"text/html": page + STYLE, "image/png": frames[still], "text/plain": description}
     display(forms, raw=True)
 
