@@ -102,12 +102,13 @@ except MissingData as error:
 # workers name the main colour of three pictures:
 
 # %%
-rows = [
-    *[(1, 1, "blue"), (1, 2, "blue"), (1, 3, "blue")],
-    *[(2, 1, "yellow"), (2, 2, "yellow"), (2, 4, "blue")],
-    *[(3, 1, "black"), (3, 3, "blue"), (3, 4, "cyan")],
-]
-table = pd.DataFrame(rows, columns=["task", "worker", "label"])
+table = pd.DataFrame(
+    {
+        "task": [1, 1, 1, 2, 2, 2, 3, 3, 3],
+        "worker": [1, 2, 3, 1, 2, 4, 1, 3, 4],
+        "label": ["blue", "blue", "blue", "yellow", "yellow", "blue", "black", "blue", "cyan"],
+    }
+)
 votes = waum.Votes.from_frame(table)
 votes
 
@@ -138,14 +139,13 @@ run.figure(1, figure, "From tasks to a network, with invented votes. Labels are 
 # you expect each curve to do?
 
 
-# %%
+# %% tags=["hide-input", "nbval-ignore-output"]
 def majority_accuracy(n_votes, seed):
     crowd = waum.simulate.three_difficulties(seed, votes_per_task=n_votes)
     right = waum.majority_vote(crowd.votes).labels == crowd.y_train
     return {f"{name} tasks": right[crowd.difficulty == d].mean() for d, name in enumerate(LEVELS)}
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
 grid = [(n, s) for n in (1, 3, 5, 9, 15, 25, 49) for s in range(seed, seed + max(repetitions, 1))]
 index = pd.Index([n for n, _ in grid], name="votes per task")
 by_votes = pd.DataFrame([majority_accuracy(*point) for point in grid], index).groupby(level=0)
@@ -183,7 +183,7 @@ answer = ...
 check("majority_of_three", answer)
 
 # %% [markdown]
-# **2. Change.** With bad workers, right 55% of the time, what is the smallest odd number of votes
+# **2. Change.** With weak workers, right 55% of the time, what is the smallest odd number of votes
 # whose majority is right 95% of the time? Guess first, then compute it with `scipy.stats.binom`.
 
 # %% tags=["exercise"]
@@ -192,7 +192,9 @@ check("votes_needed", answer)
 
 # %% [markdown]
 # ## Bookkeeping and checks
+#
+# If you changed a parameter, a claim that no longer holds is named here.
 
-# %% tags=["hide-cell"]
+# %% tags=["hide-input"]
 run.check(last["hard tasks"] > 0.95, "49 votes nearly always settle a hard task")
 run.check(abs(last["random tasks"] - 0.5) < 0.15, "49 votes leave random tasks at chance")

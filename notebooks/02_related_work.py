@@ -214,8 +214,10 @@ check("weighted_vote", weighted_vote)
 
 # %% [markdown]
 # ## Bookkeeping and checks
+#
+# If you changed a parameter, a claim that no longer holds is named here.
 
-# %% tags=["hide-cell"]
+# %% tags=["hide-input"]
 run.check(abs(estimate - skill).max() < 0.1, "Dawid–Skene recovers each worker's skill within 0.1")
 run.check(by_dawid_skene > by_majority, "Dawid–Skene labels more tasks correctly than the majority")
 staircase = np.tri(5, 4, -1)

@@ -20,16 +20,15 @@
 # share $\alpha$ of the tasks to drop. The line numbers are the paper's, and each step has a section
 # below that explains its terms.
 #
-# | lines | step | gives |
-# |---|---|---|
-# | 1 | Estimate how each worker errs, by Dawid–Skene | confusion matrices $\hat\pi^{(j)}$ |
-# | 2–3 | For each worker, train a new network on their votes for $T$ epochs | its predictions at each epoch |
-# | 4 | Measure how readily it accepted each vote: the area under the margin | $\mathrm{AUM}(x_i, y_i^{(j)})$ |
-# | 5 | Work out how far to trust that worker on that task | $s^{(j)}(x_i)$ |
-# | 6–7 | For each task, average its AUMs, weighted by trust | $\mathrm{WAUM}(x_i)$ |
-# | 8–9 | Prune: drop the share $\alpha$ of the tasks with the lowest WAUM | the kept tasks |
-# | 10 | Estimate again how each worker errs, on the kept tasks | new $\hat\pi^{(j)}$ |
-# | 11 | Label each kept task by a vote in which reliable workers count for more | soft labels $\hat y_i$ |
+# - **Line 1.** Estimate how each worker errs, by Dawid–Skene: a confusion matrix $\hat\pi^{(j)}$.
+# - **Lines 2 to 5.** For each worker:
+#   - train a new network on their votes for $T$ epochs;
+#   - measure how readily it accepted each vote: the area under the margin, $\mathrm{AUM}(x_i, y_i^{(j)})$;
+#   - work out how far to trust that worker on that task: $s^{(j)}(x_i)$.
+# - **Lines 6 and 7.** For each task, average its AUMs, weighted by trust: $\mathrm{WAUM}(x_i)$.
+# - **Lines 8 and 9.** Prune: drop the share $\alpha$ of the tasks with the lowest WAUM.
+# - **Line 10.** Estimate again how each worker errs, on the kept tasks only.
+# - **Line 11.** Give each kept task a soft label $\hat y_i$, in which reliable workers count for more.
 #
 # We follow it on ten tasks, with a line or two of NumPy for each equation. Then we run it whole.
 
@@ -210,13 +209,14 @@ pd.DataFrame(trust, answers.columns, answers.index).rename_axis(columns="trust")
 # %% [markdown]
 # ## Lines 6 and 7: the WAUM
 #
-# The **WAUM** is the mean of a task's AUMs, weighted by trust (Equation 3). **Low means ambiguous.**
+# The **WAUM** is the mean of a task's AUMs, weighted by trust (Equation 3). **Low means ambiguous.** The
+# table sets it beside their plain mean.
 #
 # $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}.$$
 
 # %% tags=["nbval-ignore-output"]
 by_hand = pd.Series((trust * aum).sum(axis=0) / trust.sum(axis=0), answers.index)
-pd.DataFrame({"plain mean of the AUMs": areas.mean(), "WAUM": by_hand}).T
+pd.DataFrame({"plain mean": areas.mean(), "WAUM": by_hand}).T
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 lift = by_hand - areas.mean()
@@ -255,9 +255,7 @@ say(f"Pruning takes the mean chance of being right of {', '.join(moves)}.")
 weight = refitted.diagonal(axis1=1, axis2=2)  # worker, class
 totals = (one_hot[:, keep] * weight[:, None, :]).sum(axis=0)  # kept task, class
 labels = totals / totals.sum(axis=1, keepdims=True)
-pd.DataFrame(labels.T, ["class 0", "class 1"], answers.index[keep]).rename_axis(
-    columns="soft label"
-)
+pd.DataFrame(labels, answers.index[keep], ["class 0", "class 1"]).T
 
 # %% [markdown]
 # That last line needs no pruning and no network. On its own it is called **WDS**, for weighted

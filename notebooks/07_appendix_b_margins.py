@@ -1,6 +1,7 @@
 # ---
 # jupyter:
 #   waum:
+#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -9,24 +10,29 @@
 # %% [markdown]
 # # Appendix B. Margins, up close
 #
-# **What does a margin look like during training, which margin should we use, and what do trust and
-# relabelling do in extreme cases?**
+# **Which margin should we use, and what do trust and relabelling do in extreme cases?**
+#
+# For finding wrong labels the choice hardly matters. But the paper's margin is 0 both when a network
+# hesitates and when it rejects a label, and the original margin, of Pleiss et al., tells the two apart.
+# Trust favours the worker who is good at the classes in question. The paper's last example holds only
+# after one of its matrices is corrected.
+#
+# This notebook builds on [Section 3](03_waum.ipynb).
 
 # %% tags=["parameters"]
-alpha = 0.1
+alpha = 0.1  # the share of the tasks to prune
 flipped_share = 0.05  # the share of the labels that we corrupt
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from torch.utils.flop_counter import FlopCounterMode
 
 import waum
 from waum.paper.experiment import seeds_from, summarise
@@ -34,7 +40,7 @@ from waum.paper.run import Run, say
 from waum.plots.charts import confusions_figure, lines_figure
 from waum.scoring.identify import identify_many
 from waum.scoring.scores import trust
-from waum.train import Job, Recipe, train_many, train_one
+from waum.train import Job, Recipe, train_many
 
 run = Run("07_appendix_b_margins", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
 seeds = seeds_from(seed, repetitions)
@@ -42,26 +48,26 @@ seeds = seeds_from(seed, repetitions)
 # %% [markdown]
 # ## Algorithm 4
 #
-# The AUM needs no crowd, only one label per task. We take the true labels of three_circles and
-# corrupt a few, so that we know which are wrong.
+# The [AUM](../docs/glossary.md#aum) needs no crowd, only one label per task. We take the true labels
+# of three_circles, a disc inside two rings, and corrupt a few, so that we know which are wrong.
 
 # %%
 crowd = waum.simulate.three_circles()
 x, n = crowd.x_train, len(crowd.x_train)
 rng = np.random.default_rng(seed)
-flipped = rng.permutation(n) < max(1, flipped_share * n)
+flipped = rng.permutation(n) < np.clip(flipped_share * n, 1, n - 1)
 y = np.where(flipped, (crowd.y_train + rng.integers(1, 3, n)) % 3, crowd.y_train)
 say(f"{flipped.sum()} of the {n} labels are now wrong.")
 
 # %% [markdown]
-# Algorithm 4 is ordinary training with one addition: after each epoch, record the softmax of every
-# task.
+# Algorithm 4 is ordinary training with one addition: after each epoch, record the
+# [softmax](../docs/glossary.md#softmax) of every task. The AUM is the mean of the margins that it gives.
 
 # %%
 jobs = [Job(np.arange(n), np.eye(3)[y], s) for s in seeds]
 seen = []
 train_many(x, jobs, Recipe(epochs=epochs), watch=lambda epoch, p: seen.append(p.numpy()))
-softmax = np.reshape(seen, (epochs, repetitions, n, 3))
+softmax = np.reshape(seen, (epochs, repetitions, n, 3))  # epoch, network, task, class
 
 # %% [markdown]
 # ## Three margins
@@ -90,7 +96,7 @@ margins = {
 # We pick three points by their place and not by their score: the clean point nearest the centre, the
 # corrupted one nearest the centre, and the clean one nearest to halfway between the two outer rings.
 
-# %%
+# %% tags=["hide-input", "nbval-ignore-output"]
 radius = np.linalg.norm(x, axis=1)
 points = {
     "easy": np.where(flipped, np.inf, radius).argmin(),
@@ -106,12 +112,14 @@ figure = lines_figure(curves, ylabel="margin", ylim=(-1.05, 1.05))
 run.figure("three_margins", figure, "Three points of three_circles with simulated label errors.")
 
 # %% [markdown]
-# The curves jump about while the learning rate is large and settle when it drops, after each third of
-# the run. One epoch's margin would be a noisy score; the area is steadier. Note how the paper's margin
-# flattens a mislabelled point to about 0, where an ambiguous point can also be, while Pleiss's sends
-# it towards −1. How well does each AUM pick out the corrupted labels?
+# One epoch's margin would be a noisy score: the curves jump about until the learning rate drops, after
+# each third of the run. The area is steadier. When the network rejects a label, the paper's margin stops
+# at about 0, just as when the network hesitates, while Pleiss's goes on towards −1.
+#
+# How well does each AUM pick out the corrupted labels? The [AUROC](../docs/glossary.md#auroc) is the
+# chance that a corrupted label scores lower than a clean one: 1 is perfect, and 0.5 is useless.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 aurocs = [
     (name, roc_auc_score(flipped, -aum)) for name, m in margins.items() for aum in m.mean(axis=0)
 ]
@@ -120,75 +128,33 @@ caption = f"Finding simulated label errors by a low AUM: mean ± sd of {repetiti
 run.table("margins_compared", finding, caption)
 
 # %% [markdown]
-# ## What it costs
+# ## Example 1: does pruning change the confusion matrices?
 #
-# The paper says that recording the AUM costs less than twice a plain training. Clocks vary, so we
-# count arithmetic operations, for one epoch with and without the record.
+# Back to the crowd's votes. Algorithm 1 fits [Dawid–Skene](../docs/glossary.md#dawid-skene) before
+# pruning and again after it.
 
-
-# %%
-def operations(watch):
-    with FlopCounterMode(display=False) as counter:
-        train_one(x, jobs[0], Recipe(epochs=1), watch=watch)
-    return counter.get_total_flops()
-
-
-ratio = operations(lambda epoch, p: None) / operations(None)
-run.number("Appendix B", "an AUM run over a plain run", "cost ratio", ratio)
-say(f"An AUM run costs {ratio:.2f} plain runs. The final network is trained on top of that.")
-
-# %% [markdown]
-# ## Example 1: does pruning change the confusions?
-#
-# Back to the crowd's votes. Algorithm 1 fits Dawid–Skene before and after pruning.
-
-# %% tags=["nbval-ignore-output"]
-scores = waum.identify(x, crowd.votes, seed=seed, epochs=epochs)
+# %% tags=["hide-input", "nbval-ignore-output"]
+every = identify_many(x, crowd.votes, seeds, epochs=epochs)
 before = waum.dawid_skene(crowd.votes).confusions
-after = waum.prune(crowd.votes, scores, alpha).confusions
+after = waum.prune(crowd.votes, every[0], alpha).confusions
 matrices = {"all tasks": before, "kept tasks": after, "change": after - before}
 caption = f"The simulated workers of three_circles, before and after pruning with α = {alpha:g}."
-run.figure(7, confusions_figure(matrices, ["$w_1$", "$w_2$", "$w_3$"]), caption)
+run.figure(7, confusions_figure(matrices, ["w1", "w2", "w3"]), caption)
+moved = abs(after - before).max()
+say(f"Pruning moves an entry by up to {moved:.2f}.")
 
 # %% [markdown]
-# The paper reads two changes in this figure: less confidence in $w_1$ on the innermost class, and
-# more confidence in $w_3$. We measure both over the repetitions, and again with EM stopped after five
-# iterations, which in [Section 4](04_experiments.ipynb) meets more of Table 3's printed WAUM rows.
-
-# %% tags=["nbval-ignore-output"]
-every = identify_many(x, crowd.votes, seeds, epochs=epochs)
-estimators = {
-    "converged": waum.dawid_skene,
-    "stopped at 5": partial(waum.dawid_skene, max_iter=5, tol=0),
-}
-claim, changes = "Pruning changes the confusions as Example 1 says", {}
-for name, estimator in estimators.items():
-    first = estimator(crowd.votes)
-    pruned = [
-        waum.prune(crowd.votes, s.reweighted(first), alpha, estimator=estimator) for s in every
-    ]
-    old, new = first.diagonals.round(6), np.array([result.diagonals for result in pruned]).round(6)
-    fall = run.claim(claim, f"EM {name}: w1 falls on the innermost class", old[0, 1], new[:, 0, 1])
-    rise = run.claim(
-        claim, f"EM {name}: w3's diagonal rises", new[:, 2].mean(axis=1), old[2].mean()
-    )
-    changes[name] = {"fall for w1 on class 1": str(fall), "rise of w3's mean diagonal": str(rise)}
-caption = "Example 1 with simulated workers: mean change and 95% interval. The paper expects both above 0."
-run.table("example_1", pd.DataFrame(changes).T.rename_axis("EM"), caption)
-
-# %% [markdown]
-# At convergence that entry of $w_1$ is already 0, and cannot fall.
-#
 # Dawid–Skene has no outside truth to hold on to: it finds the classes that best explain the votes.
-# With only three workers, removing a few telling tasks can send it to another explanation, and every
-# weight in line 11 changes with it. That is how pruning hurts in Table 3.
-
-# %% [markdown]
+# With only three workers, removing a few telling tasks can send it to another explanation, and the
+# weights of the relabelling change with it. The two particular changes that the paper reads in this
+# figure are tested at the end.
+#
 # ## Example 2: trust
 #
-# Two workers, three classes, and a task on which the network hesitates between the first two classes.
+# [Trust](../docs/glossary.md#trust) averages a worker's chances of being right, with the softmax as the
+# weights. Take two workers, three classes, and a task on which the network hesitates between the first two.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 pi = np.array(
     [
         [[1.0, 0.0, 0.0], [0.5, 0.5, 0.0], [0.5, 0.5, 0.0]],
@@ -196,7 +162,6 @@ pi = np.array(
     ]
 )
 s = trust(pi.diagonal(axis1=1, axis2=2), np.array([0.5, 0.5, 0.0]))
-run.number("Example 2", "w1 over w2", "trust ratio", s[0] / s[1])
 table = pd.DataFrame({"trust": s}, pd.Index(["w1", "w2"], name="worker"))
 run.table("example_2", table, "Example 2.", item="Example 2", digits=2)
 
@@ -209,7 +174,7 @@ run.table("example_2", table, "Example 2.", item="Example 2", digits=2)
 # Three workers vote on two tasks: all alike on the first, two against one on the second. The paper
 # numbers the classes from 1.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 pi = np.array([[[0.25, 0.75], [0.4, 0.6]], [[0.25, 0.75], [0.0, 1.0]], [[0.5, 0.5], [0.0, 1.0]]])
 votes = waum.Votes.from_matrix([[1, 1, 1], [1, 1, 2]])
 unanimous, split = waum.weighted_dawid_skene(votes, estimator=lambda votes: pi).proba
@@ -229,27 +194,27 @@ waum.weighted_dawid_skene(votes, estimator=lambda votes: pi).proba[1]
 # %% [markdown]
 # ## What we found
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 auroc = finding["AUROC"]
+corrupted = {name: m[:, :, flipped].mean() for name, m in margins.items()}
+paper, pleiss, _ = corrupted.values()
 say(
-    f"- A low AUM finds wrong labels: the AUROC is {auroc.iloc[0]:.3f} with the paper's margin, "
+    f"- At finding wrong labels, the AUROC is {auroc.iloc[0]:.3f} with the paper's margin, "
     f"{auroc.iloc[1]:.3f} with Pleiss's and {auroc.iloc[2]:.3f} with the top-2 margin.\n"
-    f"- Pruning moves an entry of the confusions by up to {abs(after - before).max():.2f}.\n"
-    "- Example 2 is as printed. Example 3 makes its point, but only with one matrix mended."
+    f"- A wrong label's mean AUM is {paper:z.2f} with the paper's margin and {pleiss:.2f} with Pleiss's.\n"
+    "- Example 2 is as printed. Example 3 makes its point, but only with one matrix corrected."
 )
-if run.full:
-    assert auroc.min() > 0.85
 
 # %% [markdown]
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell, which says whether you are right.
 #
 # **1. Predict.** The softmax is (0.5, 0.3, 0.2) and the label is the class with 0.3. List the
 # paper's margin, Pleiss's and the top-2 margin.
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 answer = ...
 check("three_margins", answer)
@@ -261,3 +226,50 @@ check("three_margins", answer)
 # %% tags=["exercise"]
 answer = ...
 check("trust_reversed", answer)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# **The cost.** The paper says that recording the AUM costs less than twice a plain training. Clocks
+# vary, so we count the multiplications for one task in one epoch. The record adds one forward pass.
+
+# %% tags=["hide-cell"]
+widths = np.array([x.shape[1], *Recipe().hidden, 3])
+weights = widths[:-1] * widths[1:]  # in each layer
+forward = weights.sum()
+backward = weights.sum() + weights[1:].sum()  # gradients of the weights, and of the hidden units
+ratio = (2 * forward + backward) / (forward + backward)
+run.number("Appendix B", "an AUM run over a plain run", "cost ratio", ratio)
+say(f"An AUM run costs {ratio:.2f} plain runs. The final network is trained on top of that.")
+
+# %% [markdown]
+# **Example 1's two changes.** The paper sees less confidence in w1 on the innermost class, and more in
+# w3. We measure both at each of the two [optima](06_appendix_a_aggregation.ipynb) that Dawid–Skene has
+# on this crowd. An entry that is already 0 cannot fall.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+estimators = {
+    "first optimum": waum.dawid_skene,
+    "second optimum": partial(waum.dawid_skene, start=0.7),
+}
+claim, changes = "Pruning changes the confusions as Example 1 says", {}
+for name, estimator in estimators.items():
+    first = estimator(crowd.votes)
+    pruned = [
+        waum.prune(crowd.votes, each.reweighted(first), alpha, estimator=estimator)
+        for each in every
+    ]
+    old, new = first.diagonals.round(6), np.array([result.diagonals for result in pruned]).round(6)
+    fall = run.claim(claim, f"{name}: w1 falls on the innermost class", old[0, 1], new[:, 0, 1])
+    rise = run.claim(claim, f"{name}: w3's diagonal rises", new[:, 2].mean(axis=1), old[2].mean())
+    changes[name] = {"fall for w1 on class 1": str(fall), "rise of w3's mean diagonal": str(rise)}
+caption = "Example 1 with simulated workers: mean change and 95% interval. The paper expects both above 0."
+run.table("example_1", pd.DataFrame(changes).T.rename_axis("Dawid–Skene"), caption)
+
+# %% tags=["hide-input"]
+run.number("Example 2", "w1 over w2", "trust ratio", s[0] / s[1])
+run.check(auroc.min() > 0.85, "each margin finds the wrong labels, with an AUROC above 0.85")
+run.check(auroc.max() - auroc.min() < 0.05, "the three margins do so about equally well")
+run.check(pleiss < -0.3 < paper, "a wrong label's AUM is far below 0 with Pleiss's margin only")
+run.check(s[0] > s[1], "trust favours the worker who is good at the classes in question")
+run.check(not np.allclose(split, 0.5), "Example 3's matrices do not give the printed label")

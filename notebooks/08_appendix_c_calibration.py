@@ -1,6 +1,7 @@
 # ---
 # jupyter:
 #   waum:
+#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -11,24 +12,29 @@
 #
 # **When a network says "80% sure", is it right 80% of the time, and how do the labels that it learnt
 # from change that?**
+#
+# A network inherits the confidence of its labels. Dawid–Skene's are nearly certain and make it too sure;
+# the votes' shares make it too modest. The paper's measure, the ECE, hides that direction, and on a test
+# set as small as the paper's a good part of it is noise.
 
 # %% tags=["parameters"]
-alpha = 0.1
+alpha = 0.1  # the share of the tasks to prune
 n_bins = 15
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
 import waum
 from waum.metrics import reliability
-from waum.paper.experiment import experiment, seeds_from, waum_name
+from waum.paper.experiment import baselines, compare, seeds_from, waum_name
 from waum.paper.run import Run, say
 from waum.plots.charts import lines_figure, reliability_figure
+from waum.scoring.identify import identify_many
 from waum.train import Recipe
 
 run = Run("08_appendix_c_calibration", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
@@ -38,7 +44,7 @@ run = Run("08_appendix_c_calibration", output, repetitions=(repetitions, 10), ep
 #
 # A prediction's **confidence** is its largest probability. We sort the $n$ predictions into $M$ bins:
 # $B_m$ holds those whose confidence is in $\big(\frac{m-1}{M}, \frac mM\big]$. In each bin we compare the
-# mean confidence with the share that is right (Equation 7):
+# mean confidence with the share that is right. The **ECE** is the mean of those gaps (Equation 7):
 #
 # $$\mathrm{ECE} = \sum_{m=1}^M \frac{|B_m|}{n}\, \big|\operatorname{acc}(B_m) - \operatorname{conf}(B_m)\big|.$$
 #
@@ -57,13 +63,17 @@ print(f"by hand {by_hand:.4f}, waum.ece {waum.ece(proba, truth):.4f}")
 # ## Reliability diagrams
 #
 # The diagram plots that table: a dot per bin, as large as its share of the tasks. A dot under the
-# diagonal is overconfident, and one above it is too modest. We draw it for every method, on both
-# crowds of Section 4.
+# diagonal is overconfident, and one above it is too modest. We draw it for networks trained on the labels of
+# [the paper's five methods](02_related_work.ipynb), on both crowds of [Section 4](04_experiments.ipynb).
+# Here the WAUM is computed once for all the repetitions, so its ECE differs a little from that section's.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 seeds, comparisons = seeds_from(seed, repetitions), {}
 for crowd in (waum.simulate.two_circles(), waum.simulate.three_circles()):
-    _, comparison = experiment(crowd, seeds, Recipe(epochs=epochs), alpha, alphas=[])
+    (scores,) = identify_many(crowd.x_train, crowd.votes, [seed], epochs=epochs)
+    labels = baselines(crowd.votes, seeds)
+    labels[waum_name(alpha)] = [waum.prune(crowd.votes, scores, alpha)] * repetitions
+    comparison = compare(crowd, labels, seeds, Recipe(epochs=epochs))
     predictions = {name: nets.predict(crowd.x_test) for name, nets in comparison.networks.items()}
     caption = (
         f"{crowd.name}, simulated workers: test predictions of {repetitions} networks, pooled. "
@@ -74,11 +84,11 @@ for crowd in (waum.simulate.two_circles(), waum.simulate.three_circles()):
     comparisons[crowd.name] = predictions, crowd.y_test
 
 # %% [markdown]
-# A network inherits the confidence of its labels. The ECE does not say which way the error goes, so
-# here is the signed gap, mean confidence minus accuracy. Positive is overconfident. The two errors can
-# cancel, so a gap near 0 is no proof of calibration: compare it with the ECEs above.
+# The ECE does not say which way the error goes, so here is the signed gap, mean confidence minus
+# accuracy. Positive is overconfident. The two errors can cancel, so a gap near 0 is no proof of
+# calibration: compare it with the ECEs above.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 gaps = pd.DataFrame(
     {
         name: {
@@ -97,7 +107,7 @@ run.table("overconfidence", gaps, "Confidence minus accuracy on the test set, si
 # measure that floor we make a *perfectly* calibrated predictor: we keep the WAUM network's
 # probabilities on two_circles and draw the true labels from them.
 
-# %%
+# %% tags=["hide-input", "nbval-ignore-output"]
 rng = np.random.default_rng(seed)
 predictions, y_test = comparisons["two_circles"]
 pool = predictions[waum_name(alpha)][0]
@@ -109,40 +119,36 @@ def ece_of_a_perfect_predictor(size):
 
 
 sizes = [size for size in (50, len(y_test), 500, 1500, 5000) for _ in range(5 * repetitions)]
-floor = pd.DataFrame(
-    {"ECE": map(ece_of_a_perfect_predictor, sizes), "test tasks": np.array(sizes, float)}
-)
-floor = floor.groupby("test tasks")
-figure = lines_figure(
-    {"a perfectly calibrated predictor": floor.mean()}, floor.std(), xscale="log", ylabel="ECE"
-)
-run.figure(
-    "ece_floor", figure, "The ECE that sampling noise alone gives (simulated labels): mean ± sd."
-)
+index = pd.Index(sizes, float, name="test tasks")
+floor = pd.DataFrame({"ECE": map(ece_of_a_perfect_predictor, sizes)}, index).groupby(level=0)
+figure = lines_figure({"": floor.mean()}, floor.std(), xscale="log", ylabel="ECE")
+figure.axes[0].set_xticks(floor.mean().index, sorted(set(sizes)))
+figure.axes[0].minorticks_off()
+caption = "The ECE of a perfectly calibrated predictor, on simulated labels: mean ± sd."
+run.figure("ece_floor", figure, caption)
 
 # %% [markdown]
 # ## What we found
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 noise, two = floor.mean().loc[len(y_test), "ECE"], gaps["two_circles"]
 say(
-    f"- On two_circles the most overconfident network is that of {two.idxmax()} ({two.max():+.3f}), "
-    f"and the most modest is that of {two.idxmin()} ({two.min():+.3f}). An ECE hides that sign.\n"
+    f"- On two_circles, confidence minus accuracy runs from {two.min():+.3f} for {two.idxmin()} to "
+    f"{two.max():+.3f} for {two.idxmax()}. An ECE hides the sign.\n"
     f"- With the paper's {len(y_test)} test points, a perfectly calibrated predictor with the WAUM's "
     f"confidences has an ECE of about {noise:.3f}, not 0. A surer one has a lower floor."
 )
-if run.full:
-    assert two["DS"] > 0.05 and two["Naive soft"] < 0 and noise > 0.03
 
 # %% [markdown]
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell, which says whether you are right.
 #
-# **1. Build.** Write Equation 7, from each prediction's confidence and whether it is right.
+# **1. Build.** Write Equation 7, from each prediction's confidence and whether it is right. Both are
+# arrays with one entry per prediction.
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 
 def my_ece(confidence, right, n_bins):
@@ -158,3 +164,13 @@ check("ece", my_ece)
 # %% tags=["exercise"]
 answer = ...
 check("calibrated_but_useless", answer)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# If you changed a parameter, a claim that no longer holds is named here.
+
+# %% tags=["hide-input"]
+run.check(two["DS"] > 0.05, "on two_circles, Dawid–Skene's labels make a network too sure")
+run.check(gaps.loc["Naive soft"].mean() < 0, "the votes' shares make it too modest")
+run.check(noise > 0.03, "a perfectly calibrated predictor has an ECE above 0.03 on this test set")

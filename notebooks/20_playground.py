@@ -152,8 +152,10 @@ ipywidgets.VBox([*sliders, screen])
 # [When does pruning help?](15_when_pruning_helps.ipynb) does so on many more crowds.
 #
 # ## Bookkeeping and checks
+#
+# If you changed a parameter, a claim that no longer holds is named here.
 
-# %% tags=["hide-cell"]
+# %% tags=["hide-input"]
 distance = abs(np.linalg.norm(crowd.x_train, axis=1) - 0.7)
 first = ~labels["α = 0.1"][0].kept
 run.check(distance[first].mean() < distance.mean(), "the first tasks to go are near the boundary")

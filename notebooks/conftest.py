@@ -17,7 +17,13 @@ __import__("os").makedirs({str(OUTPUT / "elsewhere")!r}, exist_ok=True)
 __import__("os").chdir({str(OUTPUT / "elsewhere")!r})"""
 
 # Importing torch takes seconds, so a notebook that trains nothing fails if it does.
-TRAIN_NOTHING = {"05_conclusion", "06_appendix_a_aggregation", "11_appendix_f_cifar10h_votes"}
+TRAIN_NOTHING = {
+    "00_index",
+    "01_introduction",
+    "05_conclusion",
+    "06_appendix_a_aggregation",
+    "11_appendix_f_cifar10h_votes",
+}
 REFUSE_TORCH = """
 def _refuse_torch(event, arguments):
     assert event != "import" or arguments[0] != "torch", "this notebook must not import torch"
