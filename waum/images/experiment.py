@@ -19,8 +19,8 @@ from waum.paper.experiment import Comparison, Labels, baselines, prune_at_random
 from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
+from waum.train.devices import as_device
 from waum.train.large import Mode
-from waum.train.one import as_device
 from waum.votes import Votes
 
 MAX_PROCESSES = 8  # each holds its own torch, about 0.7 GB

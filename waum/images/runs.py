@@ -24,6 +24,7 @@ from waum.scoring.recorder import MarginRecorder
 from waum.scoring.scores import Scores
 from waum.train.fan_out import Result, fan_out
 from waum.train.large import Mode, predict, train_large
+from waum.train.plain import sgd_epochs
 from waum.train.recipe import Job, Recipe
 from waum.train.store import key_of
 
@@ -95,7 +96,7 @@ Runs = ImageTrainer  # the name that released notebooks import
 @cache
 def code_version() -> str:
     """A digest of torch's release and of the files that a run's numbers depend on."""
-    used: list[Any] = [_run, build, train_large, Job, MarginRecorder, margin]
+    used: list[Any] = [_run, build, train_large, sgd_epochs, Job, MarginRecorder, margin]
     sources = [Path(inspect.getfile(each)).read_text("utf-8") for each in used]
     return key_of(torch.__version__.partition("+")[0], *sources)
 
