@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import waum
-from waum import datasets, downloads
+from waum import datasets
+from waum.datasets import cifar10, downloads
 from waum.errors import MissingData
-from waum.formats import cifar10
 
 CONTENT = b"0 1 -1\n"
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

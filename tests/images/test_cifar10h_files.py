@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 
 import waum
-from waum import datasets, downloads
+from waum import datasets
+from waum.datasets import cifar10, downloads
+from waum.datasets.cifar10 import BATCHES
 from waum.errors import MissingData
-from waum.formats import cifar10
-from waum.formats.cifar10 import BATCHES
 from waum.images import cifar10h
 from waum.images.cifar10h import CLASSES
 
@@ -159,7 +159,7 @@ def test_other_files_are_read_and_named_as_stand_ins(csv, folder, packing):
     crowd, note = cifar10h.load(csv, path, path, n_test=20)
     check(crowd)
     assert np.bincount(crowd.y_test).tolist() == [2] * 10
-    assert note.startswith("the workers of votes.csv, not the official file's; pictures that are")
+    assert note.startswith("the workers of votes.csv, not the official file's; copies of")
 
 
 def test_peerannots_answers_on_some_images_and_some_classes(tmp_path, folder):
@@ -218,7 +218,7 @@ def test_the_real_files_agree_with_each_other(shared, monkeypatch):
     assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
 
     pictures, note = cifar10h.any_voted_pictures()
-    assert cifar10h.are_true_labels(pictures.labels) and "not from CIFAR-10" in note
+    assert cifar10h.are_true_labels(pictures.labels) and note == cifar10h.COPIES
     assert not cifar10h.are_true_labels(counts.argmax(axis=1))
     named = pd.read_csv(shared / cifar10h.AUTHORS_SCORES)["task"].str.extract(r"(\w+)-(\d+)")
     assert (

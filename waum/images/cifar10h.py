@@ -18,9 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from waum import datasets
 from waum.crowd import Crowd
-from waum.errors import MissingData, WaumError, require_whole
-from waum.formats import read_votes
-from waum.formats.cifar10 import (
+from waum.datasets.cifar10 import (
     BATCHES,
     SPELLINGS,
     LabelledImages,
@@ -29,6 +27,8 @@ from waum.formats.cifar10 import (
     read_official,
     read_some,
 )
+from waum.errors import MissingData, WaumError, require_whole
+from waum.formats import read_votes
 from waum.formats.cifar10h import CLASSES
 from waum.formats.source import read_bytes
 from waum.votes import Votes
@@ -46,7 +46,7 @@ AUTHORS_SCORES = "reference/cifar10h_waum_resnet34.csv"
 N_IMAGES = 10_000
 
 # What a caption says of each stand-in.
-COPIES = "pictures that are not from CIFAR-10's own archive"
+COPIES = "copies of CIFAR-10's pictures, not its own archive"
 DEALT = "real votes dealt to simulated workers"
 POOLED = "real votes without their workers' ids"
 

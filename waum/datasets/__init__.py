@@ -14,9 +14,10 @@ import pandas as pd
 import pooch
 
 from waum.crowd import Crowd
-from waum.downloads import data_folder, fetch
+from waum.datasets import cifar10
+from waum.datasets.downloads import data_folder, fetch
 from waum.errors import WaumError, WaumWarning, require_whole
-from waum.formats import cifar10, read_votes
+from waum.formats import read_votes
 from waum.votes import Votes
 
 HOST = "https://raw.githubusercontent.com"

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from waum.errors import WaumError
 from waum.formats.cifar10h import CLASSES
 from waum.formats.matching import SUFFIXES
-from waum.formats.pictures import Pictures
+from waum.formats.pictures import Pictures, list_pictures
 from waum.formats.source import damaged, is_hidden, reading
 
 SIDE = 32
@@ -145,18 +145,6 @@ def _copies(path: Path) -> Pictures:
         if not (files := _tar_files(path, is_picture)):
             raise WaumError("it holds no images; they must be named like cat/17.png")
     return _InTar(path, sorted(files), files)
-
-
-def list_pictures(path: Path) -> Pictures:
-    if path.is_dir():
-        files = [file.relative_to(path).as_posix() for file in path.rglob("*")]
-    else:
-        with zipfile.ZipFile(path) as archive:
-            files = archive.namelist()
-    names = sorted(n for n in files if n.lower().endswith(SUFFIXES) and not is_hidden(n))
-    if not names:
-        raise WaumError(f"{path}: it holds no images")
-    return Pictures(path, names)
 
 
 def _tar_files(path: Path, wanted: Callable[[str], bool]) -> dict[str, bytes]:
