@@ -1,193 +1,213 @@
 # ---
 # jupyter:
 #   waum:
-#     check:
-#       draws: 2
-#       epochs: 15
+#     check: quick
 #     group: beyond
 #     quick:
-#       draws: 2
-#       epochs: 15
+#       draws: 3
+#       epochs: 60
+#       repetitions: 2
 # ---
 
 # %% [markdown]
 # # Many classes, few examples
 #
-# **The talk's last question is about crowds like Pl@ntNet's, with many classes and most of them rare.
-# What does one cut for all the tasks do to the rare ones?**
+# **The talk ends on crowds like Pl@ntNet's, with many classes and most of them rare. What does pruning
+# do to the rare ones?**
 #
-# A network learns common classes first. A rare task thus has a low margin for many epochs even when its
-# label is beyond doubt, and the WAUM cannot tell *rare* from *ambiguous*.
+# It removes far more than their share. A network learns the common classes first, so a rare task keeps a
+# low margin for many epochs even when its label is beyond doubt, and the WAUM cannot tell *rare* from
+# *ambiguous*. The remedy is to prune each class on its own: `per_class=True`.
 
 # %% tags=["parameters"]
-alpha = 0.1
-imbalance = 30  # the commonest class over the rarest
-draws = 20
+alpha = 0.1  # the share of tasks pruned
+imbalance = 30  # the size of the commonest class over that of the rarest
+draws = 20  # simulated crowds
+repetitions = 5  # seeds on LabelMe
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import entropy
 
 import waum
-from waum.paper.beyond import gain, points, real_crowds, stacked_scores, tested
+from waum.errors import MissingData
+from waum.paper.beyond import points, scaled, stacked_scores, tested
 from waum.paper.experiment import prune_at_random, seeds_from
+from waum.paper.paired import gain
+from waum.paper.real import evaluate, prepare
 from waum.paper.run import Run, say
 from waum.plots.beyond import means_figure
 from waum.simulate.long_tail import long_tail
 from waum.train import Recipe
 
-run = Run("19_rare_classes", output, draws=(draws, 20), epochs=(epochs, 150))
-seeds, recipe = seeds_from(seed, draws), Recipe(epochs=epochs)
+sizes = {"draws": (draws, 20), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
+run, recipe = Run("19_rare_classes", output, **sizes), Recipe(epochs=epochs)
 
 # %% [markdown]
 # ## A long-tailed crowd
 #
-# Fifteen Gaussian classes are equally easy for the simulated workers, who cast three votes on each task.
-# They differ in size alone. The test set is balanced, so its accuracy counts each class alike.
+# Fifteen Gaussian classes differ in size alone: the simulated workers, three on each task, find them equally
+# easy. The test set is balanced, so every class counts alike in the test accuracy.
 
 # %%
+seeds = seeds_from(seed, draws)
 crowds = [long_tail(s, imbalance=imbalance) for s in seeds]
 print("training tasks per class:", *np.bincount(crowds[0].y_train))
 
 # %% [markdown]
-# ## A cut per class
+# ## One cut, or a cut per class
 #
-# Algorithm 1 keeps task $i$ when $\mathrm{WAUM}_i \ge q_\alpha$, the $\alpha$-quantile over all tasks. With
-# `per_class=True`, a task is compared only with those that have the same label:
+# [Algorithm 1](03_waum.ipynb) makes one cut: it keeps task $i$ when $\mathrm{WAUM}_i$ reaches the
+# $\alpha$-quantile $q_\alpha$ of all the scores. A cut per class compares a task only with those of the
+# same label:
 #
-# $$\mathrm{WAUM}_i \;\ge\; q_\alpha\big(\{\mathrm{WAUM}_{i'} : \arg\max \hat y_{i'} = \arg\max \hat y_i\}\big),$$
+# $$\mathrm{WAUM}_i \;\ge\; q_\alpha\big(\{\mathrm{WAUM}_{i'} : c_{i'} = c_i\}\big),$$
 #
-# where $\hat y$ is the weighted Dawid–Skene (WDS) label before pruning. The quantile is rounded down, so no
-# label loses more than the share $\alpha$ of its tasks. We score with the stacked WAUM.
+# where $c_i$ is the task's likeliest class under [WDS](../docs/glossary.md#wds). The quantile is rounded
+# down, so no label loses more than the share $\alpha$ of its tasks. We score with the
+# [stacked WAUM](../docs/glossary.md#stacked-waum), and train the paper's network on what each cut leaves.
 
 
 # %%
-def trial(crowds):
-    """For each way to prune: crowds × training tasks kept, and crowds × test tasks right."""
-    labels = [
+def four_ways(crowds, seeds):
+    """For each crowd, the labels that each way to prune leaves."""
+    each = zip(crowds, stacked_scores(crowds, seeds, recipe), seeds, strict=True)
+    return [
         {
             "one cut": waum.prune(crowd.votes, scores, alpha),
             "cut per class": waum.prune(crowd.votes, scores, alpha, per_class=True),
             "random pruning": prune_at_random(crowd.votes, alpha, s),
             "no pruning": waum.prune(crowd.votes, scores, 0),
         }
-        for crowd, scores, s in zip(
-            crowds, stacked_scores(crowds, seeds, recipe), seeds, strict=True
-        )
+        for crowd, scores, s in each
     ]
-    return {m: [own[m].kept for own in labels] for m in labels[0]}, tested(
-        crowds, labels, seeds, recipe
-    )
 
 
+labels = four_ways(crowds, seeds)
+kept = {way: [own[way].kept for own in labels] for way in labels[0]}
+right = tested(crowds, labels, seeds, recipe)
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 def by_class(values, classes):
     """For each method, the mean of `values` in each true class of each crowd, in percent."""
 
     def means(own):
-        return pd.concat(
-            [pd.Series(v).groupby(y + 1).mean() for v, y in zip(own, classes, strict=True)]
-        )
+        each = zip(own, classes, strict=True)
+        return pd.concat([pd.Series(v).groupby(y + 1).mean() for v, y in each])
 
-    table = 100 * pd.DataFrame({method: means(own) for method, own in values.items()})
-    return table.rename_axis("true class, from common to rare")
+    names = ["WAUM stacked, one cut", "cut per class", "Random pruning", "WDS, no pruning"]
+    table = pd.DataFrame(dict(zip(names, map(means, values.values()), strict=True)))
+    return 100 * table.rename_axis("true class, from common to rare")
 
 
-# %% tags=["nbval-ignore-output"]
-kept, right = trial(crowds)
-pruned = 100 - by_class(kept, [crowd.y_train for crowd in crowds])
 panels = {
-    "training tasks pruned": pruned,
+    "training tasks pruned": 100 - by_class(kept, [crowd.y_train for crowd in crowds]),
     "test accuracy": by_class(right, [crowd.y_test for crowd in crowds]),
 }
-names = {
-    "one cut": "WAUM stacked, one cut",
-    "random pruning": "Random pruning",
-    "no pruning": "WDS, no pruning",
-}
-panels = {title: table.rename(columns=names) for title, table in panels.items()}
 caption = f"Pruning at α = {alpha:g}: means of {draws} simulated crowds, with 95% intervals."
-run.figure("rare_classes", means_figure(panels, 2, "%"), caption)
+run.figure("rare_classes", means_figure(panels, 1, "%"), caption)
 
 # %% [markdown]
-# Random pruning shows what an even loss looks like. The figure sorts tasks by their *true* class, which the
-# cut does not know. A rare task that the workers gave to a common class is judged with that class, so even
-# the cut per class need not be flat.
+# Random pruning shows what an even loss looks like. The cut per class need not be quite as flat, because it
+# does not know the true classes: a rare task that the workers gave to a common class is judged with that class.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+rare_train = np.array([crowd.y_train >= 10 for crowd in crowds])
+rare_test = np.array([crowd.y_test >= 10 for crowd in crowds])
+rows = {
+    way: {
+        "rare tasks pruned": 1 - np.array(kept[way])[rare_train].mean(),
+        "accuracy on rare classes": right[way][rare_test].mean(),
+        "accuracy on the others": right[way][~rare_test].mean(),
+    }
+    for way in kept
+}
+ways = [way for way in kept if way != "no pruning"]
+gains = {way: points(gain(right[way], right["no pruning"])) for way in ways} | {"no pruning": ""}
+table = pd.DataFrame(rows).T.rename_axis("pruning").assign(gain=gains)
+caption = (
+    f"Means of {draws} simulated crowds. The last five classes count as rare. The gain over no pruning "
+    "is in test accuracy over all classes, in points [95% interval]."
+)
+run.table("rare_classes", table, caption, digits=2)
+
+# %% [markdown]
+# Trust the counts more than a small gap in accuracy: the two cuts keep slightly different numbers of tasks, and
+# [that alone moves the accuracy](../docs/beyond.md#a-trap-the-last-batch).
 #
 # ## The same with real votes
 #
-# LabelMe is balanced, so we thin it: the classes are put in a random order, the first keeps all its
-# training tasks, and the others keep fewer and fewer, down to a tenth. True labels serve to build this
-# crowd, and no method sees them.
+# [LabelMe](13_real_crowds.ipynb) is balanced, but an innocent step unbalances it: keeping the half of its tasks whose
+# votes agree most. We prune that half, and train the logistic regression of that notebook on what is left.
 
 
-# %%
-def thinned(crowd, s):
-    """A long-tailed part of the crowd, with its classes numbered from common to rare."""
-    rng, votes = np.random.default_rng([s, 9]), crowd.votes
-    rank = rng.permutation(votes.n_classes)
-    keep = rng.random(votes.n_tasks) < np.geomspace(1, 0.1, votes.n_classes)[rank[crowd.y_train]]
-    votes = replace(votes, label=rank[votes.label]).keep_tasks(keep)
-    tasks = {"x_train": crowd.x_train[keep], "y_train": rank[crowd.y_train[keep]]}
-    return replace(crowd, votes=votes, y_test=rank[crowd.y_test], **tasks)
+# %% tags=["hide-input", "nbval-ignore-output"]
+def agreed_half(crowd):
+    noise = 1e-6 * np.random.default_rng(seed).random(crowd.votes.n_tasks)  # breaks the ties
+    discord = entropy(crowd.votes.counts(), axis=1) + noise
+    half = discord < np.median(discord)
+    tasks = {"x_train": crowd.x_train[half], "y_train": crowd.y_train[half]}
+    return replace(crowd, votes=crowd.votes.keep_tasks(half), **tasks)
 
 
-# %% tags=["nbval-ignore-output"]
-trials = {"long_tail": (crowds, kept, right)}
-for crowd in real_crowds(run, ["labelme"]):
-    parts = [thinned(crowd, s) for s in seeds]
-    trials["LabelMe, thinned"] = parts, *trial(parts)
-
-rows, gaps = {}, {}
-for name, (own, kept, right) in trials.items():
-    first_rare = own[0].votes.n_classes - round(own[0].votes.n_classes / 3)
-    rare_test = np.array([crowd.y_test >= first_rare for crowd in own])
-    for method in kept:
-        lost = [
-            1 - k[c.y_train >= first_rare].mean() for k, c in zip(kept[method], own, strict=True)
-        ]
-        gaps[name, method] = gain(right[method], right["no pruning"], name != "long_tail")
-        rows[name, method] = {
-            "rare tasks pruned": np.mean(lost),
-            "accuracy on rare classes": right[method][rare_test].mean(),
-            "accuracy on the others": right[method][~rare_test].mean(),
-            "gain over no pruning": "" if method == "no pruning" else points(gaps[name, method]),
-        }
-table = pd.DataFrame(rows).T.rename_axis(["crowd", "pruning"])
-caption = (
-    f"Means of {draws} draws; long_tail has simulated workers. The rarest third of the classes count "
-    "as rare. The gain is in test accuracy over all classes, in points [95% interval]."
-)
-run.table("rare_classes", table, caption)
+try:
+    half = agreed_half(prepare(waum.datasets.labelme()))
+except MissingData as error:
+    half = None
+    run.lacks(error)
+else:
+    labels = four_ways([scaled(half)] * repetitions, seeds_from(seed, repetitions))
+    comparison = evaluate(half, {way: [own[way] for own in labels] for way in kept})
+    consensus = labels[0]["no pruning"].labels
+    left = pd.DataFrame({way: np.mean([own[way].kept for own in labels], axis=0) for way in kept})
+    left = left.groupby(consensus).sum().sort_values("no pruning", ascending=False)
+    gains = {way: points(comparison.gain(way, "no pruning")) for way in ways} | {"no pruning": ""}
+    caption = (
+        f"LabelMe's most agreed half: the tasks left in each class, as a mean of {repetitions} "
+        "seeds, and the gain in test accuracy over no pruning, in points [95% interval]."
+    )
+    shown = left.round().astype(int).T.add_prefix("class ").assign(gain=gains)
+    run.table("rare_classes_labelme", shown.rename_axis("pruning"), caption)
 
 # %% [markdown]
 # ## What we found
 
-# %% tags=["nbval-ignore-output"]
-for name, (_, _, right) in trials.items():
-    lost, rare = (table.loc[name, c] for c in ("rare tasks pruned", "accuracy on rare classes"))
-    lead = gain(right["cut per class"], right["one cut"], name != "long_tail")
+# %% tags=["hide-input", "nbval-ignore-output"]
+lost = table["rare tasks pruned"]
+say(
+    f"- On the **simulated crowds**, one cut at α = {alpha:g} removes {lost['one cut']:.0%} of the "
+    f"rare classes' tasks, and a cut per class {lost['cut per class']:.0%}."
+)
+if half:
+    worst = 1 - left.div(left["no pruning"], axis=0).min()
     say(
-        f"- On **{name}**, one cut at α = {alpha:g} removes {lost['one cut']:.0%} of the rare classes' "
-        f"tasks, and takes their test accuracy from {rare['no pruning']:.2f} to {rare['one cut']:.2f}. "
-        f"A cut per class removes {lost['cut per class']:.0%} and gives {rare['cut per class']:.2f}. "
-        f"Over all classes it gains {points(lead)} points on one cut, and "
-        f"{points(gaps[name, 'cut per class'])} on not pruning."
+        f"- On **LabelMe's most agreed half**, one cut removes {worst['one cut']:.0%} of the "
+        f"worst-hit class, and a cut per class {worst['cut per class']:.0%}. The cut per class "
+        f"changes test accuracy by {points(comparison.gain('cut per class', 'one cut'))} points "
+        "against one cut."
     )
 
 # %% [markdown]
-# The loss of rare tasks is the firm result. Small gaps in accuracy are less so: the two cuts keep slightly
-# different numbers of tasks, and [that matters too](../docs/beyond.md#a-trap-the-last-batch).
+# Whenever your classes differ much in size, count what each one loses before you train.
 #
-# Whenever your classes differ much in size, count the pruned tasks of each class before you train. If you
-# prune such a crowd, use `waum.prune(votes, scores, alpha, per_class=True)`, and compare it with not
-# pruning at all. The last cell holds the finding to a tolerance.
+# ## Bookkeeping and checks
 
-# %%
-if run.full and (alpha, imbalance) == (0.1, 30):
-    lost = table.loc["long_tail", "rare tasks pruned"]
-    assert lost["one cut"] > 1.5 * lost["cut per class"]
+# %% tags=["hide-cell"]
+run.check(
+    lost["one cut"] > 2 * alpha,
+    "one cut removes more than twice their share of the rare classes' tasks",
+)
+run.check(
+    0.5 * alpha < lost["cut per class"] < 2 * alpha,
+    "a cut per class removes about their share of the rare classes' tasks",
+)
+if half:
+    run.check(worst["one cut"] > 0.5, "on LabelMe's agreed half, one cut removes most of a class")
+    run.check(worst["cut per class"] <= alpha + 1e-9, "there, a cut per class spares every class")
