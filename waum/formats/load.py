@@ -72,8 +72,8 @@ def head(grid: pd.DataFrame) -> dict[int, list[str]]:
 
 
 def _delimited(text: str, separators: str) -> pd.DataFrame:
-    sample = "\n".join(text[: 2**15].replace("\0", "").splitlines()[:60])
-    dialect = clevercsv.Detector().detect(sample, delimiters=separators)
+    start = re.sub(r'"[^"]*"?', "x", text[: 2**16].replace("\0", ""))  # quotes hide separators
+    dialect = clevercsv.Detector().detect("\n".join(start.splitlines()[:60]), separators)
     separator = (dialect and dialect.delimiter) or ","
     unended = not text.endswith(("\n", "\r"))
     n_lines = max(text.count("\n"), text.count("\r")) + unended
@@ -155,7 +155,8 @@ def _grid(rows: Iterator[tuple[int, list[str]]]) -> pd.DataFrame:
     while block := dict(itertools.islice(rows, 50_000)):
         n_rows, width = n_rows + len(block), max(width, *map(len, block.values()))
         limits.check_shape(n_rows, width)
-        blocks.append(pd.DataFrame(list(block.values()), list(block), dtype=TEXT))
+        padded = [[*cells, *[None] * (width - len(cells))] for cells in block.values()]
+        blocks.append(pd.DataFrame(padded, list(block), dtype=TEXT))
     return pd.concat(blocks).astype(TEXT) if blocks else pd.DataFrame()
 
 
