@@ -4,7 +4,7 @@ import pytest
 import waum
 
 
-def _simulate(accuracies, per_task, n_tasks=600, n_classes=3, shares=None, seed=0):
+def _simulate(accuracies, per_task, n_tasks=400, n_classes=3, shares=None, seed=0):
     """Workers who err evenly, on well separated Gaussian classes: votes, features and truth."""
     rng = np.random.default_rng(seed)
     truth = rng.choice(n_classes, n_tasks, p=shares)

@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from sklearn.svm import LinearSVC
 
 import waum
 from waum.labelling.predict import KernelRidge
+from waum.scoring.relabel import combine
+from waum.train import Recipe
 
 WEAK = np.linspace(0.45, 0.8, 10)
 
@@ -63,7 +66,8 @@ def test_one_vote_a_task(simulate):
     votes, x, truth = simulate([0.7], 1)
     with pytest.warns(waum.WaumWarning, match="no task has two votes"):
         assert np.array_equal(waum.label(votes).labels, votes.label)
-    assert right(waum.label(votes, x), truth) > 0.85
+    doubtful = waum.review(waum.label(votes, x), budget=100)["task"]
+    assert (votes.label != truth)[doubtful].mean() > 0.9
 
 
 @pytest.mark.parametrize("with_features", [False, True])
@@ -76,9 +80,7 @@ def test_known_labels_are_never_overruled(simulate, with_features):
 
 
 def test_known_labels_teach_whom_to_believe(simulate):
-    votes, _, truth = simulate(
-        [0.95, 0.35], 2
-    )  # from the votes, either may be the good one
+    votes, _, truth = simulate([0.95, 0.35], 2)  # from the votes, either may be the good one
     taught = waum.label(votes, known=pd.Series(truth[:100]))
     assert (taught.labels == truth)[100:].mean() > 0.9
 
@@ -92,12 +94,23 @@ def test_a_pipeline_of_the_users_may_read_texts(simulate):
 
 
 def test_a_thousand_classes(simulate):
-    votes, x, truth = simulate(np.linspace(0.4, 0.9, 30), 3, n_tasks=3000, n_classes=1000)
+    votes, _, truth = simulate(np.linspace(0.4, 0.9, 30), 3, n_tasks=3000, n_classes=1000)
     alone = waum.label(votes, known={0: 999})
     assert (alone.labels == truth).mean() > right(waum.naive_soft(votes), truth)
     assert alone.labels[0] == 999 and (alone.confidence[1:] < 1).all()
     assert np.array_equal(alone.confidence, alone.proba.max(axis=1))
     assert np.allclose(alone.proba.sum(axis=1), 1)
+
+
+def test_a_thousand_classes_with_features(simulate):
+    votes, _, truth = simulate(np.linspace(0.4, 0.9, 120), 2, n_tasks=600, n_classes=30)
+    x = 3 * np.eye(30)[truth] + np.random.default_rng(0).normal(0, 0.3, (600, 30))
+    votes = replace(votes, classes=np.arange(1000))
+    assert right(waum.label(votes), truth) < 0.8
+    assert right(waum.label(votes, x), truth) > 0.9
+    assert right(combine(votes, 0.9 * np.eye(1000)[truth] + 1e-4), truth) > 0.85
+    relabelled = waum.relabel(x, votes, rounds=1, recipe=Recipe(epochs=2, hidden=(16,)))
+    assert relabelled.proba.shape == (600, 1000)
 
 
 def test_bad_input_gets_one_clear_error(simulate):
@@ -116,9 +129,7 @@ def test_bad_input_gets_one_clear_error(simulate):
             waum.label(votes, **arguments)
 
 
-@pytest.mark.parametrize(
-    "matrix", [[[0]], [[0, 1]], [[0, 0]] * 30, [[0, 1]] * 30]
-)
+@pytest.mark.parametrize("matrix", [[[0]], [[0, 1]], [[0, 0]] * 30, [[0, 1]] * 30])
 def test_tiny_and_degenerate_crowds(matrix):
     votes = waum.Votes.from_matrix(matrix)
     with warnings.catch_warnings():

@@ -16,7 +16,7 @@ Parameters = TypeVar("Parameters")
 MAX_ITER = 2000
 TOL = 1e-8  # gain of the objective, per vote, below which EM has converged
 BLOCK = 2**15  # the numbers that `posterior` handles at a time
-MAX_CELLS = 10**8  # of one dense array: 800 MB, and EM holds several
+DENSE_LIMIT = 10**8  # numbers in one dense array: 800 MB, and EM holds several
 
 
 class Fit(NamedTuple):
@@ -66,7 +66,7 @@ def check_size(votes: Votes, confusions: bool) -> None:
     if confusions:
         sizes["workers × classes × classes"] = votes.n_workers * votes.n_classes**2
     what = max(sizes, key=sizes.__getitem__)
-    if sizes[what] >= max(MAX_CELLS, 20 * votes.n_votes):
+    if sizes[what] >= max(DENSE_LIMIT, 20 * votes.n_votes):
         raise WaumError(
             f"with {votes.n_classes:,} classes this method needs several {what} arrays of "
             f"{sizes[what] * 8 / 1e9:,.1f} GB each; use sparse_dawid_skene (--method sparse)"

@@ -13,7 +13,7 @@ from waum.aggregate.auto import fit_auto, has_many_classes
 from waum.aggregate.candidates import shares, tally, with_entries, with_known
 from waum.aggregate.cautions import constant_workers, mostly_one_answer
 from waum.aggregate.dawid_skene import Known
-from waum.aggregate.em import MAX_CELLS
+from waum.aggregate.em import DENSE_LIMIT
 from waum.aggregate.hints import UNKNOWN, Hints, true_classes
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning, require_whole
@@ -101,10 +101,10 @@ def _checked(x: Any, votes: Votes, classifier: Any) -> Any:
         if classifier is not None:
             raise WaumError("a classifier needs the features, x")
         return None
-    if votes.n_tasks * votes.n_classes > MAX_CELLS:
+    if votes.n_tasks * votes.n_classes > DENSE_LIMIT:
         raise WaumError(
-            f"with features, tasks × classes must be at most {MAX_CELLS:,}, not {votes.n_tasks:,} "
-            f"× {votes.n_classes:,}; label the tasks in parts, or without features"
+            f"with features, tasks × classes must be at most {DENSE_LIMIT:,}, not "
+            f"{votes.n_tasks:,} × {votes.n_classes:,}; label the tasks in parts, or without features"
         )
     if classifier is None:
         return task_features(x, votes)
@@ -151,17 +151,11 @@ def _with_features(
     It returns the last labels and predictions; or `modelled` and None, if the features do not help.
     """
     predicted = normalise(modelled.proba[labelled].sum(axis=0) + 1)
-    if modelled.votes.votes_per_task.max() < 2:  # EM would never leave votes that are taken as sure
-        doubted = normalise(modelled.votes.counts() + 1 / modelled.votes.n_classes)
-        start = Aggregation(modelled.votes, hints.applied_to(doubted))
-    else:
-        start = modelled
-    alone, modelled = modelled, start
     for turn in range(MAX_ROUNDS):
         before = modelled.proba
         predicted, helps = class_probabilities(predict(before), before, predicted, labelled)
         if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
-            return alone, None
+            return modelled, None
         evidence = np.log(predicted / predicted[labelled].mean(axis=0))
         modelled = _modelled(modelled.votes, Hints(hints.known, evidence))
         if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < SETTLED:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import softmax
 
@@ -20,6 +21,7 @@ LANDMARKS = 1000  # the tasks to which the kernel compares all others
 SHARPNESSES = (0.5, 4.0, 32.0)  # γ in exp(−γ · squared distance), for rows of mean length 1
 TOLERATED = 1.25  # times the least error, for a smoother kernel: a sharp one copies wrong labels
 PENALTIES = 4.0 ** np.arange(-4, 7)  # times the mean of the kernel's diagonal
+JITTER = 1e-3  # on the kernel's diagonal, far above the rounding of 32-bit numbers
 FOLDS = 5
 SAMPLE_CELLS = 2_000_000  # tasks × classes, on which a few parameters are chosen
 BLOCK = 4096  # rows at a time
@@ -39,10 +41,10 @@ class KernelRidge:
         x = x.reshape(len(x), -1)
         x = scaler(x, length=1.0)(x)
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:LANDMARKS]
-        landmarks, everyone = x[rows], np.ones(len(rows), dtype=bool)
-        error = {s: self._fit(landmarks, landmarks, s, everyone, proba[rows]) for s in SHARPNESSES}
+        few = rows[: LANDMARKS // 2]
+        error = {s: self._fit(x[few], x[few], s, labelled[few], proba[few]) for s in SHARPNESSES}
         sharpness = min(s for s in SHARPNESSES if error[s] <= TOLERATED * min(error.values()))
-        self._fit(x, landmarks, sharpness, labelled, proba)
+        self._fit(x, x[rows], sharpness, labelled, proba)
 
     def __call__(self, proba: Floats) -> Floats:
         targets = self._centred(proba)
@@ -83,9 +85,9 @@ def _principal_components(
     x: Floats, landmarks: Floats, sharpness: float, labelled: Mask
 ) -> tuple[Floats, Floats]:
     """The kernel's components, orthonormal over the labelled tasks, and their eigenvalues."""
-    values, vectors = np.linalg.eigh(_kernel(landmarks, landmarks, sharpness).astype(float))
-    above_rounding = values > 1e-3
-    whiten = (vectors[:, above_rounding] / np.sqrt(values[above_rounding])).astype(np.float32)
+    exact, identity = landmarks.astype(float), np.eye(len(landmarks))
+    root = cholesky(_kernel(exact, exact, sharpness) + JITTER * identity)
+    whiten = solve_triangular(root, identity).astype(np.float32)
     blocks = [slice(start, start + BLOCK) for start in range(0, len(x), BLOCK)]
     mapped = np.empty((len(x), whiten.shape[1]), dtype=np.float32)
     for block in blocks:

@@ -8,8 +8,8 @@ from scipy.special import betaincinv, expit, logit, softmax
 
 from waum.aggregate.candidates import per_row, tally, with_entries
 from waum.aggregate.cautions import ENOUGH_VOTES, NEAR_CHANCE, constant_workers
+from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Aggregation, Floats, require_result
-from waum.votes import Indices
 
 WIDEST = 2 / 3  # with a wider interval, no accuracy is given
 STEPS = 100  # of the grids on which accuracies and probabilities are taken
@@ -85,31 +85,30 @@ def _log_odds_without_each_vote(result: Aggregation, right: Floats) -> Floats:
 def _near_chance(result: Aggregation) -> NDArray[np.bool_]:
     """The workers with enough votes who do little better than if they never looked at the tasks.
 
-    Where one class dominates, a good worker does no better than that either. So answering blindly
-    must also explain their votes better than answering like the crowd does, and better than
-    answering with their own accuracy. Their tasks must not all have one label.
+    Where one class dominates, a model may well place the rare classes wrongly, and good workers
+    then seem blind. So a worker who is mostly right must seem blind by the majority's labels too.
     """
-    votes, accuracy = result.votes, np.nan_to_num(result.worker_accuracy)
-    label, n_votes = result.labels[votes.task], np.maximum(votes.votes_per_worker, 1)
+    votes = result.votes
+    least_skill = (1 - NEAR_CHANCE) / votes.n_classes + NEAR_CHANCE
+    accuracy, majority = np.nan_to_num(result.worker_accuracy), majority_vote(votes)
+    by_result = _seems_blind(result, accuracy, least_skill)
+    by_majority = _seems_blind(majority, np.nan_to_num(majority.worker_accuracy), least_skill)
+    judged = votes.votes_per_worker >= ENOUGH_VOTES
+    return judged & by_result & (by_majority | (accuracy < least_skill))
 
-    def shares(row: Indices, column: Indices, n_rows: int) -> sparse.csr_array:
-        each = 1 / np.bincount(row)[row]
-        return sparse.csr_array((each, (row, column)), (n_rows, votes.n_classes))
 
-    def log_likelihood(chances: Floats) -> Floats:
-        return np.bincount(votes.worker, np.log(chances), votes.n_workers)
-
-    answers = shares(votes.worker, votes.label, votes.n_workers)
-    labels = shares(votes.worker, label, votes.n_workers)
+def _seems_blind(result: Aggregation, accuracy: Floats, least_skill: float) -> NDArray[np.bool_]:
+    """Whether each worker is near the accuracy of giving their answers to tasks at random, and
+    doing so explains their votes better than skill does. Their tasks must have several labels."""
+    votes, label = result.votes, result.labels[result.votes.task]
+    worker, shape = votes.worker, (votes.n_workers, votes.n_classes)
+    each = 1 / votes.votes_per_worker[worker]
+    answers = sparse.csr_array((each, (worker, votes.label)), shape)
+    labels = sparse.csr_array((each, (worker, label)), shape)
     chance = (answers * labels).sum(axis=1)
     near = np.abs(accuracy - chance) < NEAR_CHANCE * (1 - chance)
 
-    blind = log_likelihood(answers[votes.worker, votes.label])
-    like_crowd = log_likelihood(shares(label, votes.label, votes.n_classes)[label, votes.label])
-    skill = np.clip(accuracy, (1 - NEAR_CHANCE) / votes.n_classes + NEAR_CHANCE, 1 - 1e-9)
-    each_error = (1 - skill) / max(votes.n_classes - 1, 1)
-    skilled = log_likelihood(
-        np.where(label == votes.label, skill[votes.worker], each_error[votes.worker])
-    )
-    varied = np.diff(labels.indptr) > 1
-    return (n_votes >= ENOUGH_VOTES) & varied & near & (blind > np.maximum(like_crowd, skilled))
+    skill = np.clip(accuracy, least_skill, 1 - 1e-9)[worker]
+    if_skilled = np.where(label == votes.label, skill, (1 - skill) / max(votes.n_classes - 1, 1))
+    odds = np.bincount(worker, np.log(answers[worker, votes.label] / if_skilled), votes.n_workers)
+    return near & (odds > 0) & (np.diff(labels.indptr) > 1)

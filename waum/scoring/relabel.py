@@ -1,5 +1,6 @@
 """Labels from the votes and the features together: Dawid–Skene with a network as its prior."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,18 +8,22 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp, softmax
 
 from waum.aggregate.answers import Answers
-from waum.aggregate.dawid_skene import expected_counts, log_likelihood
+from waum.aggregate.auto import has_many_classes
+from waum.aggregate.dawid_skene import dawid_skene, expected_counts, log_likelihood
 from waum.aggregate.em import MAX_ITER, expectation_maximisation
+from waum.aggregate.hints import Hints
 from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.aggregate.sparse import fit_sparse, sparse_dawid_skene
 from waum.aggregate.weighted import weighted_dawid_skene
 from waum.errors import require_whole
+from waum.labelling.predict import class_probabilities
 from waum.scoring.folds import out_of_fold
 from waum.train import Recipe
-from waum.votes import Votes
+from waum.votes import Votes, require_votes
 
 # Chosen on simulated crowds, on held-out votes and on LabelMe's validation split.
 PREDICTOR = Recipe(epochs=60, hidden=(64,))
-IMAGINARY_VOTES = 5.0  # in each row of each confusion matrix
+PSEUDO_COUNTS = 5.0  # in each row of each confusion matrix
 VOTE_WEIGHT = 0.5  # workers err together, so their votes say less than independent ones would
 MAX_POWER = 4.0  # keeps the prior finite when the predictions match every label
 
@@ -40,7 +45,9 @@ def relabel(
     """
     require_whole("rounds", rounds, 1)
     require_whole("seed", seed, 0)
-    labels = weighted_dawid_skene(votes)
+    require_votes(votes)
+    estimator = sparse_dawid_skene if has_many_classes(votes) else dawid_skene
+    labels = weighted_dawid_skene(votes, estimator=estimator)
     for fresh in range(rounds * seed, rounds * (seed + 1)):  # new folds in each round
         (predictions,) = out_of_fold(x, votes, [labels], recipe or PREDICTOR, fresh, device)
         labels = combine(votes, predictions)
@@ -49,18 +56,20 @@ def relabel(
 
 def combine(votes: Votes, predictions: Floats) -> Aggregation:
     """Dawid–Skene in which each task has a prior of its own: its prediction, recalibrated."""
+    if has_many_classes(votes):
+        return _combine_sparse(votes, predictions)
     answers, shares = Answers(votes), normalise(votes.counts())
-    imaginary = IMAGINARY_VOTES * _usual_confusions(expected_counts(answers, shares))
+    pseudo_counts = PSEUDO_COUNTS * _usual_confusions(expected_counts(answers, shares))
     log_predictions, voted = np.log(predictions + 1e-6), votes.votes_per_task[:, None] > 0
 
     def m_step(proba: Floats) -> tuple[Floats, Floats]:
-        confusions = normalise(expected_counts(answers, proba) + imaginary)
+        confusions = normalise(expected_counts(answers, proba) + pseudo_counts)
         return confusions, _log_prior(log_predictions, proba * voted)
 
     def e_step(parameters: tuple[Floats, Floats]) -> tuple[Floats, float]:
         confusions, log_prior = parameters
         joint = log_likelihood(answers, confusions) + log_prior
-        objective = logsumexp(joint, axis=1).sum() + (imaginary * np.log(confusions)).sum()
+        objective = logsumexp(joint, axis=1).sum() + (pseudo_counts * np.log(confusions)).sum()
         return softmax(joint, axis=1), objective
 
     (confusions, log_prior), fit = expectation_maximisation(
@@ -74,6 +83,15 @@ def combine(votes: Votes, predictions: Floats) -> Aggregation:
         votes, proba, "votes and features", confusions, prevalence,
         objective=fit.objective, converged=fit.converged,
     )  # fmt: skip
+
+
+def _combine_sparse(votes: Votes, predictions: Floats) -> Aggregation:
+    """The same with sparse confusions. The prior is recalibrated once, on the votes' own labels."""
+    alone, voted = sparse_dawid_skene(votes), votes.votes_per_task > 0
+    prevalence = normalise(alone.proba.sum(axis=0) + 1)
+    prior, _ = class_probabilities(np.log(predictions + 1e-6), alone.proba, prevalence, voted)
+    hints = replace(Hints.none(votes), evidence=np.log(prior / prior.mean(axis=0)))
+    return replace(fit_sparse(votes, hints, MAX_ITER, tol=1e-5), method="votes and features")
 
 
 def _log_prior(log_predictions: Floats, proba: Floats) -> Floats:

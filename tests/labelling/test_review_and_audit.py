@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import softmax
+
+import waum
+
+
+def by_hand(rows, proba):
+    """A result on these rows of votes, and on a hundred tasks on which twelve workers agree."""
+    matrix = [row + [-1] * (12 - len(row)) for row in rows] + [[0] * 12, [1] * 12] * 50
+    proba = np.r_[proba, np.tile(np.eye(2), (50, 1))]
+    return waum.Aggregation(waum.Votes.from_matrix(matrix), proba)
+
+
+def test_the_list_by_hand():
+    rows = [[0, 1], [0, 1] * 5, [0, 0, 0], [0] * 10]
+    result = by_hand(rows, [[0.6, 0.4], [0.45, 0.55], [0.3, 0.7], [0.8, 0.2]])
+    queue = waum.review(result, budget=4)
+    assert list(queue) == ["task", "label", "confidence", "action", "votes"]
+    assert queue["task"].tolist() == [1, 0, 2, 3]
+    assert queue["label"].tolist() == [1, 0, 1, 0]
+    assert queue["action"].tolist() == ["ambiguous", "more votes", "expert", "expert"]
+
+
+def test_a_low_waum_makes_a_split_task_ambiguous(simulate):
+    votes, x, _ = simulate([0.8] * 5, 3, n_tasks=100)
+    scores = waum.identify(x, votes, stacked=True, recipe=waum.train.Recipe(epochs=5))
+    queue = waum.review(waum.label(votes), 100, scores).set_index("task").sort_index()
+    assert np.array_equal(queue["waum"], scores.waum)
+    expected = (scores.waum < np.quantile(scores.waum, 0.1)) & (votes.counts().max(axis=1) < 3)
+    assert expected.any() and np.array_equal(queue["action"] == "ambiguous", expected)
+
+
+def test_known_tasks_are_left_out_and_tasks_without_a_vote_come_first(simulate):
+    votes, _, truth = simulate([0.7] * 5, 3, n_tasks=100)
+    result = waum.label(votes.keep_votes(votes.task != 99), known=pd.Series(truth[:40]))
+    queue = waum.review(result, budget=1000)
+    assert sorted(queue["task"]) == list(range(40, 100))
+    assert queue["task"][0] == 99 and queue["label"][0] is None
+    assert (np.diff(queue["confidence"][1:]) > -1e-9).all()
+    assert waum.review(result, budget=0).empty
+    for bad in (-1, 0.1):
+        with pytest.raises(waum.WaumError, match="budget"):
+            waum.review(result, budget=bad)
+    with pytest.raises(waum.WaumError, match="must come from"):
+        waum.review(votes)
+
+
+@pytest.fixture(scope="module")
+def too_sure():
+    """Probabilities whose log-odds are three times the true ones, and the truth."""
+    rng = np.random.default_rng(0)
+    logits = 2 * rng.normal(size=(3000, 4))
+    truth = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    votes = waum.Votes.from_matrix(logits.argmax(axis=1)[:, None])
+    return waum.Aggregation(votes, softmax(3 * logits, axis=1)), pd.Series(truth)
+
+
+def test_the_interval_is_clopper_and_pearsons():
+    result = waum.naive_soft(waum.Votes.from_matrix([[0]] * 50, classes=[0, 1]))
+    audit = waum.audit(result, {task: 0 for task in range(10)} | {10: None})
+    assert (audit.accuracy, audit.n) == (1, 10)
+    assert audit.interval == pytest.approx((0.025 ** (1 / 10), 1))
+
+
+def test_intervals_hold_and_calibration_keeps_the_labels(too_sure):
+    result, truth = too_sure
+    audits = [waum.audit(result, truth.sample(100, random_state=seed)) for seed in range(40)]
+    accuracy = (result.labels == truth).mean()
+    assert sum(audit.interval[0] <= accuracy <= audit.interval[1] for audit in audits) >= 36
+    assert waum.ece(result.proba, truth) > 0.15
+    assert np.mean([waum.ece(audit.calibrated.proba, truth) for audit in audits]) < 0.06
+    for audit in audits:
+        assert np.array_equal(audit.calibrated.labels, result.labels)
+        assert np.allclose(audit.calibrated.proba.sum(axis=1), 1)
+
+
+def test_sparse_hard_labels_are_calibrated_as_dense_ones(too_sure):
+    result, truth = too_sure
+    sparse = waum.audit(waum.majority_vote(result.votes), truth[:500]).calibrated
+    dense = waum.audit(replace(result, proba=np.eye(4)[result.labels]), truth[:500]).calibrated
+    assert np.allclose(sparse.confidence, (result.labels == truth)[:500].mean(), atol=0.01)
+    assert np.allclose(sparse.proba, dense.proba)
+
+
+def test_the_review_list_is_no_random_sample(too_sure):
+    result, truth = too_sure
+    with pytest.warns(waum.WaumWarning, match="review list"):
+        audit = waum.audit(result, truth[waum.review(result, 20)["task"]])
+    assert not audit.random_sample and audit.calibrated is result
+
+
+def test_known_labels_do_not_count(simulate):
+    votes, _, truth = simulate([0.7] * 5, 3, n_tasks=100)
+    result = waum.label(votes, known=pd.Series(truth[:30]))
+    with pytest.warns(waum.WaumWarning, match="were known"):
+        audit = waum.audit(result, pd.Series(truth[:60]))
+    assert (audit.n, audit.accuracy) == (30, (result.labels == truth)[30:60].mean())
+    assert (audit.calibrated.confidence[:30] == 1).all()
+    with pytest.raises(waum.WaumError, match="no task to check"):
+        waum.audit(result, pd.Series(truth[:30]))
