@@ -20,7 +20,8 @@ def test_workers_who_each_name_one_class_and_skip_the_rest():
         waum.dawid_skene(votes)
     with pytest.warns(waum.WaumWarning, match="always give the same answer"):
         waum.aggregate_auto(votes)
-    result = waum.label(votes)
+    with pytest.warns(waum.WaumWarning, match="every vote counts the same"):
+        result = waum.label(votes)
     assert waum.accuracy(result.proba, truth) == waum.accuracy(waum.naive_soft(votes).proba, truth)
     assert not worker_quality(result)["suspected_spammer"].any()
 
@@ -62,6 +63,14 @@ def test_rare_classes_make_no_spammers(simulate, method, seed):
 def test_a_guesser_is_a_spammer(simulate, shares):
     votes, _, _ = simulate([1 / 3] + [0.85] * 7, 4, shares=shares)
     assert worker_quality(waum.label(votes))["suspected_spammer"].tolist() == [True] + [False] * 7
+
+
+def test_a_guesser_who_favours_the_common_class_is_a_spammer(simulate):
+    shares = [0.8, 0.1, 0.1]
+    answers = simulate([0.9] * 4, 4, shares=shares)[0].label.reshape(-1, 4)
+    guesses = np.random.default_rng(1).choice(3, len(answers), p=shares)
+    result = waum.label(waum.Votes.from_matrix(np.c_[answers, guesses]))
+    assert worker_quality(result)["suspected_spammer"].tolist() == [False] * 4 + [True]
 
 
 def test_a_crowd_of_mostly_spammers(simulate):

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import reduce
 from typing import get_args
 
 import numpy as np
@@ -48,7 +49,7 @@ def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
         n_clusters = min(default_clusters(votes), MAX_CLUSTERS)
         clustered = fit_clustered(votes, hints, n_clusters, MAX_ITER, PART_TOL)
     parts = [weighted, *pooled, sparse, clustered]
-    proba = sum(part.proba for part in parts) / len(parts)
+    proba = reduce(np.add, (part.proba for part in parts)) / len(parts)
     return Aggregation(
         votes,
         proba,

@@ -83,7 +83,7 @@ def label(
         modelled, predicted = _with_features(modelled, predict, hints, labelled)
 
     helped = None if x is None else predicted is not None
-    _warn(informative, hints, helped)
+    _warn(informative, helped)
     return Labelling(
         votes,
         _with_counting(modelled, predicted, hints),
@@ -104,7 +104,7 @@ def _checked(x: Any, votes: Votes, classifier: Any) -> Any:
     if votes.n_tasks * votes.n_classes > DENSE_LIMIT:
         raise WaumError(
             f"with features, tasks × classes must be at most {DENSE_LIMIT:,}, not "
-            f"{votes.n_tasks:,} × {votes.n_classes:,}; label the tasks in parts, or without features"
+            f"{votes.n_tasks:,} × {votes.n_classes:,}; label them in parts, or without features"
         )
     if classifier is None:
         return task_features(x, votes)
@@ -116,9 +116,11 @@ def _row_numbers(x: Any) -> Any:
     """A column with the length and the index of `x`, to check rows that may hold anything."""
     if isinstance(x, pd.DataFrame | pd.Series):
         return pd.Series(0, x.index)
+    if sparse.issparse(x):
+        return np.zeros(x.shape[0])
     if isinstance(x, str) or not isinstance(x, Sized):
         raise WaumError(f"x must hold a row for each task, and is {x!r}")
-    return np.zeros(x.shape[0] if sparse.issparse(x) else len(x))
+    return np.zeros(len(x))
 
 
 def _without_constant_workers(votes: Votes) -> Votes:
@@ -187,7 +189,7 @@ def _worth(predicted: Floats, votes: Votes) -> float:
     return max(WORTHS, key=lambda n: np.log((same + n * chance) / (others + n)).sum())
 
 
-def _warn(votes: Votes, hints: Hints, helped: bool | None) -> None:
+def _warn(votes: Votes, helped: bool | None) -> None:
     if helped is False:
         message = (
             "the features did not help: they do not predict the labels of held-out tasks, so the "
@@ -196,4 +198,10 @@ def _warn(votes: Votes, hints: Hints, helped: bool | None) -> None:
         warnings.warn(message, WaumWarning, stacklevel=3)
     if votes.votes_per_task.max() < 2 and not helped:
         message = "no task has two votes, so the labels are the votes, and their confidence a guess"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    elif mostly_one_answer(votes):
+        message = (
+            "half of the votes or more come from workers who always give the same answer, so the "
+            "workers cannot be weighed, and every vote counts the same"
+        )
         warnings.warn(message, WaumWarning, stacklevel=3)

@@ -7,13 +7,14 @@ from scipy import sparse
 from scipy.special import betaincinv, expit, logit, softmax
 
 from waum.aggregate.candidates import per_row, tally, with_entries
-from waum.aggregate.cautions import ENOUGH_VOTES, NEAR_CHANCE, constant_workers
+from waum.aggregate.cautions import ENOUGH_VOTES, NEAR_CHANCE, constant_workers, gives_one_answer
 from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Aggregation, Floats, require_result
 
 WIDEST = 2 / 3  # with a wider interval, no accuracy is given
 STEPS = 100  # of the grids on which accuracies and probabilities are taken
 TAIL = 0.025
+DECISIVE = 100  # a likelihood ratio, on Jeffreys' scale
 PSEUDO_VOTES = 4  # at the crowd's accuracy, in the weight of a worker's vote
 
 
@@ -86,21 +87,22 @@ def _near_chance(result: Aggregation) -> NDArray[np.bool_]:
     """The workers with enough votes who do little better than if they never looked at the tasks.
 
     Where one class dominates, a model may well place the rare classes wrongly, and good workers
-    then seem blind. So a worker who is mostly right must seem blind by the majority's labels too.
+    then seem blind. So a worker who is mostly right must be decisively blind by the majority's
+    labels too. Those who give one answer always seem blind, and `constant_workers` judges them.
     """
     votes = result.votes
     least_skill = (1 - NEAR_CHANCE) / votes.n_classes + NEAR_CHANCE
-    accuracy, majority = np.nan_to_num(result.worker_accuracy), majority_vote(votes)
-    by_result = _seems_blind(result, accuracy, least_skill)
-    by_majority = _seems_blind(majority, np.nan_to_num(majority.worker_accuracy), least_skill)
-    judged = votes.votes_per_worker >= ENOUGH_VOTES
-    return judged & by_result & (by_majority | (accuracy < least_skill))
+    by_result = _seems_blind(result, least_skill, odds=1)
+    by_majority = _seems_blind(majority_vote(votes), least_skill, odds=DECISIVE)
+    judged = (votes.votes_per_worker >= ENOUGH_VOTES) & ~gives_one_answer(votes)
+    return judged & by_result & (by_majority | (result.worker_accuracy < least_skill))
 
 
-def _seems_blind(result: Aggregation, accuracy: Floats, least_skill: float) -> NDArray[np.bool_]:
-    """Whether each worker is near the accuracy of giving their answers to tasks at random, and
-    doing so explains their votes better than skill does. Their tasks must have several labels."""
+def _seems_blind(result: Aggregation, least_skill: float, odds: float) -> NDArray[np.bool_]:
+    """Whether each worker is near the accuracy of giving their answers to tasks at random, and that
+    makes their votes `odds` times likelier than skill does. Their tasks must differ in label."""
     votes, label = result.votes, result.labels[result.votes.task]
+    accuracy = np.nan_to_num(result.worker_accuracy)
     worker, shape = votes.worker, (votes.n_workers, votes.n_classes)
     each = 1 / votes.votes_per_worker[worker]
     answers = sparse.csr_array((each, (worker, votes.label)), shape)
@@ -110,5 +112,6 @@ def _seems_blind(result: Aggregation, accuracy: Floats, least_skill: float) -> N
 
     skill = np.clip(accuracy, least_skill, 1 - 1e-9)[worker]
     if_skilled = np.where(label == votes.label, skill, (1 - skill) / max(votes.n_classes - 1, 1))
-    odds = np.bincount(worker, np.log(answers[worker, votes.label] / if_skilled), votes.n_workers)
-    return near & (odds > 0) & (np.diff(labels.indptr) > 1)
+    ratio = np.log(answers[worker, votes.label] / if_skilled)
+    likelier = np.bincount(worker, ratio, votes.n_workers) > np.log(odds)
+    return near & likelier & (np.diff(labels.indptr) > 1)
