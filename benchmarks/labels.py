@@ -1,0 +1,210 @@
+"""Measure `label`, `review` and `audit`, for docs/labels.md.
+
+    python benchmarks/labels.py [features] [votes] [buying] [audit] [scale] [test]
+
+Each part prints its table and writes it to results/bench/labels_<part>.csv.
+"""
+
+import multiprocessing
+import resource
+import sys
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache
+
+import crowds
+import numpy as np
+import pandas as pd
+from harness import OUT
+
+import waum
+from waum.files import write_text
+from waum.labelling.workers import worker_quality
+from waum.paper import replay
+from waum.paper.beyond import crowdlab
+from waum.paper.real import evaluate, prepare
+
+WITH_FEATURES = ["labelme", "music", "sentiment", "cifar10n"]
+BOUGHT = ["sentiment", "rte", "dog", "music", "web"]
+REPLAYS, SAMPLES = 3, 100
+
+
+@cache
+def embedded(name: str) -> waum.Crowd:
+    if name == "cifar10n":
+        crowd = waum.datasets.cifar10n(5000, 1)
+        return replace(crowd, x_train=waum.embed_images(crowd.x_train, size=112))
+    crowd = getattr(waum.datasets, name)()
+    return replace(crowd, x_train=waum.embed_texts(crowd.x_train)) if name == "sentiment" else crowd
+
+
+@cache
+def labelled(name: str) -> waum.Aggregation:
+    return waum.label(embedded(name).votes, embedded(name).x_train)
+
+
+def votes_and_truth(name: str) -> tuple[waum.Votes, pd.Series]:
+    """The truth is by position, and may cover some of the tasks only."""
+    if name == "sentiment":
+        crowd = waum.datasets.sentiment()
+        return crowd.votes, pd.Series(crowd.y_train)
+    table, truth = crowds.load(name)
+    return waum.Votes.from_frame(table), truth[(truth.index >= 0) & (truth >= 0)]
+
+
+def marks(proba: np.ndarray, truth) -> dict:
+    truth = pd.Series(truth)
+    proba, truth = proba[truth.index], truth.to_numpy()
+    return {
+        "accuracy": 100 * waum.accuracy(proba, truth),
+        "log loss": -np.log(proba[np.arange(len(truth)), truth].clip(1e-6)).mean(),
+        "ECE": waum.ece(proba, truth),
+    }
+
+
+def crowdlab_proba(votes: waum.Votes, predictions: np.ndarray) -> np.ndarray:
+    """The probabilities behind CROWDLAB's labels, which cleanlab computes but does not return."""
+    from cleanlab import multiannotator as lab
+
+    matrix = replay.wide(votes)
+    majority = lab.get_majority_vote_label(matrix, predictions, verbose=False)
+    agreement = lab._get_annotator_agreement_with_consensus(matrix, majority)
+    return lab._get_post_pred_probs_and_weights(
+        matrix, majority, predictions, votes.votes_per_task, agreement, verbose=False
+    )[0].clip(0, 1)
+
+
+def features():
+    """The labels with features and with noise, and after an expert has checked a tenth of them."""
+    for name in WITH_FEATURES:
+        crowd, ours = embedded(name), labelled(name)
+        votes, x, truth = crowd.votes, crowd.x_train, crowd.y_train
+        rng = np.random.default_rng(0)
+        predictions = replay.logistic_predictions(x, waum.majority_vote(votes))
+        with_noise = waum.label(votes, rng.normal(size=x.shape))
+        probas = {
+            "vote shares": waum.naive_soft(votes).proba,
+            "auto": waum.aggregate_auto(votes).proba,
+            "relabel": waum.relabel(x, votes).proba,
+            "CROWDLAB": crowdlab_proba(votes, predictions),
+            "label": ours.proba,
+            f"label, noise (helped: {with_noise.features_helped})": with_noise.proba,
+        }
+        orders = {
+            "review": replay.review_order(ours),
+            "ActiveLab": replay.by_activelab(votes, predictions),
+            "chance": rng.permutation(votes.n_tasks),
+        }
+        for chooser, order in orders.items():
+            known = replay.true_labels(votes, truth, order[: votes.n_tasks // 10])
+            probas[f"label, a tenth checked by {chooser}"] = waum.label(votes, x, known).proba
+        for method, proba in probas.items():
+            yield {"crowd": name, "method": method} | marks(proba, truth)
+
+
+def votes():
+    """The labels from the votes alone, and how often the workers' intervals hold."""
+    for name in crowds.REAL.index:
+        crowd, truth = votes_and_truth(name)
+        ours = waum.label(crowd)
+        rivals = {"vote shares": waum.naive_soft(crowd), "auto": waum.aggregate_auto(crowd)}
+        for method, result in rivals.items():
+            yield {"crowd": name, "method": method} | marks(result.proba, truth)
+        row = {"crowd": name, "method": "label"} | marks(ours.proba, truth)
+        if len(truth) > 0.99 * crowd.n_tasks:
+            true = truth.reindex(crowd.task).to_numpy()
+            right = pd.Series(crowd.label == true)[~np.isnan(true)].groupby(pd.Series(crowd.worker))
+            table = worker_quality(ours).loc[right.mean().index]
+            held = right.mean().between(table["accuracy_low"], table["accuracy_high"])
+            row["workers' intervals that hold"] = 100 * held.mean()
+        yield row
+
+
+def buying():
+    """The labels from 60% of the votes, without features, by how those votes are chosen."""
+    rankings = {"review": replay.by_review, "ActiveLab": replay.by_activelab, "even": replay.evenly}
+    for name in BOUGHT:
+        crowd, truth = votes_and_truth(name)
+        yield {"crowd": name, "method": "all"} | marks(waum.label(crowd).proba, truth)
+        for method, ranking in rankings.items():
+            bought = [replay.buy_votes(crowd, 0.6, ranking, seed) for seed in range(REPLAYS)]
+            replays = pd.DataFrame([marks(waum.label(each).proba, truth) for each in bought])
+            yield {"crowd": name, "method": method, **replays.mean()}
+
+
+def audit():
+    """Audits of 100 tasks drawn at random. The ECE is that of the tasks outside the sample."""
+    for name in WITH_FEATURES:
+        result, truth = labelled(name), embedded(name).y_train
+        accuracy, rows = (result.labels == truth).mean(), []
+        for seed in range(SAMPLES):
+            sample, rest = np.split(np.random.default_rng(seed).permutation(len(truth)), [100])
+            found = waum.audit(result, replay.true_labels(result.votes, truth, sample))
+            held = found.interval[0] <= accuracy <= found.interval[1]
+            ece = waum.ece(found.calibrated.proba[rest], truth[rest])
+            rows.append({"held": 100 * held, "ECE": ece, "random": 100 * found.random_sample})
+        listed = replay.true_labels(result.votes, truth, replay.review_order(result)[:100])
+        caught = not waum.audit(result, listed).random_sample
+        yield {"crowd": name, **pd.DataFrame(rows).mean(), "review list caught": caught}
+
+
+def timed(method: str, n_tasks: int, n_classes: int) -> dict:
+    """Three votes a task from 100 simulated workers, and 512 features around each class's mean."""
+    warnings.simplefilter("ignore")
+    table, truth = crowds.large(3 * n_tasks, n_tasks, 100, n_classes, long_tail=False)
+    crowd, rng = waum.Votes.from_frame(table), np.random.default_rng(0)
+    means = np.sqrt(np.log(n_classes)) / 12 * rng.standard_normal((n_classes, 512), np.float32)
+    x = rng.standard_normal((n_tasks, 512), np.float32)
+    x += means[truth.to_numpy()]
+    start = time.process_time()
+    if method == "label":
+        result = waum.label(crowd, x)
+    else:
+        result = crowdlab(crowd, replay.logistic_predictions(x, waum.majority_vote(crowd))).labels
+    return {
+        "method": method,
+        "tasks": n_tasks,
+        "classes": n_classes,
+        "CPU seconds": time.process_time() - start,
+        "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+        "accuracy": 100 * (result.labels == truth).mean(),
+        "majority's": 100 * (waum.majority_vote(crowd).labels == truth).mean(),
+    }
+
+
+def scale():
+    """Time and memory, each in a fresh process."""
+    sizes = [("label", 25_000, 10), ("label", 100_000, 10), ("CROWDLAB", 100_000, 10)]
+    for size in [*sizes, ("label", 10_000, 1000)]:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            yield process.submit(timed, *size).result()
+
+
+def test():
+    """A logistic regression on the soft labels, under the protocol of `waum.paper.real`."""
+    for name in WITH_FEATURES[:2]:
+        crowd = prepare(embedded(name))
+        votes, x = crowd.votes, crowd.x_train
+        labels = {
+            "vote shares": waum.naive_soft(votes),
+            "auto": waum.aggregate_auto(votes),
+            "label": waum.label(votes, x),
+            "true labels": waum.Aggregation(votes, np.eye(votes.n_classes)[crowd.y_train]),
+        }
+        found = evaluate(crowd, {method: [result] for method, result in labels.items()})
+        for method in labels:
+            yield {"crowd": name, "method": method, "accuracy": 100 * found.of(method).mean()}
+
+
+PARTS = {part.__name__: part for part in (features, votes, buying, audit, scale, test)}
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", waum.WaumWarning)
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"there is no part {unknown.pop()!r}; the parts are {', '.join(PARTS)}")
+    for part in sys.argv[1:] or PARTS:
+        measured = pd.DataFrame(PARTS[part]())
+        write_text(OUT / f"labels_{part}.csv", measured.to_csv(index=False))
+        print(f"\n{part}\n{measured.round(3).to_string(index=False)}", flush=True)
