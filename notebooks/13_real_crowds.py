@@ -1,10 +1,7 @@
 # ---
 # jupyter:
 #   waum:
-#     check:
-#       alphas: [0.1]
-#       epochs: 30
-#       repetitions: 2
+#     check: quick
 #     quick:
 #       alphas: [0.1]
 #       epochs: 30
@@ -16,43 +13,47 @@
 #
 # **The paper's simulated workers are three classifiers. Does the WAUM help with people?**
 #
+# It finds their wrong labels, provided that one network learns all the votes. But pruning those tasks
+# hardly changes how well a classifier does: what matters more is how strongly it is regularised.
+#
 # Neither data set is in the paper. Both were labelled by Mechanical Turk workers:
 #
-# - **LabelMe** (Rodrigues and Pereira, 2018): photographs of 8 kinds of scene, as VGG-16 features.
-# - **Music** (Rodrigues, Pereira and Ribeiro, 2013): song excerpts of 10 genres, as audio features.
+# - **LabelMe** (Rodrigues and Pereira, 2018): photographs of 8 kinds of scene. Each is described by 512
+#   numbers from VGG-16, a network trained on other pictures.
+# - **Music** (Rodrigues, Pereira and Ribeiro, 2013): song excerpts of 10 genres, as 124 audio features.
 
 # %% tags=["parameters"]
-alphas = [0.01, 0.1, 0.25]  # the validation split picks one
+alphas = [0.01, 0.1, 0.25]  # shares of tasks to prune; the validation split picks one
 repetitions = 10
 epochs = 150
 seed = 0
-music_votes = ""  # the path of mturk_answers.csv, if it is not in the data folder
-output = "../results"
+music_votes = ""  # another file of votes on Music's songs, in place of the published one
+output = None
 
-# %%
+# %% tags=["hide-input"]
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
 from waum.errors import MissingData
 from waum.paper.claims import accuracy_claims, wins
-from waum.paper.experiment import baselines, controls, prune_at_random, seeds_from, summarise
-from waum.paper.real import CENTROID, chosen, grid, hold_out, unit_length
+from waum.paper.exercises import check
+from waum.paper.experiment import baselines, controls, prune_at_random, seeds_from
+from waum.paper.real import CENTROID, evaluate, grid, prepare
 from waum.paper.run import Run, say
-from waum.plots.charts import histograms_figure, lines_figure
+from waum.plots.charts import histograms_figure, intervals_figure, lines_figure
 from waum.scoring.identify import identify_many
 
 run = Run("13_real_crowds", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
 seeds = seeds_from(seed, repetitions)
-labelme = unit_length(waum.datasets.labelme())
-labelme
 
 # %% [markdown]
 # ## A real crowd is sparse and uneven
 #
-# No task has more than three votes, and while a few workers did much of the work, most did little.
+# In LabelMe no task has more than three votes. A few workers did much of the work, and most did little.
 
 # %% tags=["nbval-ignore-output"]
+labelme = prepare(waum.datasets.labelme())
 votes = labelme.votes
 counts = {
     "votes per task": {"": votes.votes_per_task},
@@ -65,16 +66,17 @@ run.figure("labelme_crowd", figure, "The workers of LabelMe.")
 # %% [markdown]
 # ## Does a low WAUM point at wrong labels?
 #
-# We score the tasks both ways, with one network per worker and with one for all, and check each score
-# against the true labels, which no method sees.
+# We score the tasks both ways: with a network per worker, as [Algorithm 1](03_waum.ipynb) does, and
+# [stacked](../docs/glossary.md#stacked-waum), with one network for all the votes. The true labels, which
+# no method sees, tell us where the majority is wrong. A score's [AUROC](../docs/glossary.md#auroc) is the
+# chance that it puts such a task below one where the majority is right: 0.5 is a coin toss.
 
 
 # %% tags=["nbval-ignore-output"]
 def score(crowd):
+    options = {"epochs": epochs, "standardise": True}
     return {
-        name: identify_many(
-            crowd.x_train, crowd.votes, seeds, epochs=epochs, stacked=stacked, standardise=True
-        )
+        name: identify_many(crowd.x_train, crowd.votes, seeds, stacked=stacked, **options)
         for name, stacked in [("WAUM", False), ("WAUM stacked", True)]
     }
 
@@ -82,6 +84,8 @@ def score(crowd):
 scores = score(labelme)
 wrong = waum.majority_vote(votes, seed).labels != labelme.y_train
 auroc = {name: roc_auc_score(wrong, -each[0].waum) for name, each in scores.items()}
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 panels = {
     f"{name} (AUROC {auroc[name]:.2f})": {
         "majority right": each[0].waum[~wrong],
@@ -89,77 +93,90 @@ panels = {
     }
     for name, each in scores.items()
 }
-run.figure(
-    "labelme_waum",
-    histograms_figure(panels),
-    "LabelMe: the two WAUMs, by whether the majority is right.",
-)
+caption = "LabelMe: the two WAUMs, by whether the majority is right."
+run.figure("labelme_waum", histograms_figure(panels), caption)
 
 # %% [markdown]
-# An AUROC of 0.5 is a coin toss. A worker's own network has a few dozen votes for 512 features, too few to
-# tell a wrong vote from an unusual one. The stacked network sees every vote, so it can. Score with
-# `stacked=True` unless every worker has hundreds of votes.
+# A worker's own network has a few dozen votes for 512 features, too few to tell a wrong vote from an unusual
+# one. The stacked network sees every vote, so it can. Score with `stacked=True` unless every worker has
+# hundreds of votes.
 #
 # ## Every method, and a classifier on each
 #
-# The classifier is a logistic regression on the soft labels, with the classes weighted equally. The validation
-# split chooses its regularisation $C$, the temperature of its softmax, and α. The test labels choose nothing. We
-# add the simplest classifier there is: the **nearest class centroid**, by cosine, from the naive soft labels.
+# All our real crowds follow one protocol. A logistic regression learns a method's soft labels, with the
+# classes weighted equally. A *validation split*, some tasks that are set aside with their true labels,
+# chooses α and the regression's $C$: the smaller $C$, the closer its weights are held to zero. It also sets
+# how sharp the predicted probabilities are. The test labels choose nothing.
+#
+# Besides the paper's methods there are three controls: [WDS](../docs/glossary.md#wds), which is Algorithm 1
+# with nothing pruned; as many tasks pruned at random; and the true labels.
 
 
 # %%
 def every_method(crowd, scores):
+    """The labels of each method, and the classifiers that they train. Pruning comes at each α."""
     votes, extra = crowd.votes, controls(crowd, seeds, alphas[0])
-    blind = baselines(votes, seeds) | {name: extra[name] for name in ("WDS", "True labels")}
-    labels = {(name, 0.0): results for name, results in blind.items()}
+    labels = baselines(votes, seeds) | {name: extra[name] for name in ("WDS", "True labels")}
     for a in alphas:
-        labels |= {
-            (name, a): [waum.prune(votes, s, a) for s in each] for name, each in scores.items()
-        }
-        labels["Random pruning", a] = [prune_at_random(votes, a, s) for s in seeds]
-    centroid = grid(crowd, {("Nearest class centroid", 0.0): blind["Naive soft"]}, [CENTROID])
-    return pd.concat([grid(crowd, labels), centroid], ignore_index=True)
+        for name, each in scores.items():
+            labels[f"{name} α={a:g}"] = [waum.prune(votes, s, a) for s in each]
+        labels[f"Random pruning α={a:g}"] = [prune_at_random(votes, a, s) for s in seeds]
+    return evaluate(crowd, labels)
 
 
-def report(crowd, runs):
-    best = chosen(runs)
-    table = summarise(best.drop(columns="validation accuracy"))
-    table = table.assign(**{"tasks kept": table["tasks kept"].round().astype(int)})
-    table[["α", "C"]] = table[["α", "C"]].map(lambda value: f"{value:g}" if value else "")
+def at_best_alpha(comparison):
+    """For each method, the name of its row with the best validation accuracy."""
+    validation = comparison.table()["validation accuracy"]
+    return validation.groupby(lambda row: row.split(" α=")[0], sort=False).idxmax()
+
+
+compared = {"LabelMe": every_method(labelme, scores)}
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def report(comparison):
+    table = comparison.table(list(at_best_alpha(comparison)))
+    table = table.drop(columns=["validation accuracy", "validation accuracy sd"])
+    table = table.drop(columns=["C sd", "tasks kept sd"]).round({"tasks kept": 0})
+    table = table.astype({"tasks kept": int}).assign(C=table["C"].map("{:g}".format))
     caption = (
-        f"{crowd.name}, real workers: mean ± sd over {repetitions} seeds; no sd where nothing is random. "
-        "α and C are chosen on validation. Label recovery counts the kept tasks only."
+        f"{comparison.crowd.name}, real workers: mean ± sd over {repetitions} seeds; no sd where nothing is "
+        "random. α and C are chosen on validation. Train accuracy is that of the labels, on the kept tasks."
     )
-    run.table(crowd.name.lower(), table, caption, n=repetitions)
-    return {name: own["test accuracy"] for name, own in best.groupby("method")}
+    run.table(comparison.crowd.name.lower(), table, caption, n=repetitions)
 
 
-# %% tags=["nbval-ignore-output"]
-runs = every_method(labelme, scores)
-tested = {"LabelMe": report(labelme, runs)}
+report(compared["LabelMe"])
 
 # %% [markdown]
+# Pruning raises the train accuracy by construction, since only the kept tasks count. The test accuracy is
+# what matters.
+#
 # ## On LabelMe, regularisation matters more than aggregation
 #
-# Here is the validation accuracy behind those choices of $C$.
+# Here is the validation accuracy behind those choices of $C$. For comparison we add the simplest classifier
+# there is, the **nearest class centroid**: it averages the features of each class, and gives a new picture
+# the class whose average points in the closest direction.
 
-# %% tags=["nbval-ignore-output"]
-shown = runs[runs["α"].isin([0, alphas[-1]]) & (runs["C"] > 0)]
-by_strength = shown.pivot_table("validation accuracy", "C", "method")
-by_strength = by_strength[["MV", "DS", "WDS", "WAUM stacked", "True labels"]]
+# %% tags=["hide-input", "nbval-ignore-output"]
+labels, best = compared["LabelMe"].labels, at_best_alpha(compared["LabelMe"])
+shown = ["MV", "DS", "WDS", "WAUM stacked", "True labels"]
+runs = grid(labelme, {(name, 0.0): labels[best[name]][:1] for name in shown})
+centroid = evaluate(labelme, {"centroid": labels["Naive soft"][:1]}, [CENTROID])
 figure = lines_figure(
-    {"LabelMe": by_strength},
+    {"LabelMe": runs.pivot_table("validation accuracy", "C", "method")[shown]},
+    levels={"nearest centroid": centroid.of("centroid", "validation accuracy")[0]},
     xscale="log",
     ylabel="validation accuracy",
     xlabel="C (less regularised →)",
 )
-run.figure(
-    "labelme_regularisation",
-    figure,
-    f"Logistic regression on each method's labels; the WAUM at α = {alphas[-1]:g}.",
-)
+caption = "Logistic regression on each method's labels, and the centroids of the naive soft labels; one seed."
+run.figure("labelme_regularisation", figure, caption)
 loose = runs.query("method == 'MV' and C == 10")["test accuracy"].mean()
-say(f"With C = 10, the majority's labels give a test accuracy of {loose:.3f}.")
+say(
+    f"With C = 10, the majority's labels give a test accuracy of {loose:.3f}. "
+    f"The nearest centroid gives {centroid.of('centroid')[0]:.3f}."
+)
 
 # %% [markdown]
 # With true labels, a freer classifier does better. With the crowd's labels it does worse, because the workers'
@@ -167,56 +184,52 @@ say(f"With C = 10, the majority's labels give a test accuracy of {loose:.3f}.")
 #
 # ## Music
 #
-# Music has no validation split, so every seventh training song becomes one, and its votes go unused. The
-# features have different units, so we standardise them first.
+# Music has no validation split, so `prepare` makes one of every seventh training song, and its votes go
+# unused. The features have different units, so it standardises them too.
 
 # %% tags=["nbval-ignore-output"]
 try:
-    music = unit_length(hold_out(waum.datasets.music(music_votes), every=7), standardise=True)
+    music = prepare(waum.datasets.music(music_votes))
 except MissingData as error:
     run.lacks(error)
 else:
-    tested["Music"] = report(music, every_method(music, score(music)))
+    compared["Music"] = every_method(music, score(music))
+    report(compared["Music"])
 
 # %% [markdown]
-# The centroid's success does not carry over: on audio features, one mean per genre is too simple a model.
-#
 # ## What we found
 #
-# The intervals cover the seeds only. With one crowd and one test set, a gap of a point or two could reverse on
-# other data, and one of 0.001 is a single test image.
+# Two things are random in a test accuracy: the seed, and which tasks happen to be in the test set. These
+# [paired intervals](../docs/glossary.md#paired-interval) cover both. One that crosses zero tells nothing apart.
 
-# %% tags=["nbval-ignore-output"]
-for name, accuracy in tested.items():
-    gains = {variant: accuracy_claims(run, name, variant, accuracy) for variant in scores}
-    best = max(
-        accuracy.keys() - {"True labels"}, key=lambda method: (accuracy[method].mean(), method)
-    )
-    say(
-        f"- On **{name}** the best test accuracy is that of {best} ({accuracy[best].mean():.3f}). "
-        + " ".join(f"{variant} is {wins(each)}." for variant, each in gains.items())
-    )
-    table = pd.DataFrame(
-        {variant: each["gain in test accuracy"] for variant, each in gains.items()}
-    )
-    caption = f"{name}, real workers: each WAUM's paired gain in test accuracy."
-    run.table(f"gains_{name.lower()}", table.rename_axis("against"), caption)
-assert tested["LabelMe"]["Nearest class centroid"].mean() > loose + 0.03
-if run.full:
-    assert auroc["WAUM stacked"] > auroc["WAUM"] + 0.1
+# %% tags=["hide-input", "nbval-ignore-output"]
+gaps, gains = {}, {}
+for name, comparison in compared.items():
+    best = at_best_alpha(comparison)
+    others = best.drop(["WAUM stacked", "True labels"])
+    gaps[f"{name}: gain in test accuracy"] = {
+        method: comparison.gain(best["WAUM stacked"], row) for method, row in others.items()
+    }
+    right = {method: comparison.right[row] for method, row in best.items()}
+    gains[name] = {variant: accuracy_claims(run, name, variant, right) for variant in scores}
+caption = "Real workers: the stacked WAUM's gain over each other method, with its 95% interval."
+run.figure("real_gains", intervals_figure(gaps), caption)
+for name, by_variant in gains.items():
+    say(f"- On **{name}**, " + " ".join(f"{v} is {wins(g)}." for v, g in by_variant.items()))
 
 # %% [markdown]
+# To put a method of your own in these tables, see [`waum.compare`](../docs/compare.md). To get better labels
+# from such a crowd, see [`waum.label`](18_features_in_the_label.ipynb).
+#
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell.
 #
 # **1. Build.** Write the nearest class centroid by cosine: from features and soft labels, return
 # the class of each row of `x_new`.
 
+
 # %% tags=["exercise"]
-from exercises import check
-
-
 def nearest_centroid(x, proba, x_new):
     return ...
 
@@ -230,3 +243,23 @@ check("nearest_centroid", nearest_centroid)
 # %% tags=["exercise"]
 answer = ...
 check("recovery_bounds", answer)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+for name, by_variant in gains.items():
+    table = pd.DataFrame({v: each["gain in test accuracy"] for v, each in by_variant.items()})
+    caption = f"{name}, real workers: each WAUM's paired gain in test accuracy."
+    run.table(f"gains_{name.lower()}", table.rename_axis("against"), caption)
+
+run.check(
+    auroc["WAUM stacked"] > max(0.7, auroc["WAUM"] + 0.1),
+    "on LabelMe the stacked WAUM finds wrong labels, far better than a network per worker does",
+)
+over_wds = gaps["LabelMe: gain in test accuracy"]["WDS"].mean
+from_regularising = compared["LabelMe"].of("MV").mean() - loose
+run.check(
+    from_regularising > abs(over_wds) + 0.03,
+    "on LabelMe, regularisation moves the test accuracy more than pruning does",
+)
