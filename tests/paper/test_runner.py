@@ -1,11 +1,15 @@
 """The runner behind `make paper`, on notebooks of a few lines."""
 
 import errno
+import hashlib
 import json
 import os
 import signal
 import subprocess
 import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import nbformat
 import pytest
@@ -28,7 +32,7 @@ output = None
 # %%
 from pathlib import Path
 """
-
+FILE = bytes(1_000_000)
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -186,7 +190,28 @@ def test_it_runs_with_stdout_closed(write, start, tmp_path):
     assert (tmp_path / "out" / "a.txt").read_text() == "1"
 
 
-def test_a_download_is_shown_and_holds_up_no_other_notebook(make, tmp_path, monkeypatch):
+@pytest.fixture
+def slow_host(tmp_path):
+    """The address of a file of a megabyte, which only arrives once out/sum has been written."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(FILE)))
+            self.end_headers()
+            while not (tmp_path / "out" / "sum").exists():
+                time.sleep(0.05)
+            self.wfile.write(FILE)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/x"
+        server.shutdown()
+
+
+def test_a_download_is_shown_and_holds_up_no_other_notebook(make, slow_host, tmp_path, monkeypatch):
+    monkeypatch.setenv("WAUM_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(build, "MAX_JOBS", 1)
     monkeypatch.setattr(build, "PATIENCE", 0)
     summary = HEAD.replace("quick:\n#       value: 2", "alone: true").replace(
@@ -196,12 +221,12 @@ def test_a_download_is_shown_and_holds_up_no_other_notebook(make, tmp_path, monk
         summary + "Path(output, 'sum').write_text(''.join(f.stem for f in "
         "sorted(Path(results).glob('*.txt'))))"
     )
-    slow = "import sys\nprint('Downloading x (170 MB)', file=sys.stderr, flush=True)\n"
-    slow += waiting_for(tmp_path / "out" / "sum") + "from waum.files import write_text\n"
+    slow = "from waum.downloads import fetch\nfrom waum.files import write_text\n"
+    slow += f"fetch('x', {slow_host!r}, {hashlib.sha256(FILE).hexdigest()!r})\n"
     slow += "write_text(Path(output, 'parts/a.json'), "
     slow += """'{"lacking": [], "numbers": [], "claims": []}')"""
     status, said = make(a=slow, b="")
-    order = ["01_a: Downloading x (170 MB)", "01_b: done", "02_sum: done", "01_a: done"]
+    order = ["01_a: Downloading x: 1.0 MB", "01_b: done", "02_sum: done", "01_a: done"]
     assert status == 0 and sorted(order, key=said.index) == order
     assert (tmp_path / "out" / "sum").read_text() == "ab"  # it ran again at the end
 
