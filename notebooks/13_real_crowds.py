@@ -14,7 +14,8 @@
 # **The paper's simulated workers are three classifiers. Does the WAUM help with people?**
 #
 # It finds their wrong labels, provided that one network learns all the votes. But pruning those tasks
-# hardly changes how well a classifier does: what matters more is how strongly it is regularised.
+# hardly changes how well a classifier does. On LabelMe, what matters is how strongly the classifier is
+# regularised. On Music, it is how the workers are weighted.
 #
 # Neither data set is in the paper. Both were labelled by Mechanical Turk workers:
 #

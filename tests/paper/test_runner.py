@@ -221,7 +221,7 @@ def test_a_download_is_shown_and_holds_up_no_other_notebook(make, slow_host, tmp
         summary + "Path(output, 'sum').write_text(''.join(f.stem for f in "
         "sorted(Path(results).glob('*.txt'))))"
     )
-    slow = "from waum.downloads import fetch\nfrom waum.files import write_text\n"
+    slow = "from waum.datasets.downloads import fetch\nfrom waum.files import write_text\n"
     slow += f"fetch('x', {slow_host!r}, {hashlib.sha256(FILE).hexdigest()!r})\n"
     slow += "write_text(Path(output, 'parts/a.json'), "
     slow += """'{"lacking": [], "numbers": [], "claims": []}')"""

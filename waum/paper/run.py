@@ -3,6 +3,7 @@
 import json
 import os
 import textwrap
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
 
-from waum.errors import MissingData
+from waum.errors import MissingData, WaumWarning
 from waum.files import atomic, write_text
 from waum.paper import causes, scorecard, tables
 from waum.paper.paired import Difference, gain, paired
@@ -43,6 +44,8 @@ class Run:
         self, name: str, output: str | Path | None, stand_in: str = "", **settings: tuple[Any, Any]
     ) -> None:
         use_style()
+        # An experiment fits weak methods on purpose, and measures their labels against the truth.
+        warnings.filterwarnings("ignore", "the labels of .* are doubtful", WaumWarning)
         self.name, self.output = name, None if output is None else Path(output)
         changed = [
             f"{k} {used}, not {full}" for k, (used, full) in settings.items() if used != full
