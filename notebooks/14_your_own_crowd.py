@@ -6,37 +6,47 @@
 
 # %% [markdown]
 # # Your own crowd
-#
-# **Which of your tasks are too ambiguous to learn from, and which of your workers are guessing?**
 
-# %% [markdown] tags=["notebook-only"]
-# Name your files in the next cell, and run the notebook. Without them it runs on a small simulated
-# crowd. This notebook is also the report of
+# %% [markdown] tags=["example-only"]
+# **What are the best labels that your votes allow, and what should you check next?** This notebook
+# answers for any crowd. It labels every task, lists those whose label is most likely wrong, judges
+# the workers, and finds the tasks that are ambiguous in themselves.
+#
+# Name your files in the next cell, and run it. Without them it runs on a small simulated crowd. It
+# is also the report of two [commands](../docs/commands.md), each of which leaves its own part, with
+# your files filled in, as `results/report.ipynb`:
 #
 # ```
+# waum label votes.csv --images pictures -o results
 # waum identify votes.csv --features features.npy -o results
 # ```
-#
-# which leaves a copy, with your files filled in, as `results/report.ipynb`.
+
+# %% [markdown] tags=["notebook-only"]
+# To try other settings, edit the next cell and run all the cells. This changes no file.
 
 # %% tags=["parameters"]
-votes_file = None  # any file that waum.read_votes can read
+votes_file = None  # a file that waum.read_votes can read, or a list of them
 reading = {}  # its keywords, such as {"label": "species"}
+exclude_workers = []  # the ids of workers whose votes are left out
 features = None  # a .npy array, or a table with a column of task ids
-feature_id = None  # that column, if its name is unusual
 images = None  # a folder of pictures; they are embedded when there are no features
-backbone = "resnet18.a1_in1k"
+text = None  # a file of the tasks' texts; likewise
+feature_id = None  # the column of task ids in those tables, if its name is unusual
+backbone = None  # the model that embeds; None is ResNet-18, or all-MiniLM-L6-v2
+known = None  # a table of true labels, which are never overruled; or a list of tables
+gold = None  # a table of the true labels of a random sample, to measure the accuracy
+budget = 100  # how many tasks to list for checking
 alpha = 0.1  # the share of tasks to prune, or "auto"
 per_class = False  # prune each class apart?
-relabel = False  # label from the votes and the features together?
+relabel = False  # after pruning, label from the votes and the features together?
 stacked = None  # one network for all the workers? None decides by their numbers of votes
 epochs = 150
+saved = None  # the WAUM scores of an earlier run; they are used only if they still hold
 seed = 0
 device = "cpu"
-saved = None  # the scores of an earlier run; they are used only if they still hold
-shown = 15  # how many doubtful tasks to show
+shown = 12  # how many tasks to show
 
-# %%
+# %% tags=["hide-input"]
 from pathlib import Path
 
 import numpy as np
@@ -45,50 +55,102 @@ import waum
 from waum.formats.names import counted
 from waum.plots.crowd import agreement, glance_figure, spam_figure, waum_figure
 from waum.plots.style import use_style
-from waum.report import show
-from waum.report.findings import findings
+from waum.report import advice, show
+from waum.report.findings import prune_crowd
 from waum.report.inputs import example, gather
+from waum.report.labelled import label_crowd
+from waum.report.notes import Notes
 from waum.report.scoring import Training, variant
+from waum.report.summary import krippendorff_alpha
 from waum.scoring.pruning import cut
 
 use_style()
 
-# %% [markdown]
-# ## The crowd at a glance
+# %% [markdown] tags=["notebook-only"]
+# First the votes are read, and each task gets its features.
 
-# %%
-with show.remarks():
+# %% tags=["computed"]
+notes = Notes()  # the run's messages and warnings, which are shown below
+with notes.taking():
     if votes_file is None:
-        show.say("This crowd is simulated, as a stand-in for yours: w11 and w12 answer by lot.")
         inputs = example(seed)
     else:
-        show.say(f"The votes come from {Path(votes_file).name}.")
-        votes = waum.read_votes(votes_file, **reading)
-        encoding = reading.get("encoding")
-        inputs = gather(votes, features, images, feature_id, backbone, encoding, device)
-votes, x = inputs.votes, inputs.x
+        inputs = gather(
+            waum.read_votes(votes_file, **reading),
+            features,
+            images,
+            feature_id,
+            backbone,
+            reading.get("encoding"),
+            device,
+            text=text,
+            exclude_workers=exclude_workers,
+        )
 
-# %%
-show.say(
-    f"{counted(votes.n_workers, 'worker')} gave {votes.n_votes:,} votes to {votes.n_tasks:,} tasks, in "
-    f"{votes.n_classes:,} classes. The median task has {np.median(votes.votes_per_task):g} votes, "
-    f"and the median worker gave {np.median(votes.votes_per_worker):g}."
-)
-show.figure(glance_figure(votes), "Histograms of votes per task, votes per worker and agreement")
+# %% [markdown] tags=["identify", "notebook-only"]
+# With features, `prune_crowd` runs the paper's algorithm: `waum.identify`, then `waum.prune`.
 
-# %%
-agreed = agreement(votes)
-by_chance = ((np.bincount(votes.label) / votes.n_votes) ** 2).sum()
-if len(agreed):
-    show.say(
-        f"Two votes on the same task agree {agreed.mean():.0%} of the time, where chance would "
-        f"give {by_chance:.0%}. Of the {len(agreed):,} tasks with two votes or more, "
-        f"{(agreed == 1).mean():.0%} are unanimous."
-    )
-else:
-    show.warn("No task has two votes, so the workers' quality cannot be estimated.")
+# %% tags=["identify", "computed"]
+found = None
+if inputs.x is not None:
+    with notes.taking():
+        one_network, why = variant(inputs.votes, stacked)
+        notes.messages.append(why)
+        training = Training(inputs.x, inputs.votes, one_network, epochs, seed, device, saved)
+        outcome = found = prune_crowd(training, alpha, per_class, relabel)
+
+# %% [markdown] tags=["label", "notebook-only"]
+# `label_crowd` calls `waum.label`, `waum.review` and, with `gold`, `waum.audit`.
+
+# %% tags=["label", "computed"]
+with notes.taking():
+    outcome = labelled = label_crowd(inputs, known, gold, budget, seed, reading, device)
 
 # %% [markdown]
+# ## What to do next
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+votes = inputs.votes
+if votes_file is None:
+    show.say("This crowd is simulated, as a stand-in for yours: w11 and w12 answer at random.")
+for sentence in advice.in_short(outcome):
+    show.say(sentence)
+for warning in notes.warnings:
+    show.warn(warning)
+show.steps(advice.next_steps(outcome))
+
+# %% [markdown] tags=["label"]
+# ## The tasks to check
+#
+# These head the list: their labels are the most likely to be wrong.
+
+# %% tags=["label", "hide-input", "nbval-ignore-output"]
+show.tasks_to_check(labelled, shown)
+
+# %% tags=["label", "hide-input", "nbval-ignore-output"]
+show.changes(labelled)
+
+# %% [markdown] tags=["label"]
+# ## Can you trust the labels?
+
+# %% tags=["label", "hide-input", "nbval-ignore-output"]
+for sentence in advice.trust(labelled):
+    show.say(sentence)
+show.table(labelled.classes)
+
+# %% [markdown] tags=["identify"]
+# ## The most ambiguous tasks
+#
+# A low WAUM, which is explained below, can mean an ambiguous task, a wrong label, or a rare kind of
+# task that you would rather keep.
+
+# %% tags=["identify", "hide-input", "nbval-ignore-output"]
+if found:
+    show.doubtful_tasks(found, inputs.pictures, shown, inputs.texts)
+else:
+    show.say("The WAUM needs the tasks' features, images or texts.")
+
+# %% [markdown] tags=["identify"]
 # ## The WAUM, and the cut
 #
 # Agreement alone cannot tell a hard task from a careless worker, and says nothing of a task with
@@ -101,129 +163,124 @@ else:
 #
 # The WAUM is near 1 for a task whose votes are learnt at once, and near 0 or below for one whose
 # votes clash with those of similar tasks or, when one network serves all the workers, with each other.
-
-# %% [markdown] tags=["notebook-only"]
-# $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}$$
-#
-# The sums run over the workers who voted on task $i$, and $s$ is the trust. `training.scores()`
-# calls `waum.identify(x, votes)`, unless the scores were saved for these very votes and features.
-
-# %% tags=["nbval-ignore-output"]
-one_network, why = variant(votes, stacked)
-show.say(why)
-training = Training(x, votes, one_network, epochs, seed, device, saved)
-scores = training.scores()
-
-# %% [markdown]
 # The tasks of lowest WAUM are pruned. The workers' confusions are then estimated again without
 # them, and each kept task is labelled by its votes, weighted by their workers' reliability.
 
-# %% tags=["nbval-ignore-output"]
-with show.remarks():
-    share = training.alpha(per_class) if alpha == "auto" else alpha
-    kept = waum.prune(votes, scores, share, per_class=per_class)
-    found = findings(scores, kept, training.relabelled() if relabel else None)
+# %% tags=["identify", "hide-input", "nbval-ignore-output"]
+if found:
+    how = ", chosen by cross-validation" if alpha == "auto" else ""
+    where = ", each class at a cut of its own" if per_class else ""
+    taken = counted(found.pruned.sum(), "task")
+    show.say(f"With α = {found.alpha:g}{how}, pruning takes {taken}{where}.")
+    if relabel:
+        show.say("The labels come from the votes and the features together, as was asked.")
+    line = None if per_class else cut(found.scores, found.alpha)
+    histogram = waum_figure(found.tasks["waum"].to_numpy(), found.pruned, line)
+    show.figure(histogram, "Histogram of the WAUM, with the pruned tasks marked")
 
-# %% tags=["nbval-ignore-output"]
-if relabel:
-    show.say("In this run the labels come from the votes and the features together, as was asked.")
-how = ", chosen by cross-validation" if alpha == "auto" else ""
-where = ", each class at a cut of its own" if per_class else ""
-show.say(f"With α = {share:g}{how}, pruning takes {counted(found.pruned.sum(), 'task')}{where}.")
-line = None if per_class else cut(scores, share)
-histogram = waum_figure(found.tasks["waum"].to_numpy(), found.pruned, line)
-show.figure(histogram, "Histogram of the WAUM, with the pruned tasks marked")
-
-# %% [markdown]
+# %% [markdown] tags=["identify"]
 # The cut is a share, not a verdict: even a flawless crowd has its lowest scores. With few votes per
 # task, the humps of this histogram often just follow the ways in which the votes can split.
 #
-# ## The most doubtful tasks
-#
-# Look at these before you drop them. A low WAUM can mean an ambiguous task, a wrong label, or a
-# rare kind of task that you would rather keep.
-
-# %% tags=["nbval-ignore-output"]
-show.doubtful_tasks(found, inputs.pictures, shown)
-
-# %% [markdown] tags=["notebook-only"]
-# The WAUM of the most doubtful task can be checked by hand from its votes.
-
-# %% tags=["notebook-only", "nbval-ignore-output"]
-worst = found.tasks["waum"].idxmin()
-its_votes = votes.to_frame().assign(AUM=scores.aum, trust=scores.trust)[votes.task == worst]
-show.table(its_votes)
-if its_votes["trust"].any():
-    by_hand = np.average(its_votes["AUM"], weights=its_votes["trust"])
-    assert np.isclose(by_hand, scores.waum[worst], atol=1e-6)
-    show.say(f"The mean of these AUMs, weighted by trust, is {by_hand:z.2f}.")
-
-# %% [markdown]
-# ## What pruning takes from each class
-#
 # A network learns a rare class late, so its tasks can score low although nothing is wrong with
-# them. Here each task counts in the class of its label.
+# them. This is what pruning takes from each class:
 
-# %% tags=["nbval-ignore-output"]
-for caution in found.cautions[:10]:
-    show.warn(f"{caution} Look at these tasks, and consider a lower α or a cut per class.")
-show.table(found.classes.sort_values("share pruned", ascending=False, kind="stable"))
+# %% tags=["identify", "hide-input", "nbval-ignore-output"]
+if found:
+    show.table(found.classes.sort_values("share pruned", ascending=False, kind="stable"))
 
 # %% [markdown]
-# ## Suspected spammers
-#
-# A worker's **spam score** says how much their answer depends on the true class: 0 if not at all,
-# and 1 if the class fixes the answer. A worker is suspected when they have enough votes to be
-# judged, their score is in the lower of the crowd's two groups, and they do little better than
-# guessing. All of this is estimated from the other workers' votes, so it is a reason to read
-# someone's answers, not a proof.
+# ## The crowd at a glance
 
-# %% tags=["nbval-ignore-output"]
-workers = found.workers.iloc[:, :5]
-suspects = workers[workers["suspected_spammer"]].sort_values("spam_score")
-show.figure(spam_figure(workers), "Spam score and accuracy of each worker, against their votes")
-if len(suspects):
-    theirs = suspects["votes"].sum() / votes.n_votes
-    show.say(f"Suspected: {len(suspects):,} of the workers, who gave {theirs:.0%} of the votes.")
-    weakest = suspects
-else:
-    show.say("No worker is suspected. These, of the busier half, seem the least accurate:")
-    weakest = workers[workers["votes"] >= max(workers["votes"].median(), 1)].nsmallest(
-        3, "accuracy"
+# %% tags=["hide-input"]
+per_worker = votes.votes_per_worker[votes.votes_per_worker > 0]
+show.say(
+    f"{counted(len(per_worker), 'worker')} gave {counted(votes.n_votes, 'vote')} to "
+    f"{counted(votes.n_tasks, 'task')}, in {counted(votes.n_classes, 'class')}. The median task has "
+    f"{np.median(votes.votes_per_task):g} votes, and the median worker gave {np.median(per_worker):g}."
+)
+agreed = agreement(votes)
+if len(agreed) == 0:
+    show.warn("No task has two votes, so the workers cannot be compared with each other.")
+elif (reliability := krippendorff_alpha(votes)) is not None:
+    show.say(
+        f"Two votes on the same task agree {agreed.mean():.0%} of the time. Krippendorff's α, "
+        f"which is 0 for agreement by chance and 1 for perfect agreement, is {reliability:z.2f}."
     )
-show.table(weakest.drop(columns="suspected_spammer"))
-if votes_file is None:
-    assert set(workers.nsmallest(2, "spam_score")["worker"]) == {"w11", "w12"}
+show.figure(glance_figure(votes), "Histograms of votes per task, votes per worker and agreement")
+
+# %% [markdown]
+# ## The workers
+#
+# A worker's **accuracy** is estimated against the labels, and its interval is wide if they gave few
+# votes. Their **spam score** says how much their answer depends on the true class: 0 if not at all,
+# and 1 if the class fixes the answer. A **suspected spammer** has enough votes to be judged, and does
+# little better than guessing. That is a reason to read someone's answers, not a proof.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+workers = outcome.workers[outcome.workers["votes"] > 0]
+weakest = workers[workers["suspected_spammer"]].sort_values("votes", ascending=False)
+if len(weakest):
+    theirs = weakest["votes"].sum() / votes.n_votes
+    show.say(f"Suspected: {len(weakest):,} of the workers, who gave {theirs:.0%} of the votes.")
+else:
+    weakest = workers.dropna(subset="accuracy_high").nsmallest(3, "accuracy_high")
+    show.say("No worker is suspected." + " These seem the least accurate:" * bool(len(weakest)))
+show.workers(weakest)
+show.figure(spam_figure(workers), "Spam score and accuracy of each worker, against their votes")
 
 # %% [markdown]
 # ## Confusions
 #
-# Each row counts the votes on the tasks that Dawid–Skene puts in one class, and each column is an
-# answer. A dark cell off the diagonal shows two classes that your instructions could separate
-# better. The whole crowd comes first, and then the first workers of the table above.
+# Each row counts the votes on the tasks that have one label, and each column is an answer. A dark
+# cell off the diagonal shows two classes that your instructions could separate better. The whole
+# crowd comes first, and then the first workers of the table above.
 
-# %% tags=["nbval-ignore-output"]
-show.confusions(found)
-show.confusions(found, weakest.index[:3])
-
-# %% [markdown]
-# ## What was found
-
-# %% tags=["nbval-ignore-output"]
-majority = waum.majority_vote(votes)
-moved = (majority.labels != found.labels) & ~majority.tied
-show.say(
-    f"Pruning keeps {counted(len(kept.rows), 'task')} and takes {found.pruned.sum():,}. On "
-    f"{moved[kept.rows].sum():,} of the kept tasks, the label overrules the most voted class. "
-    f"Suspected spammers: {len(suspects):,} of the {votes.n_workers:,} workers."
-)
+# %% tags=["hide-input", "nbval-ignore-output"]
+show.confusions(outcome)
+show.confusions(outcome, weakest.index[:3])
 
 # %% [markdown]
-# The command's `tasks.csv` lists every task with its WAUM, label and probabilities, and
-# `workers.csv` every worker.
-# Whether pruning helps your model is for a validation set to say: train on the kept
-# tasks and on all of them, and compare.
+# ## About this run
 
-# %% [markdown] tags=["notebook-only"]
-# Here those two tables are `found.tasks` and `found.workers`. To train on the kept tasks, use the
-# features `x[kept.rows]` and the soft labels `kept.proba`.
+# %% tags=["hide-input", "nbval-ignore-output"]
+if votes_file is not None:
+    files = [votes_file] if isinstance(votes_file, str | Path) else votes_file
+    show.say(f"The votes come from {', '.join(Path(file).name for file in files)}.")
+show.say(" ".join([*notes.messages, f"Made by waum {waum.__version__}, with the seed {seed}."]))
+
+# %% [markdown] tags=["label", "notebook-only"]
+# To go on from here: `labelled.labels_table()`, `labelled.queue` and `labelled.workers` are
+# labels.csv, review.csv and workers.csv. To train a model, use the features `inputs.x` and the soft
+# labels `labelled.estimate.proba`.
+
+# %% [markdown] tags=["identify", "notebook-only"]
+# After pruning, `found.tasks` is tasks.csv. To train on the kept tasks, use the features
+# `inputs.x[found.kept.rows]` and the soft labels `found.kept.proba`.
+
+# %% [markdown] tags=["example-only"]
+# ## Bookkeeping and checks
+#
+# In the simulated crowd, the class of a task is that of the nearest of three centres, so the report
+# can be checked.
+
+# %% tags=["example-only", "hide-cell"]
+if votes_file is None:
+    from waum.paper import Run
+    from waum.report.inputs import CENTRES
+
+    run = Run("14_your_own_crowd", None)
+    distances = np.linalg.norm(inputs.x[:, None] - CENTRES, axis=2)
+    nearest = distances.argmin(axis=1)
+    wrong = labelled.result.labels != nearest
+    listed = np.isin(votes.task_ids, labelled.queue["task"])
+    border = np.diff(np.sort(distances))[:, 0]  # small between two classes
+    run.check(
+        wrong.sum() < (waum.majority_vote(votes).labels != nearest).sum(),
+        "the labels beat majority vote",
+    )
+    run.check(wrong[listed].mean() > 3 * wrong[~listed].mean(), "the list finds wrong labels")
+    run.check(set(weakest["worker"]) == {"w11", "w12"}, "the two spammers are the suspects")
+    run.check(
+        border[found.pruned].mean() < border.mean() / 1.5, "the pruned tasks lie between classes"
+    )

@@ -1,4 +1,4 @@
-"""Install waum from a wheel and from a git URL, and run both commands outside the checkout.
+"""Install waum from a wheel and from a git URL, and run its commands outside the checkout.
 
     python tests/cli/check_install.py [wheel] [git]
 
@@ -103,7 +103,9 @@ def check(way, scratch):
     assert len((work / "out" / "tasks.csv").read_text("utf-8").splitlines()) == 5
     page = (work / "out" / "report.html").read_text("utf-8")
     assert "The votes come from long.csv" in page and page.count("data:image/png") == 3
-    print(f"{way}: both commands run, and the report is made")
+    run(programs / "waum", "label", SAMPLES / "long.csv", *features, "-o", "best", cwd=work)
+    assert "What to do next" in (work / "best" / "report.html").read_text("utf-8")
+    print(f"{way}: the commands run, and the report is made")
 
 
 if __name__ == "__main__":

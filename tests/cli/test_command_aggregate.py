@@ -106,7 +106,7 @@ def test_a_failed_write_replaces_neither_file(waum_command, crowd, monkeypatch, 
     assert Path("w.csv").read_text() == "old"
 
 
-@pytest.mark.parametrize("command", ["", "aggregate", "identify"])
+@pytest.mark.parametrize("command", ["", "label", "aggregate", "identify"])
 def test_help_has_examples(waum_command, command):
     status, out, _ = waum_command(f"{command} --help")
     assert status == 0 and f"examples:\n  waum {command}" in out

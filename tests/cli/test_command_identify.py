@@ -1,7 +1,6 @@
 import io
 import json
 import os
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
@@ -23,35 +22,7 @@ QUICK = "identify votes.csv --features features.csv --epochs 10"
 SCRIPT = "<script>alert(1)</script>"
 
 
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.text, self.tags = "", []
-        self.feed(Path(path).read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-@pytest.fixture
-def pictures(tmp_path):
-    """Twelve red or blue pictures, their votes, and a tiny untrained backbone in a folder."""
-    timm = pytest.importorskip("timm")
-    model = timm.create_model("test_resnet")
-    timm.models._hub.save_for_hf(model, tmp_path / "net", safe_serialization=True)
-    (tmp_path / "pictures").mkdir()
-    rows = []
-    for n in range(12):
-        colour = (200 + n, 0, 0) if n % 2 else (0, 0, 200 + n)
-        Image.new("RGB", (40, 30), colour).save(tmp_path / "pictures" / f"p{n}.png")
-        rows += [(f"p{n}", worker, "red" if n % 2 else "blue") for worker in "uv"]
-    pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv(tmp_path / "v.csv", index=False)
-    return "identify v.csv --images pictures --backbone net --epochs 2"
-
-
+@pytest.mark.filterwarnings("ignore::waum.WaumWarning")
 def test_tasks_go_to_stdout_and_are_the_library_s(waum_command, crowd):
     status, out, err = waum_command(f"{QUICK} --no-stacked --alpha 0.2 --seed 3")
     assert status == 0 and "one network per worker" in err
@@ -113,7 +84,9 @@ def test_an_emptied_class_is_warned_of_and_a_task_without_votes_is_listed():
     assert found.tasks["label"].tolist() == [2, 0, 1, 0, 1, None]
 
 
-def test_the_report_is_whole_and_keeps_a_user_s_text_as_text(waum_command, tmp_path, monkeypatch):
+def test_the_report_is_whole_and_keeps_a_user_s_text_as_text(
+    waum_command, read_page, tmp_path, monkeypatch
+):
     tasks = [SCRIPT, "=1+1", "$\\bad{$", "**b**", *(f"t{n}" for n in range(16))]
     labels = ['"><img src=x>'] + ["=cmd", "$猫^$"] * 9 + ["=cmd"]
     rows = [(t, w, c) for t, c in zip(tasks, labels, strict=True) for w in (SCRIPT, "@v")]
@@ -135,7 +108,7 @@ def test_the_report_is_whole_and_keeps_a_user_s_text_as_text(waum_command, tmp_p
     assert "'=1+1" in pd.read_csv("out/tasks.csv")["task"].tolist()
     assert "'@v" in pd.read_csv("out/workers.csv")["worker"].tolist()
 
-    report = Page("out/report.html")
+    report = read_page("out/report.html")
     for text in [
         SCRIPT,
         "Pruning empties the class",
@@ -150,15 +123,15 @@ def test_the_report_is_whole_and_keeps_a_user_s_text_as_text(waum_command, tmp_p
     assert len(sources) == 3 and all(source.startswith("data:image/png") for source in sources)
 
 
-def test_images_are_embedded_once_and_shown(waum_command, pictures, monkeypatch):
+def test_images_are_embedded_once_and_shown(waum_command, read_page, pictures, monkeypatch):
     assert "Embedding 12 images" in waum_command(pictures)[2]
     Image.new("RGB", (3, 4000), "red").save("pictures/p1.png")
     assert "Embedding 1 image " in waum_command(pictures)[2]
     monkeypatch.setattr(backbones, "image_network", None)
     status, _, err = waum_command(f"{pictures} --alpha auto --per-class --relabel -o out")
     assert status == 0 and "from the cache" in err
-    assert "chosen by cross-validation" in Page("out/report.html").text
-    shown = {attributes.get("alt") for _, attributes in Page("out/report.html").tags}
+    assert "chosen by cross-validation" in read_page("out/report.html").text
+    shown = {attributes.get("alt") for _, attributes in read_page("out/report.html").tags}
     assert {f"p{n}.png" for n in range(12)} <= shown
 
 
@@ -208,8 +181,20 @@ def test_bad_input_leaves_earlier_results_alone(waum_command, crowd, line, statu
 
 
 def test_a_failed_report_writes_nothing(waum_command, crowd, monkeypatch):
-    Path("broken.py").write_text('# %% tags=["parameters"]\n1 / 0\n')
+    Path("broken.py").write_text('# %% tags=["parameters"]\nseed = 0\n\n# %%\n1 / 0\n')
     monkeypatch.setattr(page, "SCRIPTS", [Path("broken.py").absolute()])
     status, _, err = waum_command(f"{QUICK} --stacked -q -o out")
     assert status == 1 and "ZeroDivisionError" in err and err.count("\n") == 1
     assert not Path("out").exists()
+
+
+def test_features_that_say_nothing_are_told_of_on_every_run_and_in_the_report(
+    waum_command, crowd, read_page
+):
+    np.save("noise.npy", np.random.default_rng(0).standard_normal((300, 5)))
+    line = "identify votes.csv --features noise.npy --epochs 5 -q -o out"
+    first = waum_command(f"{line} --no-report")[2]
+    assert "the features seem to say nothing" in first
+    assert waum_command(line)[2] == first  # the scores now come from scores.npz
+    assert first.removeprefix("waum: warning: ")[:40] in read_page("out/report.html").text
+    assert waum_command(f"{QUICK} -q")[2] == ""

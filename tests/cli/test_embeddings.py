@@ -55,7 +55,7 @@ def test_each_text_is_embedded_once_and_keeps_its_row(embedded):
     assert sorted(embedded) == ["a", "bb", "ccc", "new"]
 
 
-@pytest.mark.parametrize("name", ["x.parquet"])
+@pytest.mark.parametrize("name", ["x.parquet", "x.csv"])
 def test_saved_embeddings_are_read_back_by_task_id(embedded, name):
     ids = np.array(["007", "7", "=1+1", "b"], dtype=object)
     votes = waum.Votes(np.arange(4), np.zeros(4, int), np.arange(4) % 2, ids, ["u"], ["x", "y"])

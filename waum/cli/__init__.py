@@ -13,14 +13,14 @@ from contextlib import contextmanager
 from typing import Any
 
 from waum import __version__
-from waum.cli import aggregate, identify
+from waum.cli import aggregate, identify, label
 from waum.cli.options import Parser
 from waum.errors import WaumError, WaumWarning
 
 EXAMPLES = """examples:
+  waum label votes.csv --images pictures -o results
   waum aggregate votes.csv -o labels.csv
   waum identify votes.csv --features features.npy -o results
-  waum identify export.json --images pictures -o results
 
 `waum COMMAND --help` tells more."""
 
@@ -29,6 +29,8 @@ log = logging.getLogger("waum")
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0 when done, 1 on bad input, 2 on a bad command line, 130 when interrupted."""
+    if sys.stderr is None:  # it was closed, as by `2>&-`
+        sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
@@ -36,9 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     with _speaking(arguments.quiet), _stopping_cleanly():
         try:
             arguments.run(arguments)
-            sys.stdout.flush()
-        except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # as under `| head`: the reader has all that it wants
+            pass
         except KeyboardInterrupt:
             log.error("waum: interrupted")
             return 130
@@ -51,11 +52,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def parser() -> argparse.ArgumentParser:
     top = Parser(
         prog="waum",
-        description="From a crowd's votes to labels, doubtful tasks and a report.",
+        description="From a crowd's votes to labels, a list of tasks to check, and a report.",
         epilog=EXAMPLES,
     )
     top.add_argument("--version", action="version", version=f"waum {__version__}")
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    label.add_command(commands)
     aggregate.add_command(commands)
     identify.add_command(commands)
     return top
@@ -65,7 +67,7 @@ def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "this crowd needs more memory than the machine has"
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename or 'the output'}: {error.strerror}"
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
 
 
@@ -88,7 +90,8 @@ def _speaking(quiet: bool) -> Iterator[None]:
     handler, before = logging.StreamHandler(sys.stderr), (log.level, log.propagate)
     handler.setFormatter(_ForTerminal())
     log.addHandler(handler)
-    log.setLevel(logging.WARNING if quiet else logging.INFO)
+    handler.setLevel(logging.WARNING if quiet else logging.INFO)
+    log.setLevel(logging.INFO)
     log.propagate = False
     try:
         with warnings.catch_warnings():

@@ -3,17 +3,22 @@
 import argparse
 import inspect
 import logging
-import sys
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from waum.aggregate.methods import METHODS
 from waum.cli.options import add_shared, check_outputs, destination, read
+from waum.cli.outputs import (
+    Writer,
+    add_probabilities,
+    to_stdout,
+    wants_probabilities,
+    write_together,
+)
 from waum.errors import WaumError
-from waum.files import atomic
 from waum.formats.known import read_known
-from waum.formats.output import check_suffix, write_csv, write_table
+from waum.formats.output import check_suffix, write_table
 from waum.report.workers import workers_table
 
 DESCRIPTION = """Give each task a label and a probability for each class.
@@ -25,8 +30,6 @@ EXAMPLES = """examples:
   waum aggregate votes.xlsx --task photo --worker who --label species --method glad
   waum aggregate classifications.csv --workflow 6122 --question T0 --repeats first
   waum aggregate votes.csv --known gold.csv -o labels.parquet"""
-
-MANY_CLASSES = 100  # past this, the p_<class> columns are written on request only
 
 log = logging.getLogger("waum")
 
@@ -57,11 +60,7 @@ def add_command(commands: Any) -> None:
         help="also write each worker's votes, estimated accuracy, spam score and confusions",
     )
     add("--known", type=Path, metavar="FILE", help="true labels to hold fixed: columns task, label")
-    add(
-        "--probabilities",
-        action=argparse.BooleanOptionalAction,
-        help=f"the p_<class> columns (default: with up to {MANY_CLASSES} classes)",
-    )
+    add_probabilities(command)
     add_shared(command)
     command.set_defaults(run=run)
 
@@ -79,26 +78,22 @@ def run(arguments: argparse.Namespace) -> None:
     votes = read(arguments, arguments.votes)
     options = {"seed": arguments.seed} if _takes(method, "seed") else {}
     if arguments.known:
-        options["known"] = read_known(arguments.known, votes, arguments.encoding)
+        options["known"] = read_known(arguments.known, votes, arguments.encoding, arguments.classes)
     if large := votes.n_votes > 500_000:
         log.info(f"Fitting {arguments.method}.")
     result = method(votes, **options)
-    if (proba := arguments.probabilities) is None and not (
-        proba := votes.n_classes <= MANY_CLASSES
-    ):
-        log.info(f"With over {MANY_CLASSES} classes, p_<class> columns need --probabilities.")
     if large:
         log.info("Writing.")
-    labels = result.to_frame(proba=proba)
+    labels = result.to_frame(proba=wants_probabilities(arguments, votes))
 
-    with ExitStack() as together:  # no file is replaced until all are whole
-        if arguments.workers:
-            scratch = together.enter_context(atomic(arguments.workers.resolve()))
-            write_table(workers_table(result), scratch)
-        if arguments.output:
-            write_table(labels, together.enter_context(atomic(arguments.output.resolve())))
+    files: dict[Path, Writer] = {}
+    if arguments.workers:
+        files[arguments.workers] = partial(write_table, workers_table(result))
+    if arguments.output:
+        files[arguments.output] = partial(write_table, labels)
+    write_together(files)
     if not arguments.output:
-        write_csv(labels, sys.stdout.buffer)
+        to_stdout(labels)
     fit = f" in {result.n_iter} iterations" if result.n_iter else ""
     wrote = f" Wrote {' and '.join(map(str, outputs))}." if outputs else ""
     tied = int((labels["tied"] & (labels["votes"] > 0)).sum())

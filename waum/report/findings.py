@@ -1,6 +1,8 @@
-"""From scores to what the user is told: the table of tasks, and what pruning does to each class."""
+"""The work of `waum identify`: the table of tasks, and what pruning does to each class."""
 
-from dataclasses import dataclass
+import logging
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,22 +10,29 @@ from numpy.typing import NDArray
 
 from waum.aggregate.result import Aggregation
 from waum.aggregate.weighted import weighted_dawid_skene
+from waum.errors import WaumWarning
 from waum.formats.names import quoted
-from waum.report.scoring import estimator_for
+from waum.report.scoring import Training, estimator_for
 from waum.report.workers import workers_table
+from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
+
+log = logging.getLogger("waum")
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     """`tasks` and `workers` are the two files. `labels` are the tasks' labels, as positions in
-    the votes' classes, and `estimate` is the fit by which the workers are judged."""
+    the votes' classes, and `estimate` is the fit by which the workers are judged. `kept` is what
+    pruning at `alpha` leaves."""
 
     scores: Scores
     tasks: pd.DataFrame
     workers: pd.DataFrame
     labels: NDArray[np.intp]
     estimate: Aggregation
+    kept: Aggregation
+    alpha: float | None = None
 
     @property
     def pruned(self) -> NDArray[np.bool_]:
@@ -52,6 +61,21 @@ class Findings:
         ]
 
 
+def prune_crowd(training: Training, alpha: float | str, per_class: bool, relabel: bool) -> Findings:
+    """Score, prune at `alpha` (a share, or "auto"), and warn of the classes that suffer."""
+    scores = training.scores()
+    share = training.alpha(per_class) if isinstance(alpha, str) and alpha == "auto" else alpha
+    kept = prune(training.votes, scores, share, per_class=per_class)  # type: ignore[arg-type]
+    found = findings(scores, kept, training.relabelled() if relabel else None)
+    voted = np.count_nonzero(training.votes.votes_per_task)
+    if per_class and found.pruned.sum() < float(share) * voted / 2:
+        log.info("Each class's share is rounded down, so small classes lose few tasks or none.")
+    for caution in found.cautions[:10]:
+        advice = "" if per_class else " --per-class spares rare classes."
+        warnings.warn(caution + advice, WaumWarning, stacklevel=2)
+    return replace(found, alpha=float(share))
+
+
 def findings(scores: Scores, kept: Aggregation, labelled: Aggregation | None = None) -> Findings:
     """Unless `labelled` gives every task's label, a kept task has its label from `kept`, and a
     pruned one has the label that it had before pruning."""
@@ -65,4 +89,4 @@ def findings(scores: Scores, kept: Aggregation, labelled: Aggregation | None = N
     tasks = labelled.to_frame()
     tasks.insert(1, "waum", np.where(votes.votes_per_task > 0, scores.waum, np.nan))
     tasks.insert(2, "pruned", ~np.isin(np.arange(votes.n_tasks), kept.rows))
-    return Findings(scores, tasks, workers_table(estimate), labelled.labels, estimate)
+    return Findings(scores, tasks, workers_table(estimate), labelled.labels, estimate, kept)

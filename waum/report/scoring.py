@@ -1,8 +1,9 @@
-"""Train on a user's crowd once: the command trains, and its notebook finds the results saved."""
+"""Train on a user's crowd once: later runs, and the notebook, find the results in scores.npz."""
 
 import hashlib
 import logging
 import os
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,13 +18,14 @@ from waum import __version__
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, Estimator
 from waum.aggregate.sparse import sparse_dawid_skene
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 from waum.formats.source import damaged
+from waum.report.notes import Notes
+from waum.scoring.cautions import VOTES_PER_CLASS, median_votes, too_few_votes
 from waum.scoring.scores import Scores
 from waum.votes import Votes
 
-VOTES_PER_CLASS = 100  # that the median worker must have, to teach a network of their own
-MANY_CLASSES = 100
+DENSE_CLASSES = 100  # with more, the confusions are estimated as sparse matrices
 ARRAYS = ("waum", "aum", "trust", "softmax")
 
 log = logging.getLogger("waum")
@@ -31,20 +33,28 @@ log = logging.getLogger("waum")
 
 def variant(votes: Votes, stacked: bool | None = None) -> tuple[bool, str]:
     """Whether to train one network for all the workers, and a sentence that says why."""
-    median = np.median(votes.votes_per_worker[votes.votes_per_worker > 0])
     needed = VOTES_PER_CLASS * votes.n_classes
-    why = f"the median worker has {median:,.0f} votes"
+    why = f"the median worker has {median_votes(votes):,.0f} votes"
     if stacked is not None:
         why = "this was asked for"
-    elif stacked := bool(median < needed):
+    elif stacked := too_few_votes(votes):
         why += f", too few to train a network each (that takes {needed:,})"
     if stacked:
         return True, f"The stacked WAUM is used, with one network for all the workers: {why}."
     return False, f"The WAUM is used with one network per worker: {why}."
 
 
+def require_rankable(votes: Votes) -> None:
+    if np.ptp(votes.label) == 0:
+        raise WaumError(
+            "every vote is for the same class, so no task is more doubtful than another"
+        )
+    if np.ptp(votes.task) == 0:
+        raise WaumError("only one task has votes, so there is nothing to rank")
+
+
 def estimator_for(votes: Votes) -> Estimator:
-    return dawid_skene if votes.n_classes <= MANY_CLASSES else sparse_dawid_skene
+    return dawid_skene if votes.n_classes <= DENSE_CLASSES else sparse_dawid_skene
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +71,13 @@ class Training:
     saved: str | os.PathLike[str] | None = None
     progress: bool = False
 
+    def __post_init__(self) -> None:
+        require_rankable(self.votes)
+        if self.x is None:
+            raise WaumError("the WAUM needs the tasks' features, images or texts")
+
     def scores(self) -> Scores:
-        """`waum.identify`."""
+        """`waum.identify`. Its warnings are saved with the scores, and come back with them."""
         estimator = estimator_for(self.votes)
         if not set(ARRAYS) <= self._arrays.keys():
             log.info(f"Training for {self.epochs} epochs on {self.x[0].size:,} features.")
@@ -70,7 +85,8 @@ class Training:
 
             look = "Training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
             hide = None if self.progress else True
-            with tqdm(total=1.0, bar_format=look, disable=hide, leave=False) as bar:
+            notes = Notes()
+            with notes.taking(), tqdm(total=1.0, bar_format=look, disable=hide, leave=False) as bar:
                 scores = identify(
                     self.x,
                     self.votes,
@@ -82,6 +98,9 @@ class Training:
                     progress=lambda done: bar.update(min(done, 1 - 1e-9) - bar.n),
                 )
             self._arrays.update({name: getattr(scores, name) for name in ARRAYS})
+            self._arrays["warnings"] = np.array(notes.warnings, dtype=str)
+        for message in self._arrays.get("warnings", []):
+            warnings.warn(str(message), WaumWarning, stacklevel=2)
         waum, aum, trust, softmax = (self._arrays[name] for name in ARRAYS)
         return Scores(self.votes, waum, aum, trust, softmax, self.stacked, estimator)
 

@@ -1,160 +1,137 @@
-"""The report's sentences, tables and pictures, as HTML.
+"""The report's steps, tables and cards, as HTML.
 
-All that a user wrote passes through `_text`. Markdown is avoided on purpose: it would give a
+All that a user wrote passes through `escape`. Markdown is avoided on purpose: it would give a
 meaning to the stars, dollars and brackets in an id.
 """
 
-import base64
-import html
-import io
-import logging
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from IPython.display import display
-from matplotlib.figure import Figure
 
-from waum.errors import WaumError, WaumWarning
 from waum.formats.pictures import Pictures
+from waum.ids import positions
+from waum.plots import display
+from waum.plots.display import escape, figure, html, warn
+from waum.plots.display import sentence as say
+from waum.report.advice import Step
+from waum.report.cards import cards
 from waum.report.findings import Findings
+from waum.report.inputs import Inputs
+from waum.report.labelled import Labelled
+from waum.report.notes import Notes
 
-THUMBNAIL = 160
-MAX_ROWS = 40
-MAX_CLASSES = 15  # in a confusion matrix; past this, the commonest mistakes are listed
-SHARES = {"accuracy", "share pruned", "share of its votes"}
+__all__ = ["figure", "say", "warn"]  # the notebook takes these from here too
 
-
-def _text(value: Any, longest: int = 60) -> str:
-    text = re.sub(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", str(value))
-    half = longest // 2
-    return html.escape(text if len(text) <= longest else f"{text[:half]}…{text[-half:]}")
-
-
-def _show(markup: str, plain: str) -> None:
-    markup = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
-    display({"text/html": markup, "text/plain": plain}, raw=True)
-
-
-def say(sentence: str) -> None:
-    _show(f"<p>{_text(sentence, 5000)}</p>", sentence)
-
-
-def warn(sentence: str) -> None:
-    look = "border-left:4px solid #D55E00;background:#D55E0018;padding:.5em .8em"
-    _show(f'<p style="{look}"><b>Warning.</b> {_text(sentence, 5000)}</p>', sentence)
+MATRIX_CLASSES = 15  # with more, the commonest mistakes are listed in place of a confusion matrix
+SHARES = {"accuracy", "confidence", "share pruned", "share of its votes"}
+NAMES = {"task", "worker", "class", "label", "previous_label", "answer"}
+ACTIONS = {
+    "more votes": "More votes would settle it.",
+    "expert": "It needs an expert.",
+    "ambiguous": "It is ambiguous in itself.",
+}
 
 
 @contextmanager
 def remarks() -> Iterator[None]:
-    """Show, as part of the report, what waum says and warns of inside this block."""
-    handler, log = logging.Handler(), logging.getLogger("waum")
-    handler.emit = lambda record: say(record.getMessage())  # type: ignore[method-assign]
-    level = log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", WaumWarning)
-            yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-    for message in dict.fromkeys(str(w.message) for w in caught if w.category is WaumWarning):
-        warn(message)
+    """Show what waum logs and warns of inside this block as part of the page."""
+    notes = Notes()
+    with notes.taking():
+        yield
+    for message in notes.messages:
+        say(message)
+    for warning in notes.warnings:
+        warn(warning)
 
 
-def figure(drawing: Figure, description: str) -> None:
-    """A plot, with a description for those who cannot see it."""
-    drawing.savefig(stream := io.BytesIO(), format="png", dpi=130)
-    plt.close(drawing)
-    png = base64.b64encode(stream.getvalue()).decode()
-    about = {"alt": description, "width": round(85 * drawing.get_figwidth())}
-    display({"image/png": png, "text/plain": description}, metadata={"image/png": about}, raw=True)
+def steps(advice: list[Step]) -> None:
+    """A numbered list. What stands between backticks is shown as code."""
+    items = []
+    for heading, text in advice:
+        prose = re.sub(r"`((?:--|waum )[^`]*)`", r"<code>\1</code>", escape(text, 5000))
+        items.append(f'<li style="margin:.5em 0"><b>{escape(heading, 200)}</b> {prose}</li>')
+    plain = "\n".join(f"{n}. {heading} {text}" for n, (heading, text) in enumerate(advice, 1))
+    html(f'<ol style="padding-left:1.4em">{"".join(items)}</ol>', plain)
 
 
-def table(frame: pd.DataFrame) -> None:
-    def cell(name: str, value: Any) -> str:
-        if name in SHARES:
-            return f"{value:.0%}"
-        if isinstance(value, bool):
-            return "yes" if value else ""
-        if name in ("task", "worker", "class", "label", "answer") or isinstance(value, str):
-            return _text(value, 200 if name == "votes" else 60)
-        return f"{value:,}" if isinstance(value, int) else "" if value != value else f"{value:z.2f}"
+def table(frame: pd.DataFrame, most: int = 40) -> None:
+    """The first rows, with shares as percentages."""
+    cells = {
+        name.replace("_", " "): [_formatted(name, value) for value in column.tolist()]
+        for name, column in frame.head(most).items()
+    }
+    display.table(pd.DataFrame(cells))
+    if len(frame) > most:
+        say(f"… and {len(frame) - most:,} more.")
 
-    head = "".join(f"<th>{_text(name.replace('_', ' '))}</th>" for name in frame.columns)
-    rows = [
-        "".join(f"<td>{cell(name, value)}</td>" for name, value in row.items())
-        for row in frame.head(MAX_ROWS).to_dict("records")
+
+def _formatted(column: str, value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else ""
+    if column in NAMES or isinstance(value, str):
+        return str(value) if len(str(value)) <= 200 else f"{str(value)[:200]}…"
+    if column in SHARES:
+        return f"{value:.0%}"
+    return f"{value:,}" if isinstance(value, int) else f"{value:z.2f}"
+
+
+def workers(rows: pd.DataFrame) -> None:
+    """Some rows of the workers' table, with each accuracy's interval."""
+    ends = zip(rows["accuracy_low"], rows["accuracy_high"], strict=True)
+    intervals = ["" if np.isnan(low) else f"{low:.0%} to {high:.0%}" for low, high in ends]
+    if len(rows):
+        table(rows[["worker", "votes", "accuracy"]].assign(**{"95% interval": intervals}))
+
+
+def tasks_to_check(labelled: Labelled, count: int) -> None:
+    """The head of the review list."""
+    head = labelled.queue.head(count)
+    if head.empty:
+        say("Nothing is left to check.")
+    rows = positions(head["task"].to_numpy(), labelled.inputs.votes.task_ids)
+    labels = ["none" if pd.isna(label) else str(label) for label in head["label"].tolist()]
+    why = [
+        f"{confidence:.0%} sure. {ACTIONS[action]}"
+        for confidence, action in zip(head["confidence"], head["action"], strict=True)
     ]
-    more = f"<p>… and {len(frame) - MAX_ROWS:,} more.</p>" if len(frame) > MAX_ROWS else ""
-    _show(_table(head, rows) + more, frame.head(MAX_ROWS).round(2).to_string(index=False))
+    cards(labelled.inputs, zip(rows, labels, why, strict=True))
 
 
-def _table(head: str, rows: Iterable[str], caption: str = "") -> str:
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
-    caption = f"<caption>{caption}</caption>" if caption else ""
-    grid = f"<table>{caption}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-    return f'<div style="overflow-x:auto;max-width:100%">{grid}</div>'
+def changes(labelled: Labelled) -> None:
+    """A section on the labels that changed since the last run, if there was one."""
+    if labelled.changes is not None and len(changed := labelled.changes.labels):
+        html("<h2>What changed</h2>", "What changed")
+        say(f"{labelled.changes} changes.csv lists them all.")
+        table(changed.sort_values(["known", "confidence"], ascending=[True, False]), most=10)
 
 
-def doubtful_tasks(found: Findings, pictures: Pictures | None, count: int) -> None:
-    """The tasks of lowest WAUM with their votes: cards if there are pictures, or else a table."""
-    votes = found.scores.votes
-    order = np.argsort(found.tasks["waum"].to_numpy(), kind="stable")
-    lowest = order[votes.votes_per_task[order] > 0][:count]
-    frame = found.tasks.iloc[lowest][["task", "waum", "pruned", "label"]].copy()
-    frame["votes"] = [_tally(votes.classes, votes.label[votes.task == i]) for i in lowest]
-    if pictures is None:
-        table(frame.rename(columns={"waum": "WAUM"}))
-        return
-    cards = [
-        f'<figure style="margin:0;width:{THUMBNAIL}px;font-size:13px;overflow-wrap:anywhere">'
-        f"{_thumbnail(pictures, i)}<figcaption><b>{_text(task)}</b><br>"
-        f"WAUM {waum:z.2f}, {'pruned' if pruned else 'kept'}<br>label: {_text(label)}<br>"
-        f"votes: {_text(tally, 200)}</figcaption></figure>"
-        for i, (task, waum, pruned, label, tally) in zip(
-            lowest, frame.itertuples(index=False), strict=True
-        )
-    ]
-    _show(_side_by_side(cards), frame.round(2).to_string(index=False))
-
-
-def _tally(classes: Any, labels: Any, most: int = 5) -> str:
-    kinds, counts = np.unique(labels, return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    shown = [f"“{classes[kinds[j]]}”\u00a0×{counts[j]}" for j in order[:most]]
-    return ", ".join(shown) + (", …" if len(order) > most else "")
-
-
-def _thumbnail(pictures: Pictures, i: int) -> str:
-    try:
-        image = pictures.open(i, THUMBNAIL)
-    except WaumError:  # beside given features, a picture is only an illustration
-        return f"<p>{_text(pictures.names[i])} cannot be read.</p>"
-    image.thumbnail((2 * THUMBNAIL, 2 * THUMBNAIL))
-    image.save(stream := io.BytesIO(), "JPEG", quality=85)
-    source = f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"
-    look = f"width:{THUMBNAIL}px;height:{THUMBNAIL}px;object-fit:contain;display:block"
-    name = _text(pictures.names[i], 200)
-    return f'<img src="{source}" alt="{name}" title="{name}" style="{look}">'
+def doubtful_tasks(
+    found: Findings, pictures: Pictures | None, count: int, texts: list[str] | None = None
+) -> None:
+    """The tasks of lowest WAUM."""
+    votes, waum = found.scores.votes, found.tasks["waum"].to_numpy()
+    order = np.argsort(waum, kind="stable")
+    rows = order[votes.votes_per_task[order] > 0][:count]
+    labels = map(str, votes.classes[found.labels[rows]])
+    why = [f"WAUM {waum[row]:z.2f}, {'pruned' if found.pruned[row] else 'kept'}." for row in rows]
+    cards(Inputs(votes, pictures=pictures, texts=texts), zip(rows, labels, why, strict=True))
 
 
 def _side_by_side(parts: Iterable[str]) -> str:
     return f'<div style="display:flex;flex-wrap:wrap;gap:14px">{"".join(parts)}</div>'
 
 
-def confusions(found: Findings, workers: Iterable[int] | None = None) -> None:
+def confusions(found: Findings | Labelled, workers: Iterable[int] | None = None) -> None:
     """Votes by their task's label and their answer: the crowd's, or each of these workers'."""
-    votes = found.scores.votes
+    votes = found.estimate.votes
     pairs = pd.DataFrame({"label": found.estimate.labels[votes.task], "answer": votes.label})
-    if votes.n_classes > MAX_CLASSES:
+    if votes.n_classes > MATRIX_CLASSES:
         if workers is None:
             _commonest_mistakes(pairs, votes.classes)
         return
@@ -162,13 +139,13 @@ def confusions(found: Findings, workers: Iterable[int] | None = None) -> None:
     if workers is not None:
         groups = {f"Worker {votes.worker_ids[j]}": pairs[votes.worker == j] for j in workers}
     grids = [_grid(title, group, votes.classes) for title, group in groups.items()]
-    _show(_side_by_side(grids), f"Confusions of: {', '.join(groups)}")
+    html(_side_by_side(grids), f"Confusions of: {', '.join(groups)}")
 
 
 def _grid(title: str, pairs: pd.DataFrame, classes: Any) -> str:
     counts = np.zeros((len(classes), len(classes)), dtype=int)
     np.add.at(counts, (pairs["label"], pairs["answer"]), 1)
-    names = [_text(name, 24) for name in classes]
+    names = [escape(name, 24) for name in classes]
     upright = (
         "writing-mode:vertical-rl;transform:rotate(180deg)" if max(map(len, names)) > 3 else ""
     )
@@ -181,7 +158,9 @@ def _grid(title: str, pairs: pd.DataFrame, classes: Any) -> str:
             for n, share in zip(row, row / max(row.sum(), 1), strict=True)
         ]
         rows.append(f"<th>{name}</th>{''.join(cells)}")
-    return _table(head, rows, _text(title))
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    grid = f"<caption>{escape(title)}</caption><thead><tr>{head}</tr></thead><tbody>{body}</tbody>"
+    return f'<div style="overflow-x:auto;max-width:100%"><table>{grid}</table></div>'
 
 
 def _commonest_mistakes(pairs: pd.DataFrame, classes: Any) -> None:
