@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import waum
-from waum.embed import backbones
 from waum.cli import label as command
+from waum.embed import backbones
 from waum.report import kernel
 from waum.report.inputs import CENTRES
 from waum.report.summary import krippendorff_alpha

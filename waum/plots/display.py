@@ -6,11 +6,7 @@ and labels may hold stars, dollars and angle brackets.
 
 import base64
 import io
-import logging
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from html import escape as escape_html
 from typing import Any
 
@@ -21,7 +17,6 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from PIL import Image
 
-from waum.errors import WaumWarning
 from waum.plots.style import fix_layout
 
 PNG_DPI, PDF_DPI = 200, 300
@@ -47,34 +42,6 @@ def html(markup: str, plain: str) -> None:
     """Show HTML in which a dollar is not mathematics. `plain` is what a terminal shows."""
     markup = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
     display({"text/html": markup, "text/plain": plain}, raw=True)
-
-
-def sentence(text: str) -> None:
-    html(f"<p>{escape(text, MAX_SENTENCE)}</p>", text)
-
-
-def warn(text: str) -> None:
-    look = "border-left:4px solid #D55E00;background:#D55E0018;padding:.5em .8em"
-    html(f'<p style="{look}"><b>Warning.</b> {escape(text, MAX_SENTENCE)}</p>', text)
-
-
-@contextmanager
-def remarks() -> Iterator[None]:
-    """Show what waum logs and warns of inside this block as part of the page."""
-    handler, log = logging.Handler(), logging.getLogger("waum")
-    handler.emit = lambda record: sentence(record.getMessage())  # type: ignore[method-assign]
-    level = log.level
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    try:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", WaumWarning)
-            yield
-    finally:
-        log.removeHandler(handler)
-        log.setLevel(level)
-    for message in dict.fromkeys(str(w.message) for w in caught if w.category is WaumWarning):
-        warn(message)
 
 
 def table(frame: pd.DataFrame, caption: str = "", title: str = "") -> None:

@@ -107,7 +107,7 @@ def without_workers(votes: Votes, workers: tuple[str, ...]) -> Votes:
         raise WaumError("without these workers, no vote is left")
     kept = votes.keep_votes(stays)
     log.info(f"Left out {counted(int((~stays).sum()), 'vote')} of {listing(workers)}.")
-    if emptied := np.count_nonzero(votes.votes_per_task) - np.count_nonzero(kept.votes_per_task):
+    if emptied := int(np.sum((votes.votes_per_task > 0) & (kept.votes_per_task == 0))):
         message = f"leaving these workers out takes the only votes of {counted(emptied, 'task')}"
         warnings.warn(message, WaumWarning, stacklevel=2)
     return kept

@@ -93,6 +93,7 @@ def execute(
             raise WaumError(str(error)) from None
         except OSError as error:  # the kernel's connection file is all that papermill writes
             raise OSError(error.errno, error.strerror, error.filename or scratch) from None
+    del executed.metadata.papermill["input_path"]  # a second copy of the whole notebook
     write_text(target, nbformat.writes(executed))
     return executed
 

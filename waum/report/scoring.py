@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from tqdm import tqdm
 
 from waum import __version__
@@ -62,7 +61,7 @@ class Training:
     """The three results that need networks. Each is taken from the file `saved`, if that was
     written for these very votes, features and settings."""
 
-    x: NDArray[Any]
+    x: Any  # an array; None is refused
     votes: Votes
     stacked: bool
     epochs: int = 150

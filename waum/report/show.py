@@ -15,8 +15,7 @@ import pandas as pd
 from waum.formats.pictures import Pictures
 from waum.ids import positions
 from waum.plots import display
-from waum.plots.display import escape, figure, html, warn
-from waum.plots.display import sentence as say
+from waum.plots.display import MAX_SENTENCE, escape, figure, html
 from waum.report.advice import Step
 from waum.report.cards import cards
 from waum.report.findings import Findings
@@ -24,7 +23,7 @@ from waum.report.inputs import Inputs
 from waum.report.labelled import Labelled
 from waum.report.notes import Notes
 
-__all__ = ["figure", "say", "warn"]  # the notebook takes these from here too
+__all__ = ["figure"]  # the notebook takes it from here too
 
 MATRIX_CLASSES = 15  # with more, the commonest mistakes are listed in place of a confusion matrix
 SHARES = {"accuracy", "confidence", "share pruned", "share of its votes"}
@@ -34,6 +33,15 @@ ACTIONS = {
     "expert": "It needs an expert.",
     "ambiguous": "It is ambiguous in itself.",
 }
+
+
+def say(sentence: str) -> None:
+    html(f"<p>{escape(sentence, MAX_SENTENCE)}</p>", sentence)
+
+
+def warn(sentence: str) -> None:
+    look = "border-left:4px solid #D55E00;background:#D55E0018;padding:.5em .8em"
+    html(f'<p style="{look}"><b>Warning.</b> {escape(sentence, MAX_SENTENCE)}</p>', sentence)
 
 
 @contextmanager
@@ -52,7 +60,7 @@ def steps(advice: list[Step]) -> None:
     """A numbered list. What stands between backticks is shown as code."""
     items = []
     for heading, text in advice:
-        prose = re.sub(r"`((?:--|waum )[^`]*)`", r"<code>\1</code>", escape(text, 5000))
+        prose = re.sub(r"`((?:--|waum )[^`]*)`", r"<code>\1</code>", escape(text, MAX_SENTENCE))
         items.append(f'<li style="margin:.5em 0"><b>{escape(heading, 200)}</b> {prose}</li>')
     plain = "\n".join(f"{n}. {heading} {text}" for n, (heading, text) in enumerate(advice, 1))
     html(f'<ol style="padding-left:1.4em">{"".join(items)}</ol>', plain)
