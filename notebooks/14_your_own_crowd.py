@@ -266,7 +266,7 @@ show.say(" ".join([*notes.messages, f"Made by waum {waum.__version__}, with the 
 
 # %% tags=["example-only", "hide-cell"]
 if votes_file is None:
-    from waum.paper import Run
+    from waum.paper.run import Run
     from waum.report.inputs import CENTRES
 
     run = Run("14_your_own_crowd", None)
