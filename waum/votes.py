@@ -55,6 +55,13 @@ class Votes:
         for name, code in zip(codes, in_order, strict=True):
             self._freeze(name, code)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickling thaws the arrays, and SciPy cannot index with the large ones that it thawed."""
+        self.__dict__.update(state)
+        for name, value in state.items():
+            if isinstance(value, np.ndarray):
+                self._freeze(name, value)
+
     def _freeze(self, name: str, array: NDArray[Any]) -> None:
         array.setflags(write=False)
         object.__setattr__(self, name, array)

@@ -30,7 +30,9 @@ def test_features_mend_what_the_votes_get_wrong(simulate):
     assert (alone.features_helped, both.features_helped) == (None, True)
     assert right(alone, truth) < 0.8 and right(both, truth) > 0.95
     assert np.allclose(both.proba.sum(axis=1), 1)
-    assert np.array_equal(pickle.loads(pickle.dumps(both)).proba, waum.label(votes, x).proba)
+    stored = pickle.loads(pickle.dumps(both))
+    assert np.array_equal(stored.proba, waum.label(stored.votes, x).proba)
+    assert waum.review(stored).equals(waum.review(both))
 
 
 @pytest.mark.parametrize("kind", ["noise", "wide noise", "constant"])
