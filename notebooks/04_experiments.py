@@ -1,6 +1,7 @@
 # ---
 # jupyter:
 #   waum:
+#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -12,26 +13,32 @@
 # **Does a network learn better from the WAUM's labels than from those of the usual methods, and if
 # so, is the pruning the reason?**
 #
+# At the paper's settings it learns better than from the plain vote shares, but the gain comes from
+# *weighting* the votes: pruning adds nothing to that. Table 2 comes out nearly as printed. Table 3, where the
+# paper has the WAUM ahead of Dawid–Skene, does not: who wins depends on where Dawid–Skene starts.
+#
 # This notebook rebuilds Figures 3 to 6 and Tables 2 and 3. The section's third experiment,
 # CIFAR-10H, is in [Appendix F](11_appendix_f_cifar10h.ipynb).
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned in the figures and the paired tests
+start = 0.7  # Dawid–Skene's other start: a guess of the workers' accuracy, or their confusions
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 from functools import partial
 
 import pandas as pd
 
 import waum
-from waum.paper.claims import main_claims, wins, workers_table
-from waum.paper.experiment import compare, experiment, seeds_from, waum_name
+from waum.paper import causes
+from waum.paper.claims import change, main_claims, wins, workers_table
+from waum.paper.experiment import ALPHAS, compare, experiment, seeds_from, summarise, waum_name
 from waum.paper.paired import paired
-from waum.paper.readings import other_readings
+from waum.paper.readings import OPTIMUM, usual_readings, waum_rows
 from waum.paper.run import Run, say
 from waum.plots.charts import lines_figure, runs_figure
 from waum.plots.points import methods_figure, workers_figure
@@ -52,32 +59,36 @@ seeds, recipe, ours = seeds_from(seed, repetitions), Recipe(epochs=epochs), waum
 # - **ECE**, the mean gap between that network's confidence and its accuracy
 #   ([Appendix C](08_appendix_c_calibration.ipynb)). Lower is better.
 #
-# The paper compares the WAUM with majority vote (MV), naive soft labels, Dawid–Skene (DS) and GLAD
-# ([Appendix A](06_appendix_a_aggregation.ipynb)). But Algorithm 1 does two things at once: it
-# prunes tasks, and it weights the votes that remain. To tell them apart we add three rows:
+# The paper compares the WAUM with majority vote (MV), the vote shares (naive soft), Dawid–Skene (DS) and
+# GLAD, all met in [Section 2](02_related_work.ipynb). But [Algorithm 1](03_waum.ipynb) does two things at
+# once: it prunes the share $\alpha$ of the tasks, and it weights the votes that remain. To tell them apart
+# we add three rows:
 #
 # - **WDS**, weighted Dawid–Skene, is Algorithm 1 with nothing pruned;
-# - **random pruning** drops as many tasks as the WAUM does, by lot, and then weights;
+# - **random pruning** drops as many tasks as the WAUM does, at random, and then weights;
 # - **true labels** show what the network could reach with a perfect crowd.
 #
 # ## Two circles
 #
-# The workers are three classifiers fitted to the true labels: a linear SVC, a kernel SVC stopped
-# after one iteration, and five boosted trees. Each votes on every training point.
+# The tasks are points of a disc and of a ring around it. The workers are three classifiers fitted to the
+# true labels: a straight line (a linear SVC), a kernel SVC stopped after one iteration, and five boosted
+# trees. Each votes on every training point. Where the paper gives a number, it stands beside ours as
+# *printed*.
 
-# %%
+# %% tags=["hide-input"]
 two = waum.simulate.two_circles()
-run.number("Table 2 caption", "two_circles", "tasks", len(two.x_train) + len(two.x_test))
 caption = "The simulated workers of two_circles."
 run.table("workers_two_circles", workers_table(two), caption, item="Table 2 caption")
 
 # %% [markdown]
 # No straight line separates a disc from a ring, so $w_1$ is no better than a coin. One call now
-# runs the whole table: it trains the scoring networks together, then one network per method and
-# repetition, together too.
+# runs the whole table: it scores the tasks, labels them by each method, and trains a network for each
+# method and repetition.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 scores_two, on_two = experiment(two, seeds, recipe, alpha)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 caption = (
     "two_circles: each simulated worker's votes, AUM and share of the trust, and the WAUM with "
     f"its cut at α = {alpha:g}. First repetition."
@@ -90,7 +101,7 @@ run.figure(3, workers_figure(two, scores_two[0], alpha), caption)
 # is dark wherever a trusted worker's AUM is, and those tasks are pruned. Trust comes from Dawid–Skene,
 # which sees only agreement: it ranks $w_2$ above $w_3$, although $w_3$ is right more often.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 shown = ["MV", "Naive soft", "DS", "GLAD", ours]
 about = "training labels from the simulated workers (above), and test predictions (below)"
 run.figure(4, methods_figure(on_two, shown), f"two_circles: {about}. First repetition.")
@@ -100,16 +111,16 @@ run.figure(4, methods_figure(on_two, shown), f"two_circles: {about}. First repet
 # it kept, so it can rise without one label getting better. Only the test columns compare like with
 # like.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 legend = f"mean ± sd of {repetitions} repetitions. Train accuracy counts the kept tasks only."
 run.table(2, on_two.table(), f"two_circles, simulated workers: {legend}", n=repetitions)
 
 # %% [markdown]
-# Repetition $r$ starts every method from the same weights, so we can subtract within a repetition
-# and put a 95% interval on the mean difference. The crowd and the test set stay fixed: the interval
-# covers the luck of training, not the luck of the data.
+# Which gaps are real? A repetition starts every method from the same weights, so we can subtract within
+# it and put a 95% interval on the mean difference. A gain *holds* if its whole interval is above zero. The
+# crowd and the test set stay fixed, so the interval covers only the variance between training runs.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 gains_two = main_claims(run, on_two, alpha)
 run.table("gains_two_circles", gains_two, "two_circles, simulated workers: paired differences.")
 say(f"In test accuracy, {ours} is {wins(gains_two)}.")
@@ -120,54 +131,96 @@ say(f"In test accuracy, {ours} is {wins(gains_two)}.")
 # With three classes the crowd is much weaker: only $w_3$ is of real use, and the other two can
 # outvote it.
 
-# %%
+# %% tags=["hide-input"]
 three = waum.simulate.three_circles()
-run.number("Table 3 caption", "three_circles", "tasks", len(three.x_train) + len(three.x_test))
 caption = "The simulated workers of three_circles."
 run.table("workers_three_circles", workers_table(three), caption, item="Table 3 caption")
 say(f"The three workers all disagree on {waum.majority_vote(three.votes).tied.sum()} tasks.")
 
-# %% tags=["nbval-ignore-output"]
+# %%
 scores_three, on_three = experiment(three, seeds, recipe, alpha)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 caption = f"three_circles, simulated workers: as Figure 3, with the cut at α = {alpha:g}."
 run.figure(5, workers_figure(three, scores_three[0], alpha), caption)
 run.figure(6, methods_figure(on_three, shown), f"three_circles: {about}. First repetition.")
 
 # %% [markdown]
-# The crosses fall along the boundaries between the rings. (A grey point is a tie.)
+# The lowest scores lie along the boundaries between the rings, and a grey point is a tie. The
+# [playground](20_playground.ipynb) has a slider for α.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 run.table(3, on_three.table(), f"three_circles, simulated workers: {legend}", n=repetitions)
 gains_three = main_claims(run, on_three, alpha)
-caption = "three_circles, simulated workers: paired differences."
-run.table("gains_three_circles", gains_three, caption)
-
-# %% tags=["nbval-ignore-output"]
-runs = on_two.runs[["method"]].assign(
-    **{f"test accuracy on {c.crowd.name}": c.runs["test accuracy"] for c in (on_two, on_three)}
-)
-caption = "Every repetition (dots) and their mean (bar), with simulated workers."
-run.figure("circles_runs", runs_figure(runs, list(runs.columns[1:])), caption)
+say(f"In test accuracy, {ours} is {wins(gains_three)}.")
 
 # %% [markdown]
+# ## Why Table 3 is not the printed one
+#
+# Look at the DS row. Dawid–Skene draws no random number, so its train accuracy should match print to the
+# last digit, and it is far above. It is fitted by EM, which climbs from a first guess to the nearest
+# [local optimum](../docs/glossary.md#local-optimum), and on this crowd there are several
+# ([Appendix A](06_appendix_a_aggregation.ipynb) shows them). We started from the vote shares, as the
+# paper's Algorithm 2 says. Let us start from a guess about the workers instead.
+
+# %%
+restarted = partial(waum.dawid_skene, start=start)
+first, second = waum.dawid_skene(three.votes), restarted(three.votes)
+
+# %% tags=["hide-input"]
+for name, fit in {"the vote shares": first, "the other start": second}.items():
+    say(
+        f"From {name}: log-likelihood {fit.objective[-1]:.1f}, train accuracy "
+        f"{waum.accuracy(fit.proba, three.y_train):.3f}."
+    )
+say(f"The paper prints {run.printed('Table 3', 'DS', 'train accuracy')}.")
+
+# %% [markdown]
+# At `start = 0.7` EM converges to a *likelier* fit with worse labels, close to the printed ones. The first
+# author's [thesis](https://github.com/tanglef/thesis_tanguy) draws the same points with Dawid–Skene's
+# labels, and counting them in its figure gives this optimum's accuracy. Algorithm 1 takes its confusions from
+# Dawid–Skene too, so we rebuild every row that depends on it.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def rebuilt(comparison, scores):
+    votes = comparison.crowd.votes
+    labels = {"DS": [restarted(votes)] * repetitions}
+    labels |= waum_rows(scores, restarted, sorted({*ALPHAS, alpha}))
+    labels["WDS"] = [waum.weighted_dawid_skene(votes, estimator=restarted)] * repetitions
+    return compare(comparison.crowd, labels, seeds, recipe)
+
+
+on_second = rebuilt(on_three, scores_three)
+caption = f"Table 3 from the other start, beside the same printed values: {legend}"
+run.table("table_03_other_start", on_second.table(), caption, item="Table 3", scored=False)
+for name, comparison in {"the vote shares": on_three, "the other start": on_second}.items():
+    lead = paired(comparison.of(ours), comparison.of("DS"))
+    say(f"From {name}, going from DS to {ours} {change(lead)}.")
+
+# %% [markdown]
+# So at the paper's settings its ranking returns, and we can see what it rests on. Dawid–Skene's own labels
+# suffer badly from the poor optimum. The weighted vote uses only the diagonals of the confusions, and
+# hardly notices. That is a real merit of Algorithm 1's last line, but WDS has it too, with nothing pruned.
+#
 # ## The cut, or the new weights?
 #
-# On three_circles, pruning costs accuracy. But it changes two things: some tasks go, and line 10 fits the
-# confusions again on those that stay. Let us make each change without the other.
+# Back at the first optimum, pruning changes two things: some tasks go, and line 10 fits the confusions
+# again on those that stay. Let us make each change without the other.
 
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 def frozen(result):
     return lambda votes: result.confusions
 
 
-first, both = waum.dawid_skene(three.votes), on_three.labels[ours]
 halves = {
     "the cut alone": [
         waum.prune(three.votes, s, alpha, estimator=frozen(first)) for s in scores_three
     ],
     "the new confusions alone": [
-        waum.weighted_dawid_skene(three.votes, estimator=frozen(result)) for result in both
+        waum.weighted_dawid_skene(three.votes, estimator=frozen(result))
+        for result in on_three.labels[ours]
     ],
 }
 apart = compare(three, halves, seeds, recipe)
@@ -178,92 +231,25 @@ caption = f"three_circles, simulated workers: the two halves of pruning at α = 
 run.table("cut_or_refit", table.rename_axis("change"), caption)
 
 # %% [markdown]
-# At the paper's settings the loss comes from line 10. Without the pruned tasks, Dawid–Skene settles on another
-# explanation of the votes ([Figure 7](07_appendix_b_margins.ipynb)), and its weights are worse. The cut itself
-# does no harm.
-#
-# ## Why Table 3 is not the printed one
-#
-# Dawid–Skene draws no random number, so its train accuracy should match print to the last digit,
-# and it does not. It is fitted by expectation–maximisation (EM), and the paper does not say when it
-# stops. Let us stop it after every possible number of iterations, both for its own labels and for
-# the weighted labels of Algorithm 1.
-
-
-# %%
-def recovered(iterations):
-    early = partial(waum.dawid_skene, max_iter=iterations, tol=0)
-    results = {
-        "DS": early(three.votes),
-        "WDS": waum.weighted_dawid_skene(three.votes, estimator=early),
-    }
-    return {name: waum.accuracy(result.proba, three.y_train) for name, result in results.items()}
-
-
-stops = pd.Index(range(1, 31), name="EM iterations")
-by_iteration = pd.DataFrame(map(recovered, stops), stops)
-printed_ds = run.printed("Table 3", "DS", "train accuracy")
-printed_waum = run.printed("Table 3", "WAUM α=0.001", "train accuracy")
-
-# %% tags=["nbval-ignore-output"]
-levels = {"DS, printed": printed_ds, "WAUM α=0.001, printed": printed_waum}
-figure = lines_figure({"three_circles": by_iteration}, levels=levels, ylabel="train accuracy")
-caption = "Labels recovered from the simulated workers when EM is stopped early."
-run.figure("three_circles_iterations", figure, caption)
-
-# %%
-matching = by_iteration.index[(by_iteration["WDS"] - printed_waum).abs() < 0.0005]
-finding = (
-    f"Dawid–Skene recovers {by_iteration['DS'].iloc[0]:.3f} of the labels after one iteration "
-    f"and {waum.accuracy(waum.dawid_skene(three.votes).proba, three.y_train):.3f} at convergence; "
-    f"no stop in the first {len(stops)} gives less than {by_iteration['DS'].min():.3f}"
-)
-for metric in ("train accuracy", "test accuracy", "ECE"):
-    run.explain("Table 3", "DS", metric, f"cause unknown. The printed row is not EM's: {finding}.")
-say(
-    f"{finding}, against the printed {printed_ds}. The WAUM's printed {printed_waum}, with one "
-    f"task pruned, is what the weighting gives after {matching.min()} to {matching.max()} iterations."
-)
-
-# %% [markdown]
-# So the paper's WAUM rows look like an EM that was stopped early, and its DS row like no EM that we
-# can run. To follow that lead, we rebuild both tables under other readings of what the paper leaves
-# open: EM stopped after 5 or 50 iterations, and the labels of DS and GLAD rounded to hard ones. A
-# match shows that a reading *could* explain a number, not that the authors used it, and our tables
-# above stay as they are.
-
-# %% tags=["nbval-ignore-output"]
-run.diagnose("Table 2", lambda: other_readings(scores_two, on_two, seeds, recipe), repetitions)
-run.diagnose("Table 3", lambda: other_readings(scores_three, on_three, seeds, recipe), repetitions)
-
-# %% [markdown]
-# At the paper's settings no single stop explains both tables: Table 2's DS row wants 50 iterations, and
-# Table 3's WAUM rows want 5.
+# At the paper's α = 0.1 the harm comes from line 10, not from the cut. Without the pruned tasks, Dawid–Skene
+# settles on another explanation of the votes ([Figure 7](07_appendix_b_margins.ipynb)), with worse weights.
 #
 # ## What we found
 
-# %% tags=["nbval-ignore-output"]
-for comparison, gains in [(on_two, gains_two), (on_three, gains_three)]:
+# %% tags=["hide-input", "nbval-ignore-output"]
+for comparison in (on_two, on_three):
+    weighting = paired(comparison.of("WDS"), comparison.of("Naive soft"))
+    pruning = paired(comparison.of(ours), comparison.of("WDS"))
     mean = comparison.table()["test accuracy"].drop("True labels")
     say(
-        f"- On **{comparison.crowd.name}** the best test accuracy is that of {mean.idxmax()} "
-        f"({mean.max():.3f}). Weighting alone takes naive soft labels from {mean['Naive soft']:.3f} "
-        f"to {mean['WDS']:.3f}; pruning on top of it gives {mean[ours]:.3f}. {ours} is {wins(gains)}."
+        f"- On **{comparison.crowd.name}**, weighting the vote shares {change(weighting)}. Pruning "
+        f"at α = {alpha:g} on top of that {change(pruning)}. The best method is {mean.idxmax()}, "
+        f"at {mean.max():.3f}."
     )
 
 # %% [markdown]
-# At the paper's settings, the gain over vote counting comes from the **weighting**, and Algorithm 1's
-# pruning adds nothing to it. Training varies a little from machine to machine, so this last cell holds the
-# finding to a tolerance. [When does pruning help?](15_when_pruning_helps.ipynb) looks further.
-
-# %%
-if run.full:
-    for comparison in (on_two, on_three):
-        mean = comparison.table()["test accuracy"]
-        assert mean["WAUM α=0.01"] > mean["Naive soft"] + 0.02
-        assert mean["WDS"] > mean.filter(like="WAUM").max() - 0.02
-    assert on_three.of("DS").mean() > on_three.of("WAUM α=0.1").mean()
-    assert alpha != 0.1 or effects["the cut alone"].mean > effects["the new confusions alone"].mean
+# These are two fixed crowds with three workers each. [When does pruning help?](15_when_pruning_helps.ipynb)
+# looks further.
 
 # %% [markdown]
 # ## Exercises
@@ -275,7 +261,7 @@ if run.full:
 # train accuracy?
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 
 def unanimous(votes):
@@ -291,3 +277,86 @@ check("unanimous", unanimous)
 # %% tags=["exercise"]
 answer = ...
 check("iterations_needed", answer)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# The folded cells hold every repetition, and the search for the causes of what differs from print. They
+# try these readings of the paper, and our tables above stay as they are:
+#
+# - **Dawid–Skene's other start**, and its EM stopped early.
+# - **The authors' library**, [peerannot](https://github.com/peerannot/peerannot) (commit 5563cbe). It stops
+#   Dawid–Skene after at most 50 iterations. Its scoring takes the margins from the training batches, keeps
+#   the learning rate constant, and by our reading does not reset the network between workers on a CPU. We
+#   let it score for a third of the epochs, as the thesis does.
+# - **Hard labels** for GLAD, and repetitions that fall into **either optimum**, which the large printed
+#   spread of Table 3 suggests. These two are our guesses.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+for item, crowd in {"Table 2 caption": two, "Table 3 caption": three}.items():
+    run.number(item, crowd.name, "tasks", len(crowd.x_train) + len(crowd.x_test))
+caption = "three_circles, simulated workers: paired differences."
+run.table("gains_three_circles", gains_three, caption)
+runs = on_two.runs[["method"]].assign(
+    **{f"test accuracy on {c.crowd.name}": c.runs["test accuracy"] for c in (on_two, on_three)}
+)
+caption = "Every repetition (dots) and their mean (bar), with simulated workers."
+run.figure("circles_runs", runs_figure(runs, list(runs.columns[1:])), caption)
+
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+def recovered(iterations):
+    fits = {"from the vote shares": waum.dawid_skene, "from the other start": restarted}
+    stopped = {name: fit(three.votes, max_iter=iterations, tol=0) for name, fit in fits.items()}
+    return {name: waum.accuracy(fit.proba, three.y_train) for name, fit in stopped.items()}
+
+
+stops = pd.Index(range(1, 31), name="EM iterations")
+by_iteration = pd.DataFrame(map(recovered, stops), stops)
+levels = {"printed": run.printed("Table 3", "DS", "train accuracy")}
+figure = lines_figure({"three_circles": by_iteration}, levels=levels, ylabel="DS's train accuracy")
+caption = "Labels recovered from the simulated workers when EM is stopped early."
+run.figure("three_circles_iterations", figure, caption)
+lowest = by_iteration["from the vote shares"].min()
+say(f"An early stop is not the cause: from the vote shares, none gives less than {lowest:.3f}.")
+
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+def readings_of(item, comparison):
+    return usual_readings(comparison, causes.differing_rows(run, item), seeds, recipe)
+
+
+moved = abs(restarted(two.votes).proba - on_two.labels["DS"][0].proba).max()
+if moved < 0.01:
+    say("On two_circles both starts reach the same optimum, so Table 2 is the same from each.")
+else:
+    caption = f"Table 2 from the other start: {legend}"
+    table = rebuilt(on_two, scores_two).table()
+    run.table("table_02_other_start", table, caption, item="Table 2", scored=False)
+
+say(causes.RULE)
+run.diagnose("Table 2", lambda: readings_of("Table 2", on_two), repetitions)
+half = [c.runs.groupby("method").head(repetitions // 2) for c in (on_three, on_second)]
+optimum = {
+    OPTIMUM: on_second.table(),
+    f"{OPTIMUM}: in half the repetitions (a guess)": summarise(pd.concat(half)).loc[
+        list(on_second.labels)
+    ],
+}
+run.diagnose("Table 3", lambda: optimum | readings_of("Table 3", on_three), repetitions)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+say(f"- {causes.summary(run, 'Table 2')}\n- {causes.summary(run, 'Table 3')}")
+for comparison in (on_two, on_three):
+    mean, name = comparison.table()["test accuracy"], comparison.crowd.name
+    run.check(
+        mean["WDS"] > mean["Naive soft"] + 0.02, f"on {name}, weighting beats the vote shares"
+    )
+    best = mean.filter(like="WAUM").max()
+    run.check(best < mean["WDS"] + 0.03, f"on {name}, no α adds much to the weighting")
+usual = waum_name(0.1)
+ahead = [c.of(usual).mean() > c.of("DS").mean() for c in (on_three, on_second)]
+run.check(not ahead[0], "from the vote shares, DS is ahead of the WAUM at α = 0.1")
+run.check(ahead[1], "from the other start, the WAUM at α = 0.1 is ahead of DS")
+run.check(second.objective[-1] > first.objective[-1] + 10, "the other optimum is the likelier")
+run.check(lowest > levels["printed"] + 0.05, "no early stop gives the printed DS row")

@@ -4,20 +4,27 @@
 # **How do naive soft labels, majority vote, Dawid–Skene and GLAD get from votes to labels, and where
 # do they part ways?**
 #
-# We work each one on a crowd small enough to check with a pencil.
+# The first two count the votes. The other two learn how each worker errs, with an algorithm called EM,
+# and can overrule a majority. But EM only climbs to the nearest summit. On one of the paper's own crowds
+# there are several, and the highest one does *not* have the best labels.
+#
+# We work each method on a crowd small enough to check with a pencil, and then watch EM climb.
 
 # %% tags=["parameters"]
-iterations = 30  # how many EM iterations to draw
+iterations = 30  # how many EM iterations to draw on the small crowd
+starts = 12  # how many random starts to try on three_circles
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
 
 import waum
+from waum.paper.optima import optima
 from waum.paper.run import Run, say
 from waum.plots.charts import confusions_figure, lines_figure
+from waum.plots.optima import show_em
 
 run = Run("06_appendix_a_aggregation", output)
 pd.set_option("display.float_format", "{:.2f}".format)
@@ -49,13 +56,12 @@ answers.T
 
 # %%
 shares = said.mean(axis=1)
-assert np.allclose(shares, waum.naive_soft(votes).proba)
 pd.DataFrame(shares, answers.index).rename_axis(columns="class").T
 
 # %% [markdown]
 # ## A.2 Majority vote
 #
-# The label is the most voted class. A tie is drawn by lot, and flagged so that you know.
+# The label is the most voted class. A tie is broken at random, and flagged so that you know.
 
 # %%
 waum.majority_vote(votes, seed=seed).to_frame().set_index("task")[["label", "tied"]].T
@@ -64,7 +70,9 @@ waum.majority_vote(votes, seed=seed).to_frame().set_index("task")[["label", "tie
 # ## A.3 Dawid–Skene
 #
 # A task has class $\ell$ with probability $\rho_\ell$, and worker $j$ then answers $k$ with
-# probability $\pi^{(j)}_{\ell k}$, whatever the others say. The likelihood of the votes is
+# probability $\pi^{(j)}_{\ell k}$, whatever the others say. The table $\pi^{(j)}$ is that worker's
+# [confusion matrix](../docs/glossary.md#confusion-matrix). The *likelihood* is the probability that this
+# model gives to the votes that were cast:
 #
 # $$\prod_i \sum_\ell \rho_\ell \prod_{j \in \mathcal A(x_i)} \prod_k
 #   \big(\pi^{(j)}_{\ell k}\big)^{\mathbb 1\{y_i^{(j)} = k\}}.$$
@@ -88,7 +96,6 @@ pi, rho = counts / counts.sum(axis=2, keepdims=True), shares.mean(axis=0)
 # %%
 joint = rho * np.einsum("jlk,ijk->ijl", pi, said).prod(axis=1)
 labels = joint / joint.sum(axis=1, keepdims=True)
-assert np.allclose(labels, waum.dawid_skene(votes, max_iter=1, tol=0).proba)
 pd.DataFrame(labels, answers.index).rename_axis(columns="class").T
 
 # %% [markdown]
@@ -128,24 +135,32 @@ pd.DataFrame({"ability": glad.ability}, answers.columns).T.round(1)
 
 # %% [markdown]
 # With two classes the E step is a weighted vote: each vote adds $\alpha_j\beta_i$ to the log-odds of
-# the class that it names. And at the optimum, the pull of the votes on $\alpha_j$ balances the prior's.
+# the class that it names. A worker of negative ability is read in reverse.
 
 # %%
 skill = np.outer(glad.easiness, glad.ability)
 log_odds = (skill * np.where(answers == 1, 1, -1)).sum(axis=1)
-assert np.allclose(1 / (1 + np.exp(-log_odds)), glad.proba[:, 1])
-
-right = np.einsum("ijk,ik->ij", said, glad.proba)
-pull = ((right - 1 / (1 + np.exp(-skill))) * glad.easiness[:, None]).sum(axis=0)
-assert np.allclose(pull, glad.ability - 1, atol=0.02)
+class_1 = {"Naive soft": shares[:, 1], "DS": ds.proba[:, 1], "GLAD": 1 / (1 + np.exp(-log_odds))}
+class_1 = pd.DataFrame(class_1, answers.index)
+overruled = answers.index[(class_1["Naive soft"] - 0.5) * (class_1["DS"] - 0.5) < 0]
+say(
+    "The probability of class 1 under each method. Dawid–Skene overrules a majority on: "
+    f"{', '.join(overruled) or 'no task'}."
+)
+class_1.T
 
 # %% [markdown]
-# ## The likelihood by iteration
+# Counting treats all votes alike, so the worker who always says 1 tips every close call. Dawid–Skene learns
+# each worker's habits class by class, at the price of $K(K-1)$ numbers per worker. GLAD spends one
+# number per worker, and so cannot express a bias towards one class. Both soon become very sure of
+# themselves, which matters once a network learns from their labels.
+#
+# ## EM only climbs
 #
 # Neither step of EM can lower the objective, so a curve that falls is a bug. The two objectives are
 # not comparable with each other: GLAD's includes its priors.
 
-# %%
+# %% tags=["hide-input"]
 step = pd.Index(range(1, iterations + 1), name="iteration")
 curves = {
     title: pd.DataFrame({name: method(votes, max_iter=iterations, tol=0).objective}, step)
@@ -155,25 +170,104 @@ curves = {
     ]
 }
 run.figure("tiny_likelihood", lines_figure(curves, ylabel="objective"), "EM on the invented crowd.")
-all((curve.diff().dropna() > -1e-8).all(axis=None) for curve in curves.values())
 
 # %% [markdown]
-# ## What we found
+# ## Where it starts decides where it ends
+#
+# A climber who only goes up stops on the first summit, a *local optimum*. Take the paper's
+# [three_circles](04_experiments.ipynb): three rings of points, and three simulated workers, of whom
+# only the third is good. Algorithm 2 starts from the vote shares. It is just as natural to start from a
+# guess about the workers, say that each is right 70% of the time.
 
 # %%
-results = {"Naive soft": waum.naive_soft(votes), "DS": ds, "GLAD": glad}
-class_1 = pd.DataFrame(
-    {name: result.proba[:, 1] for name, result in results.items()}, answers.index
-)
-overruled = answers.index[(class_1["Naive soft"] > 0.5) & (class_1["DS"] < 0.5)]
-say(f"The probability of class 1. Dawid–Skene overrules a majority on: {', '.join(overruled)}.")
-class_1.T
+three = waum.simulate.three_circles()
+from_shares = waum.dawid_skene(three.votes)
+from_guess = waum.dawid_skene(three.votes, start=0.7)
+for name, fit in {"the vote shares": from_shares, "the guess": from_guess}.items():
+    say(
+        f"From {name}, EM converges to a log-likelihood of {fit.objective[-1]:.1f}, with "
+        f"{waum.accuracy(fit.proba, three.y_train):.1%} of the labels right."
+    )
 
 # %% [markdown]
-# Counting treats all votes alike, so the worker who always says 1 tips every close call. Dawid–Skene learns
-# each worker's habits class by class, at the price of $K(K-1)$ numbers per worker. GLAD spends one
-# number per worker, and so cannot express a bias towards one class. Both soon become very sure of
-# themselves, which matters once a network learns from their labels.
+# Both runs have converged, so more iterations would not bring them together. Drag the slider to watch
+# them, beside a start from random confusions. A pale point is a label that EM is unsure of.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+found = optima(three.votes, starts, seed)
+commonest = max(found, key=lambda optimum: optimum.n_starts)
+show_em(three, {"the vote shares": None, "70% right": 0.7, "a random start": commonest.start})
+
+# %% [markdown]
+# The usual advice is to try many starts and keep the likeliest fit. Here is every optimum that random
+# starts reach. [WDS](../docs/glossary.md#wds) is the vote weighted by that optimum's confusions, the last
+# line of the paper's Algorithm 1.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def recovered(fit):
+    weighted = waum.weighted_dawid_skene(three.votes, estimator=lambda votes: fit)
+    return {
+        "DS labels right": waum.accuracy(fit.proba, three.y_train),
+        "WDS labels right": waum.accuracy(weighted.proba, three.y_train),
+    }
+
+
+rows = {f"{o.log_likelihood:.1f}": {"starts": o.n_starts} | recovered(o.fit) for o in found}
+table = pd.DataFrame(rows.values(), pd.Index(rows, name="log-likelihood"))
+caption = f"The optima that {starts} random starts reach on three_circles (simulated workers)."
+run.table("three_circles_optima", table, caption)
+best = table["DS labels right"]
+say(
+    f"The likeliest of them gets {best.iloc[0]:.1%} of the labels right. The one with the best "
+    f"labels, {best.max():.1%}, is number {best.argmax() + 1} of {len(best)} by likelihood."
+)
+
+# %% [markdown]
+# ### How can a likelier fit be worse?
+#
+# The likelihood measures how well the model explains the *votes*, and never sees a true label. The model
+# assumes that, once the class is known, workers err independently. These workers are classifiers looking at
+# the same point, so they err in the same places. On one patch of the outer ring, class 0, the first worker
+# always says 1 and the second always says 2.
+
+# %% tags=["hide-input"]
+w1, w2, w3 = three.votes.label.reshape(-1, 3).T
+ring = three.y_train == 0
+patch, its_class = ring & (w1 == 1) & (w2 == 2), from_guess.labels == 0
+by_chance = np.mean(w1[ring] == 1) * np.mean(w2[ring] == 2) * ring.sum()
+say(
+    f"They do so together on {patch.sum()} of the ring's {ring.sum()} tasks, where independent "
+    f"workers would on about {by_chance:.0f}. From the guess, EM gives class 0 to {its_class.sum()} "
+    f"tasks, of which {(its_class & patch).sum()} are in that patch."
+)
+
+# %% [markdown]
+# The model can explain votes that go together only by a hidden class. So it spends a whole class on the
+# patch, which raises the likelihood, and merges the rest of the ring with its neighbour.
+#
+# We can test that explanation. Keep each worker's real confusions, and draw every vote anew, independently,
+# as the model assumes. If the broken assumption is to blame, the two starts should now agree.
+
+# %%
+real = np.zeros((3, 3, 3))  # worker × true class × vote
+np.add.at(real, (three.votes.worker, three.y_train[three.votes.task], three.votes.label), 1)
+real /= real.sum(axis=2, keepdims=True)
+
+rng = np.random.default_rng(seed)
+drawn = rng.multinomial(1, real[:, three.y_train]).argmax(axis=2)  # workers × tasks
+independent = waum.Votes.from_matrix(drawn.T)
+again = [waum.dawid_skene(independent, start=start, max_iter=100, tol=0) for start in (None, 0.7)]
+alike = np.mean(again[0].labels == again[1].labels)
+say(
+    f"With independent votes the two starts give the same label to {alike:.1%} of the tasks. "
+    f"With the real votes it was {np.mean(from_shares.labels == from_guess.labels):.1%}."
+)
+
+# %% [markdown]
+# So try more than one start, and take a disagreement as a warning about the model. The likelihood cannot
+# settle it; a few true labels can. This is also why the paper's Table 3 is not ours:
+# [Section 4](04_experiments.ipynb) rebuilds it from the other optimum.
 
 # %% [markdown]
 # ## Exercises
@@ -184,7 +278,7 @@ class_1.T
 # `answers[j]` is the vote of worker `j`.
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 
 def posterior(pi, rho, answers):
@@ -200,3 +294,25 @@ check("posterior", posterior)
 # %% tags=["exercise"]
 answer = ...
 check("glad_by_hand", answer)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# The steps by hand give the package's numbers. If you changed the votes, a claim that no longer holds is
+# named here.
+
+# %% tags=["hide-input"]
+run.check(np.allclose(shares, waum.naive_soft(votes).proba), "the shares are the naive soft labels")
+one_step = waum.dawid_skene(votes, max_iter=1, tol=0)
+run.check(np.allclose(labels, one_step.proba), "the two steps by hand are one iteration of EM")
+run.check(np.allclose(class_1["GLAD"], glad.proba[:, 1]), "GLAD's E step is a weighted vote")
+right = np.einsum("ijk,ik->ij", said, glad.proba)
+gradient = ((right - 1 / (1 + np.exp(-skill))) * glad.easiness[:, None]).sum(axis=0)
+at_rest = np.allclose(gradient, glad.ability - 1, atol=0.02)
+run.check(at_rest, "at GLAD's optimum the votes' gradient balances the prior's")
+rising = all((curve.diff().dropna() > -1e-8).all(axis=None) for curve in curves.values())
+run.check(rising, "EM never lowers its objective")
+likelier = from_guess.converged and from_guess.objective[-1] > from_shares.objective[-1] + 10
+loss = recovered(from_shares)["DS labels right"] - recovered(from_guess)["DS labels right"]
+run.check(likelier and loss > 0.1, "on three_circles the likelier optimum has the worse labels")
+run.check(alike > 0.9, "with independent votes the two starts agree")

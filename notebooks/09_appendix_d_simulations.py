@@ -1,6 +1,7 @@
 # ---
 # jupyter:
 #   waum:
+#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -11,26 +12,35 @@
 #
 # **Does data augmentation hurt when labels are noisy, and what does pruning do on a crowd where it
 # is not needed, or where the hard tasks are the ones that matter?**
+#
+# At the paper's settings augmentation hurts, though far less than Table 5 prints. Where the classes are
+# well apart, pruning gains nothing. Where the hard tasks carry the shape of the classes, it does harm.
+# The protocol, the methods and the three workers are those of [Section 4](04_experiments.ipynb).
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned in the figures and the paired tests
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 import waum
-from waum.paper.claims import main_claims, wins, workers_table
+from waum.paper import causes
+from waum.paper.claims import change, main_claims, wins, workers_table
+from waum.paper.draws import compare_draws
 from waum.paper.experiment import ALPHAS, baselines, compare, experiment, seeds_from, waum_name
-from waum.paper.readings import other_readings
+from waum.paper.paired import paired
+from waum.paper.readings import Accumulating, usual_readings
 from waum.paper.run import Run, say
 from waum.plots.points import methods_figure, workers_figure
 from waum.scoring.identify import identify_many
-from waum.train import Recipe
+from waum.train import Job, Recipe
 
 run = Run("09_appendix_d_simulations", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
 seeds, recipe, ours = seeds_from(seed, repetitions), Recipe(epochs=epochs), waum_name(alpha)
@@ -38,7 +48,8 @@ seeds, recipe, ours = seeds_from(seed, repetitions), Recipe(epochs=epochs), waum
 # %% [markdown]
 # ## D.1 Augmentation
 #
-# Each time that a training point is drawn, it is moved with probability $p$:
+# *Augmentation* shows the network altered copies of its training tasks. Here, each time that a point is
+# drawn, it is moved with probability $p$:
 #
 # $$x_{\text{aug}} = x + \mathcal N(0,\ 0.5^2).$$
 #
@@ -53,88 +64,75 @@ labels = {
     "Naive soft": [waum.naive_soft(two.votes)] * repetitions,
     "WAUM α=0.01": [waum.prune(two.votes, each, 0.01) for each in scores],
 }
-augmented = {p: compare(two, labels, seeds, recipe, augment=p) for p in (0, 0.1, 0.25, 0.5, 0.75)}
+chances = [0, 0.1, 0.25, 0.5, 0.75]
 
 
-def table_5(accuracies):
-    """From {p: {method: one accuracy per repetition}} to the paper's layout."""
-    runs = {f"p={p}": pd.DataFrame(by_method) for p, by_method in accuracies.items()}
-    columns = {p: r.mean() for p, r in runs.items()} | {f"{p} sd": r.std() for p, r in runs.items()}
-    return pd.DataFrame(columns).rename_axis("method")
+# %% tags=["hide-input", "nbval-ignore-output"]
+def trained_with(job, chances):
+    """A network for each method, chance p and repetition, under the key (method, p)."""
+    rows = {(name, p): labels[name] for name in labels for p in chances}
+    jobs = {(name, p): partial(job, augment=p) for name, p in rows}
+    return compare_draws([two] * repetitions, rows, seeds, recipe, jobs)
 
 
-# %% tags=["nbval-ignore-output"]
-table = table_5({p: {name: c.of(name) for name in labels} for p, c in augmented.items()})
+def table_5(right):
+    """From {(method, p): repetitions × test tasks} to the paper's layout."""
+    rows = {name: {} for name in labels}
+    for (name, p), each in right.items():
+        accuracy = pd.Series(np.mean(each, axis=1))
+        rows[name] |= {f"p={p}": accuracy.mean(), f"p={p} sd": accuracy.std()}
+    return pd.DataFrame(rows).T.rename_axis("method")
+
+
+augmented = trained_with(Job, chances)
 caption = (
-    f"Test accuracy on two_circles with augmentation, simulated workers: mean ± sd of {repetitions} repetitions. "
-    "The printed naive soft values for p = 0.1 to 0.5 are our best reading of a damaged copy."
+    "Test accuracy on two_circles with augmentation, simulated workers: mean ± sd of "
+    f"{repetitions} repetitions. The printed naive soft values for p = 0.1 to 0.5 are our best "
+    "reading of a damaged copy."
 )
-run.table(5, table, caption, n=repetitions)
-for name in labels:
-    versus = f"two_circles, {name}: p = 0 against p = 0.75"
-    harm = run.claim(
-        "Augmentation harms test accuracy", versus, augmented[0].of(name), augmented[0.75].of(name)
-    )
-    say(f"With {name}, p = 0 is ahead of p = 0.75 by {harm}.")
+run.table(5, table_5(augmented.right), caption, n=repetitions)
+ends = {name: [augmented.right[name, p].mean(axis=1) for p in (0, 0.75)] for name in labels}
+for name, (plain, noisy) in ends.items():
+    say(f"With {name}, going from p = 0 to p = 0.75 {change(paired(noisy, plain))}.")
 
 # %% [markdown]
-# The direction is the paper's, but it prints a much steeper fall. One way to get a steeper fall is to
-# leave the augmentation on at test time, an easy slip, so we try that.
-
-
-# %% tags=["nbval-ignore-output"]
-def tested_with_noise(networks, p):
-    rng = np.random.default_rng(seed)
-    moved = rng.random((repetitions, len(two.x_test), 1)) < p
-    tests = two.x_test + moved * rng.normal(0, 0.5, (repetitions, *two.x_test.shape))
-    return [waum.accuracy(networks[[r]].predict(x)[0], two.y_test) for r, x in enumerate(tests)]
-
-
-noisy = {
-    p: {name: tested_with_noise(c.networks[name], p) for name in labels}
-    for p, c in augmented.items()
-}
-run.diagnose("Table 5", lambda: {"noise on the test points too": table_5(noisy)}, repetitions)
-
-# %% [markdown]
+# The printed rows take one large step down as soon as $p > 0$, and then fall about as gently as ours. Their
+# first column repeats Table 2, so the rest may come from another set-up. The last section tries two guesses.
+#
 # ## D.2 Ambiguity made visible
 #
 # Figure 4 showed only each label's likeliest class. Here a point fades to grey as its label gets less
 # sure.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 shown = baselines(two.votes, [seed]) | {ours: [waum.prune(two.votes, scores[0], alpha)]}
-about = "soft training labels from the simulated workers (above), and test probabilities (below), for one seed"
+about = (
+    "soft training labels from the simulated workers (above), and test probabilities (below), "
+    "for one seed"
+)
 figure = methods_figure(compare(two, shown, [seed], recipe), list(shown), soft=True)
 run.figure(8, figure, f"two_circles: {about}.")
-doubt = pd.Series({name: 1 - result.confidence.mean() for name, (result,) in shown.items()})
-say(
-    "The mean probability left to the other class: "
-    + ", ".join(f"{k} {v:.2f}" for k, v in doubt.items())
-    + "."
-)
+doubts = [f"{name} {1 - result.confidence.mean():.2f}" for name, (result,) in shown.items()]
+say(f"The mean probability left to the other class: {', '.join(doubts)}.")
 
 # %% [markdown]
-# Naive soft labels hesitate wherever the coin-tossing linear worker dissents, which is over half of the
-# plane. Dawid–Skene hardly hesitates at all, even where it is wrong. GLAD and the weighted labels lie
+# Naive soft labels hesitate wherever the linear worker, who is no better than a coin, dissents: over half of
+# the plane. Dawid–Skene hardly hesitates at all, even where it is wrong. GLAD and the weighted labels lie
 # in between.
 #
 # ## What α removes
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 three = waum.simulate.three_circles()
-scored = waum.identify(three.x_train, three.votes, seed=seed, recipe=recipe)
+(scored,) = identify_many(three.x_train, three.votes, [seed], recipe=recipe)
 by_alpha = {waum_name(a): [waum.prune(three.votes, scored, a)] for a in ALPHAS}
 figure = methods_figure(compare(three, by_alpha, [seed], recipe), list(by_alpha))
-run.figure(
-    9,
-    figure,
-    "three_circles, simulated workers: what each α prunes, and the network that follows, for one seed.",
-)
+caption = "what each α prunes, and the network that follows, for one seed"
+run.figure(9, figure, f"three_circles, simulated workers: {caption}.")
 
 # %% [markdown]
 # The cuts are nested, since they are quantiles of one score. As α grows they eat into the boundary between
-# the outer rings.
+# the outer rings. The [playground](20_playground.ipynb) has a slider for it.
 #
 # ## make_classification: nothing to prune
 #
@@ -142,23 +140,21 @@ run.figure(
 
 # %%
 clusters = waum.simulate.make_classification()
-caption = (
-    "The simulated workers of make_classification. The printed values belong to another crowd."
-)
-run.table("workers_make_classification", workers_table(clusters), caption, item="Table 6 caption")
-
-# %% tags=["nbval-ignore-output"]
 scores_clusters, on_clusters = experiment(clusters, seeds, recipe, alpha)
-anatomy = f"simulated workers: votes, AUM, share of the trust, and the WAUM cut at α = {alpha:g}, for one seed"
-run.figure(
-    10, workers_figure(clusters, scores_clusters[0], alpha), f"make_classification, {anatomy}."
-)
-run.figure(
-    11, methods_figure(on_clusters, list(shown), soft=True), f"make_classification: {about}."
-)
 
-# %% tags=["nbval-ignore-output"]
-legend = f"simulated workers: mean ± sd of {repetitions} repetitions. Train accuracy counts the kept tasks only."
+# %% tags=["hide-input", "nbval-ignore-output"]
+anatomy = (
+    f"simulated workers: votes, AUM, share of the trust, and the WAUM cut at α = {alpha:g}, "
+    "for one seed"
+)
+figure = workers_figure(clusters, scores_clusters[0], alpha)
+run.figure(10, figure, f"make_classification, {anatomy}.")
+figure = methods_figure(on_clusters, list(shown), soft=True)
+run.figure(11, figure, f"make_classification: {about}.")
+legend = (
+    f"simulated workers: mean ± sd of {repetitions} repetitions. Train accuracy counts the kept "
+    "tasks only."
+)
 run.table(6, on_clusters.table(), f"make_classification, {legend}", n=repetitions)
 
 # %% [markdown]
@@ -172,43 +168,22 @@ run.table(6, on_clusters.table(), f"make_classification, {legend}", n=repetition
 
 # %%
 moons = waum.simulate.two_moons()
-run.table(
-    "workers_two_moons",
-    workers_table(moons),
-    "The simulated workers of two_moons.",
-    item="Table 7 caption",
-)
-
-# %% tags=["nbval-ignore-output"]
 scores_moons, on_moons = experiment(moons, seeds, recipe, alpha)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 run.figure(12, workers_figure(moons, scores_moons[0], alpha), f"two_moons, {anatomy}.")
 run.figure(13, methods_figure(on_moons, list(shown), soft=True), f"two_moons: {about}.")
-
-# %% tags=["nbval-ignore-output"]
 run.table(7, on_moons.table(), f"two_moons, {legend}", n=repetitions)
-
-# %% [markdown]
-# As in [Section 4](04_experiments.ipynb), we put any number that differs from print through other readings
-# of the paper.
-
-# %% tags=["nbval-ignore-output"]
-run.diagnose(
-    "Table 6", lambda: other_readings(scores_clusters, on_clusters, seeds, recipe), repetitions
-)
-run.diagnose("Table 7", lambda: other_readings(scores_moons, on_moons, seeds, recipe), repetitions)
 
 # %% [markdown]
 # ## What we found
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 for comparison in (on_clusters, on_moons):
     gains = main_claims(run, comparison, alpha)
     say(f"- On **{comparison.crowd.name}**, in test accuracy, {ours} is {wins(gains)}.")
-versus = "two_moons: WDS against WAUM α=0.25"
-harm = run.claim("Pruning harms two_moons", versus, on_moons.of("WDS"), on_moons.of("WAUM α=0.25"))
-say(f"- On two_moons, pruning nothing is ahead of pruning a quarter by {harm} in test accuracy.")
-if run.full:
-    assert harm.mean > 0 and table.at["Naive soft", "p=0"] > table.at["Naive soft", "p=0.75"] + 0.05
+quarter = paired(on_moons.of("WAUM α=0.25"), on_moons.of("WDS"))
+say(f"- On two_moons, pruning a quarter of the tasks {change(quarter)}.")
 
 # %% [markdown]
 # The WAUM measures how hard a task is to learn. It cannot know whether that is noise to be dropped or
@@ -223,7 +198,7 @@ if run.full:
 # of D.1 carries it across?
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 answer = ...
 check("crossing_chance", answer)
@@ -239,3 +214,58 @@ def augment(x, p, rng):
 
 
 check("augment", augment)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# The folded cells hold the workers' accuracies, and the search for the causes of what differs from print.
+# Tables 6 and 7 go through the readings of [Section 4](04_experiments.ipynb). For Table 5 we have no source,
+# only two guesses at an easy slip: the noise is **left on at test time**, or it is **written back into the
+# data**, so that a point keeps all its moves.
+
+# %% tags=["hide-cell"]
+caption = "The simulated workers of make_classification. The printed values are another crowd's."
+run.table("workers_make_classification", workers_table(clusters), caption, item="Table 6 caption")
+caption = "The simulated workers of two_moons."
+run.table("workers_two_moons", workers_table(moons), caption, item="Table 7 caption")
+
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+def right_under_noise(networks, p):
+    rng = np.random.default_rng(seed)
+    moved = rng.random((repetitions, len(two.x_test), 1)) < p
+    tests = two.x_test + moved * rng.normal(0, 0.5, (repetitions, *two.x_test.shape))
+    return [networks[[r]].predict(x)[0].argmax(axis=1) == two.y_test for r, x in enumerate(tests)]
+
+
+def slips():
+    noisy = {
+        (name, p): right_under_noise(networks, p)
+        for (name, p), networks in augmented.networks.items()
+        if p > 0
+    }
+    accumulated = trained_with(Accumulating, chances[1:]).right
+    return {
+        "noise on the test points too (a guess)": table_5(noisy),
+        "noise that accumulates (a guess)": table_5(accumulated),
+    }
+
+
+say(causes.RULE)
+run.diagnose("Table 5", slips, repetitions)
+for item, comparison in {"Table 6": on_clusters, "Table 7": on_moons}.items():
+    rows = causes.differing_rows(run, item)
+    run.diagnose(item, partial(usual_readings, comparison, rows, seeds, recipe), repetitions)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+say("\n".join(f"- {causes.summary(run, f'Table {n}')}" for n in (5, 6, 7)))
+for name, (plain, noisy) in ends.items():
+    versus = f"two_circles, {name}: p = 0 against p = 0.75"
+    harm = run.claim("Augmentation harms test accuracy", versus, plain, noisy)
+    run.check(harm.mean > 0.02, f"with {name}, strong augmentation costs accuracy")
+versus = "two_moons: WDS against WAUM α=0.25"
+harm = run.claim("Pruning harms two_moons", versus, on_moons.of("WDS"), on_moons.of("WAUM α=0.25"))
+run.check(harm.mean > 0, "on two_moons, pruning a quarter costs accuracy")
+mean = on_clusters.table()["test accuracy"]
+useless = mean.filter(like="WAUM").max() < mean["WDS"] + 0.02
+run.check(useless, "on make_classification, pruning gains nothing")

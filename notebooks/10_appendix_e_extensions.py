@@ -1,6 +1,7 @@
 # ---
 # jupyter:
 #   waum:
+#     check: quick
 #     quick:
 #       crowds: 8
 #       epochs: 30
@@ -10,8 +11,12 @@
 # %% [markdown]
 # # Appendix E. Limits and extensions
 #
-# **Can GLAD find ambiguous tasks without the features? Does it pay to iterate the WAUM, or to estimate
-# the confusions another way? And can one network do the work of one per worker?**
+# **Can GLAD find ambiguous tasks without the features? Does it pay to iterate the WAUM? And can one
+# network do the work of one per worker?**
+#
+# At the paper's settings: no, hardly, and yes. From the votes alone GLAD tells easy tasks from the rest,
+# but not hard tasks from hopeless ones. A second round of the WAUM changes little. One network for all the
+# workers loses nothing in accuracy, and is the form to use on a real crowd.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the paper does not give it for Tables 9 and 10; this is its usual choice
@@ -19,10 +24,10 @@ crowds = 40  # how many crowds E.1 draws
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
-import time
+# %% tags=["hide-input"]
+import warnings
 from functools import partial
 
 import numpy as np
@@ -30,8 +35,12 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.paper.claims import accuracy_claims, wins
-from waum.paper.experiment import baselines, compare, seeds_from, summarise
+from waum.paper import causes
+from waum.paper.claims import accuracy_claims, change, wins
+from waum.paper.draws import compare_draws, identify_draws
+from waum.paper.experiment import compare, seeds_from
+from waum.paper.optima import optima
+from waum.paper.readings import OPTIMUM, tables_of, waum_rows
 from waum.paper.run import Run, say
 from waum.plots.charts import difficulty_figure, histograms_figure
 from waum.scoring.identify import identify_many
@@ -41,14 +50,16 @@ from waum.train import Recipe
 settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "crowds": (crowds, 40)}
 run = Run("10_appendix_e_extensions", output, **settings)
 seeds, recipe = seeds_from(seed, repetitions), Recipe(epochs=epochs)
+warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # poor fits are shown on purpose
 
 # %% [markdown]
 # ## E.1 What GLAD cannot see
 #
-# Fifty workers, good or bad, label 1,000 tasks that are easy, hard or random, with 1 to 10 votes each.
-# Table 8 is the recipe of this crowd. We measure it back from the votes, as a check of the simulator.
+# [GLAD](06_appendix_a_aggregation.ipynb) estimates each task's difficulty from the votes alone. To test it,
+# fifty workers, good or bad, label 1,000 tasks with 1 to 10 votes each. A task is easy, hard, or *random*:
+# answered by a coin toss. Table 8 is the recipe of this crowd, which we measure back from the votes.
 
-# %%
+# %% tags=["hide-input", "nbval-ignore-output"]
 drawn = [waum.simulate.three_difficulties(s) for s in seeds_from(seed, crowds)]
 right = np.concatenate([c.votes.label == c.y_train[c.votes.task] for c in drawn])
 level = np.concatenate([c.difficulty[c.votes.task] for c in drawn])
@@ -60,25 +71,12 @@ cases = {
     "random": level == 2,
 }
 table = pd.DataFrame({"right answers": {name: right[mask].mean() for name, mask in cases.items()}})
-caption = (
-    f"The diagonal of each confusion matrix, measured on {crowds} crowds of simulated workers."
-)
+caption = f"The share of right votes, measured on {crowds} crowds of simulated workers."
 run.table(8, table.rename_axis("task"), caption)
 
-# %%
-shares = {
-    f"{name} tasks": np.mean([c.difficulty == d for c in drawn]) for d, name in enumerate(LEVELS)
-}
-shares["good workers"] = np.mean([c.good_workers for c in drawn])
-shares["bad workers"] = 1 - shares["good workers"]
-table = pd.DataFrame({"share": shares}).rename_axis("kind")
-run.table(
-    "table_08_shares", table, "The make-up of those simulated crowds.", item="Table 8 heading"
-)
-
 # %% [markdown]
-# The paper runs GLAD on each crowd twice, with all the tasks and without the random ones, and prints the
-# range that holds 95% of the accuracies. The second run is also *measured* without the random tasks, which
+# The paper runs GLAD on each crowd twice, with all the tasks and without the random ones, and finds it far
+# more accurate the second time. But the second run is also *measured* without the random tasks, which
 # raises the score by itself. So we add the missing control: fit on everything, measure on the same tasks.
 
 
@@ -95,9 +93,9 @@ def three_ways(crowd):
 
 recovery = pd.DataFrame(map(three_ways, drawn))
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 table = recovery.quantile([0.025, 0.975]).set_axis(["2.5%", "97.5%"]).T.rename_axis("GLAD")
-caption = f"GLAD's train accuracy over {crowds} crowds of simulated workers."
+caption = f"The range that holds 95% of GLAD's train accuracies, over {crowds} simulated crowds."
 run.table("glad_intervals", table, caption, item="Appendix E.1")
 helps = run.claim(
     "Removing the random tasks improves GLAD",
@@ -105,120 +103,117 @@ helps = run.claim(
     recovery["without random tasks"],
     recovery["fitted on all, measured without"],
 )
-say(f"On the same tasks, removing the random ones changes GLAD's accuracy by {helps}.")
+say(f"On the same tasks, removing the random ones {change(helps, 'accuracy')}.")
 
 # %% [markdown]
-# Could GLAD have found the random tasks itself? Here is its estimate of each task's difficulty.
+# Could GLAD have found the random tasks itself? Here is its estimate of each task's difficulty. We judge it
+# by the [AUROC](../docs/glossary.md#auroc), the chance that it ranks a task of the harder kind above one of
+# the easier kind: 1 is perfect, and 0.5 is a guess.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 crowd = drawn[0]
 estimate = -np.log(waum.glad(crowd.votes).easiness)
 levels = {name: crowd.difficulty == d for d, name in enumerate(LEVELS)}
-single = crowd.votes.votes_per_task == 1
+single, rest = crowd.votes.votes_per_task == 1, ~levels["easy"]
 caption = "GLAD's estimate of difficulty on one crowd of simulated workers."
 run.figure(14, difficulty_figure(estimate, levels, single), caption)
-rest = ~levels["easy"]
+finds_easy = roc_auc_score(rest, estimate)
+finds_random = roc_auc_score(levels["random"][rest], estimate[rest])
 say(
-    f"The AUROC is {roc_auc_score(rest, estimate):.2f} for telling easy tasks from the rest, and "
-    f"{roc_auc_score(levels['random'][rest], estimate[rest]):.2f} for telling random tasks from hard ones. "
-    f"The estimate's standard deviation is {estimate[single].std():.3f} on tasks with one vote, against "
-    f"{estimate[~single].std():.3f} on the others."
+    f"The AUROC is {finds_easy:.2f} for telling easy tasks from the rest, and {finds_random:.2f} "
+    "for telling random tasks from hard ones."
 )
 
 # %% [markdown]
-# A single vote agrees with itself whatever the task, so the estimate stays at its prior. Only the features
-# could say more.
+# Note the flat stretch on the right. A single vote agrees with itself whatever the task, so the estimate
+# stays at its prior. Only the features could say more.
 #
 # ## E.2 Iterating the WAUM
 #
-# Algorithm 1 ends with new confusions, so we can compute trust again with those, and prune again. The
-# margins do not change, and no network is trained twice. We read "iterated" as one such extra round, cutting
-# the whole set of tasks afresh.
+# [Algorithm 1](03_waum.ipynb) ends with new confusions, so we can compute trust again with those, and prune
+# again. The margins do not change, so nothing is trained twice. We read "iterated" as one such extra round,
+# which cuts the whole set of tasks afresh.
 
 
 # %%
-def iterated(votes, scores):
-    first = waum.prune(votes, scores, alpha)
-    return waum.prune(votes, scores.reweighted(first), alpha)
-
-
-def table_9(crowd, seeds, estimator=waum.dawid_skene):
-    scores = identify_many(crowd.x_train, crowd.votes, seeds, recipe=recipe, estimator=estimator)
-    labels = baselines(crowd.votes, seeds) | {
-        "DS": [estimator(crowd.votes)] * len(seeds),
-        "WAUM": [waum.prune(crowd.votes, each, alpha) for each in scores],
-        "WAUM iterated": [iterated(crowd.votes, each) for each in scores],
-        "WDS": [waum.weighted_dawid_skene(crowd.votes)] * len(seeds),
-    }
-    del labels["MV"]
-    return scores, compare(crowd, labels, seeds, recipe)
+def once_and_twice(scores, estimator=waum.dawid_skene):
+    (once,) = waum_rows(scores, estimator, [alpha]).values()
+    twice = [
+        waum.prune(each.votes, each.reweighted(kept), alpha, estimator=estimator)
+        for each, kept in zip(scores, once, strict=True)
+    ]
+    return {"WAUM": once, "WAUM iterated": twice}
 
 
 # %% [markdown]
-# The crowd is three_circles, thinned to between one and three votes per task; the linear worker is drawn
-# half as often as the others.
+# The crowd is [three_circles](04_experiments.ipynb), thinned to between one and three votes per task; the
+# linear worker is drawn half as often as the others. As there, WDS is Algorithm 1 with nothing pruned.
 
-# %% tags=["nbval-ignore-output"]
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def with_baselines(votes, rows, n=repetitions):
+    methods = {"Naive soft": waum.naive_soft, "DS": waum.dawid_skene, "GLAD": waum.glad}
+    before = {name: [method(votes)] * n for name, method in methods.items()}
+    return before | rows | {"WDS": [waum.weighted_dawid_skene(votes)] * n}
+
+
 thinned = partial(waum.simulate.thin, waum.simulate.three_circles(), 3, [0.2, 0.4, 0.4])
 sparse = thinned(seed)
-scores_sparse, on_sparse = table_9(sparse, seeds)
-legend = f"simulated workers: mean ± sd of {repetitions} repetitions. Train accuracy counts the kept tasks only."
-run.table(
-    9,
-    on_sparse.table(),
-    f"three_circles with 1 to 3 votes per task, α = {alpha:g}, {legend}",
-    n=repetitions,
+scores_sparse = identify_many(sparse.x_train, sparse.votes, seeds, recipe=recipe)
+labels = with_baselines(sparse.votes, once_and_twice(scores_sparse))
+on_sparse = compare(sparse, labels, seeds, recipe)
+legend = (
+    f"simulated workers: mean ± sd of {repetitions} repetitions. Train accuracy counts the kept "
+    "tasks only."
 )
-gains = accuracy_claims(
-    run, "Table 9's draw", "WAUM", {m: on_sparse.of(m) for m in on_sparse.labels}
-)
-say(f"In test accuracy, the WAUM is {wins(gains)}.")
+caption = f"three_circles with 1 to 3 votes per task, α = {alpha:g}, {legend}"
+run.table(9, on_sparse.table(), caption, n=repetitions)
 
 # %% [markdown]
-# That is one draw of the votes, and the paper's is another. To see what belongs to the methods and what to
-# the draw, we thin the crowd afresh for each repetition.
+# This is far from print, for two reasons. First, which votes remain is a random draw, and the paper's is not
+# ours. To see what belongs to the methods, we thin the crowd afresh for each repetition. Go by this second
+# table.
 
-# %% tags=["nbval-ignore-output"]
-draws = pd.concat([table_9(thinned(s + 1), [s])[1].runs for s in seeds])
-run.blame_the_draw("Table 9", draws)
-by_draw = {name: runs["test accuracy"] for name, runs in draws.groupby("method")}
+# %% tags=["hide-input", "nbval-ignore-output"]
+fresh = [thinned(s + 1) for s in seeds]
+own = [
+    with_baselines(s.votes, once_and_twice([s]), 1) for s in identify_draws(fresh, seeds, recipe)
+]
+draws = compare_draws(fresh, {m: [each[m][0] for each in own] for m in labels}, seeds, recipe)
+caption = f"Table 9 with a fresh draw of the votes each time, {legend}"
+run.table("table_09_draws", draws.table(), caption)
+gains = accuracy_claims(run, "Table 9, fresh draws", "WAUM", {m: draws.of(m) for m in labels})
 versus = "thinned three_circles, a fresh draw each time: iterated against plain"
-again = run.claim(
-    "Iterating the WAUM improves test accuracy", versus, by_draw["WAUM iterated"], by_draw["WAUM"]
-)
-run.table(
-    "table_09_draws",
-    summarise(draws),
-    f"Table 9 with a fresh draw of the votes each time, {legend}",
-)
-gains = accuracy_claims(run, "Table 9, fresh draws", "WAUM", by_draw)
-kinder = np.sum(by_draw["WAUM"] < on_sparse.of("WAUM").mean())
-say(
-    f"Over the draws, the WAUM is {wins(gains)}. The draw of Table 9 was kinder to it than "
-    f"{kinder} of these {repetitions}, so go by this second table."
-)
+claim = "Iterating the WAUM improves test accuracy"
+again = run.claim(claim, versus, draws.of("WAUM iterated"), draws.of("WAUM"))
+say(f"Over the draws, the WAUM is {wins(gains)}. Iterating it {change(again)}.")
 
 # %% [markdown]
-# As in Table 3, our Dawid–Skene is far better than the printed one, so we try stopping it early here too.
+# Second, the printed Dawid–Skene is much worse than ours, as in Table 3. There, its EM had
+# [other optima](06_appendix_a_aggregation.ipynb), and so it has here. We try random starts, and rebuild
+# the rows that depend on Dawid–Skene from the two likeliest optima.
 
-# %% tags=["nbval-ignore-output"]
-early = {f"EM stopped at {n}": partial(waum.dawid_skene, max_iter=n, tol=0) for n in (1, 5)}
-uses_em = ["DS", "WAUM", "WAUM iterated"]
-run.diagnose(
-    "Table 9",
-    lambda: {name: table_9(sparse, seeds, em)[1].table(uses_em) for name, em in early.items()},
-    repetitions,
-)
+# %% tags=["hide-input", "nbval-ignore-output"]
+readings, found = {}, optima(sparse.votes, seed=seed)[:2]
+for optimum in found:
+    nearby = partial(waum.dawid_skene, start=optimum.fit.confusions)
+    rows = {"DS": [optimum.fit] * repetitions} | once_and_twice(scores_sparse, nearby)
+    readings[f"log-likelihood {optimum.log_likelihood:.2f}"] = rows
+by_optimum = tables_of(sparse, readings, seeds, recipe)
+our_height = on_sparse.labels["DS"][0].objective[-1]
+for n, (name, table) in enumerate(by_optimum.items(), 1):
+    caption = f"Table 9 from the optimum of {name} (ours has {our_height:.2f}), {legend}"
+    run.table(f"table_09_optimum_{n}", table, caption, item="Table 9", scored=False)
 
 # %% [markdown]
 # ## E.3 One network for all the workers
 #
 # With 150 workers, Algorithm 1 trains 150 networks on a dozen votes each. The **stacked** WAUM
-# (Algorithm 5) trains one network on all the (task, vote) pairs. The paper does not describe this crowd's
-# points, and gives gradient boosting a "maximum number of iterations" that it does not have. Our reading is
-# in `waum.simulate.many_workers`, and everything on it is a stand-in.
+# (Algorithm 5) trains one network on all the (task, vote) pairs, and reads every vote's margin from it. The
+# paper does not describe this crowd's points, so ours (`waum.simulate.many_workers`) are a
+# [stand-in](../docs/glossary.md#stand-in).
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 many = waum.simulate.many_workers(seed)
 guess = (
     "the paper does not describe this crowd's points, so ours are a guess, with simulated workers"
@@ -236,103 +231,72 @@ run.figure(15, figure, "The votes of the 150-worker crowd.", stand_in=guess)
 # `stacked=True`, so we run it too.
 
 # %%
-variants = {
-    "WAUM": {},
-    "WAUM stacked": {"stacked": True, "share_forward": False},
-    "WAUM stacked, shared": {"stacked": True},
+identify = partial(identify_many, many.x_train, many.votes, seeds, recipe=recipe)
+scores_many = {
+    "WAUM": identify(),
+    "WAUM stacked": identify(stacked=True, share_forward=False),
+    "WAUM stacked, shared": identify(stacked=True),
 }
-scores_many, seconds = {}, {}
-for name, options in variants.items():
-    start = time.perf_counter()
-    scores_many[name] = identify_many(many.x_train, many.votes, seeds, recipe=recipe, **options)
-    seconds[name] = time.perf_counter() - start
 
-# %% tags=["nbval-ignore-output"]
-labels = baselines(many.votes, seeds)
-del labels["MV"]
-labels |= {
+# %% tags=["hide-input", "nbval-ignore-output"]
+rows = {
     name: [waum.prune(many.votes, s, alpha) for s in each] for name, each in scores_many.items()
 }
-labels["WDS"] = [waum.weighted_dawid_skene(many.votes)] * repetitions
-on_many = compare(many, labels, seeds, recipe)
+on_many = compare(many, with_baselines(many.votes, rows), seeds, recipe)
 caption = f"The 150-worker crowd, α = {alpha:g}, {legend} The printed ECEs repeat Table 9's."
 run.table(10, on_many.table(), caption, n=repetitions, stand_in=guess)
-gains = accuracy_claims(run, "150 workers", "WAUM", {m: on_many.of(m) for m in labels}, guess)
-say(f"In test accuracy, the per-worker WAUM is {wins(gains)}.")
 
 # %% [markdown]
-# What does each variant cost? Below are the sizes of the training sets. The stacked network sees just as many
-# examples as the 150 together; what it saves is networks, and steps with nearly empty batches.
+# What does each variant cost? The stacked network sees just as many examples as the 150 together. What it
+# saves is networks, and steps with nearly empty batches.
 
-# %% tags=["nbval-ignore-output"]
-sets = [many.votes.votes_per_worker, [many.votes.n_votes], [many.votes.n_tasks]]
+# %% tags=["hide-input", "nbval-ignore-output"]
+sizes = [many.votes.votes_per_worker, [many.votes.n_votes], [many.votes.n_tasks]]
+steps = [int(np.ceil(np.divide(n, recipe.batch_size)).sum()) for n in sizes]
 cost = pd.DataFrame(
-    [
-        (np.count_nonzero(n), sum(n), int(np.ceil(np.divide(n, recipe.batch_size)).sum()))
-        for n in sets
-    ],
-    pd.Index(variants, name="method"),
-    ["networks", "examples per epoch", "steps per epoch"],
-)
-run.table(
-    "stacking_cost", cost, "The cost of one repetition on the 150-worker crowd.", stand_in=guess
-)
-say(
-    "With all the networks batched, the scoring took: "
-    + "; ".join(f"{k} {v:.1f} s" for k, v in seconds.items())
-    + "."
-)
+    {
+        "networks": map(np.count_nonzero, sizes),
+        "examples per epoch": map(sum, sizes),
+        "steps per epoch": steps,
+    }
+).set_axis(pd.Index(scores_many, name="method"))
+caption = "The cost of one repetition on the 150-worker crowd."
+run.table("stacking_cost", cost, caption, stand_in=guess)
 
 # %% [markdown]
 # ## Other estimators of the confusions
 #
-# Dawid–Skene estimates $K(K-1)$ numbers per worker, which is a lot to ask of a dozen votes. Appendix E.2
-# names four alternatives without trying them. Any of them can be passed to Algorithm 1 as its `estimator`.
-#
-# - **Hard** (Sinha et al.): after each E step, every task takes its likeliest class.
-# - **Dirichlet** (Passonneau and Carpenter): a prior adds pseudo-counts to every entry.
-# - **Sparse** (after Servajean et al.): a worker has parameters only for the confusions that the votes show.
-# - **Clustered** (after Imamura et al.): workers share a few matrices.
-#
-# The paper gives no recipes; ours are in each function's docstring, and were fixed before this comparison.
+# Dawid–Skene estimates $K(K-1)$ numbers per worker for $K$ classes, which is a lot to ask of a dozen votes.
+# The paper names four alternatives without trying them or giving recipes. Ours are in each function's
+# docstring, and any of them can be Algorithm 1's `estimator`.
 
 # %%
 estimators = {
-    "Dawid–Skene": waum.dawid_skene,
-    "hard": waum.fast_dawid_skene,
-    "Dirichlet": waum.dirichlet_dawid_skene,
-    "sparse": waum.sparse_dawid_skene,
-    "clustered": waum.clustered_dawid_skene,
+    "hard": waum.fast_dawid_skene,  # Sinha et al.: each task takes its likeliest class
+    "Dirichlet": waum.dirichlet_dawid_skene,  # Passonneau and Carpenter: a prior adds pseudo-counts
+    "sparse": waum.sparse_dawid_skene,  # after Servajean et al.: only the confusions that are seen
+    "clustered": waum.clustered_dawid_skene,  # after Imamura et al.: workers share a few matrices
 }
 
 
-def with_each_estimator(crowd, scores):
-    labels = {}
-    for name, estimator in estimators.items():
-        first = estimator(crowd.votes)
-        labels[name] = [
-            waum.prune(crowd.votes, s.reweighted(first), alpha, estimator=estimator) for s in scores
-        ]
-    return compare(crowd, labels, seeds, recipe).table().rename_axis("estimator")
+# %% tags=["hide-input", "nbval-ignore-output"]
+def with_each_estimator(comparison, scores):
+    rows = {n: waum_rows(scores, e, [alpha]).popitem()[1] for n, e in estimators.items()}
+    plain = comparison.table(["WAUM"]).set_axis(["Dawid–Skene"])
+    others = compare(comparison.crowd, rows, seeds, recipe).table()
+    return pd.concat([plain, others]).rename_axis("estimator")
 
 
-# %% tags=["nbval-ignore-output"]
-few_workers = with_each_estimator(sparse, scores_sparse)
+few_workers = with_each_estimator(on_sparse, scores_sparse)
 run.table("estimators_thinned", few_workers, f"Algorithm 1 on the crowd of Table 9, {legend}")
-many_workers = with_each_estimator(many, scores_many["WAUM"])
-run.table(
-    "estimators_many_workers",
-    many_workers,
-    f"Algorithm 1 on the crowd of Table 10, {legend}",
-    stand_in=guess,
-)
+many_workers = with_each_estimator(on_many, scores_many["WAUM"])
+caption = f"Algorithm 1 on the crowd of Table 10, {legend}"
+run.table("estimators_many_workers", many_workers, caption, stand_in=guess)
 
 # %% [markdown]
 # ## What we found
-#
-# "Costs nothing" cannot be proved exactly, so we ask whether stacking costs less than one point of accuracy.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 stacking = run.claim(
     "Stacking costs nothing in accuracy",
     "150 workers: stacked against per worker, allowing one point",
@@ -344,13 +308,12 @@ stacking = run.claim(
 spans = [np.ptp(table["test accuracy"]) for table in (few_workers, many_workers)]
 gap = (recovery["without random tasks"] - recovery["all tasks"]).mean()
 say(
-    f"- Without the random tasks GLAD scores {gap:+.3f}, but on the same tasks the change is {helps}.\n"
-    f"- Iterating the WAUM changes test accuracy by {again}.\n"
-    f"- Stacking changes it by {stacking}.\n"
-    f"- The choice of estimator moves it by up to {spans[0]:.3f} with three workers, and {spans[1]:.3f} with 150."
+    f"- Without the random tasks GLAD scores {gap:+.3f}; on the same tasks, {helps}.\n"
+    f"- Iterating the WAUM {change(again)}.\n"
+    f"- Stacking {change(stacking)}.\n"
+    f"- The choice of estimator moves test accuracy by up to {spans[0]:.3f} with three workers, "
+    f"and {spans[1]:.3f} with 150."
 )
-if run.full:
-    assert gap > 0.05 and abs(helps.mean) < 0.02 and abs(stacking.mean) < 0.03
 
 # %% [markdown]
 # ## Exercises
@@ -361,7 +324,7 @@ if run.full:
 # and 1,000 classes?
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 answer = ...
 check("parameters_of_dawid_skene", answer)
@@ -378,3 +341,41 @@ def one_coin(votes):
 
 
 check("one_coin", one_coin)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# The folded cells hold the make-up of E.1's crowds, the remaining paired tests, and the causes of what
+# differs from print in Table 9.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+shares = {
+    f"{name} tasks": np.mean([c.difficulty == d for c in drawn]) for d, name in enumerate(LEVELS)
+}
+shares["good workers"] = np.mean([c.good_workers for c in drawn])
+shares["bad workers"] = 1 - shares["good workers"]
+table = pd.DataFrame({"share": shares}).rename_axis("kind")
+run.table("table_08_shares", table, "The make-up of E.1's crowds.", item="Table 8 heading")
+
+for name, comparison, note in [("Table 9's draw", on_sparse, ""), ("150 workers", on_many, guess)]:
+    accuracy = {method: comparison.of(method) for method in comparison.labels}
+    say(f"On {name}, the WAUM is {wins(accuracy_claims(run, name, 'WAUM', accuracy, note))}.")
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+say(causes.RULE)
+named = {f"{OPTIMUM}: {name}": table for name, table in by_optimum.items()}
+run.diagnose("Table 9", lambda: named, repetitions)
+run.blame_the_draw("Table 9", draws.runs)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+say(causes.summary(run, "Table 9"))
+run.check(gap > 0.05 and abs(helps.mean) < 0.02, "GLAD gains only by leaving out the random tasks")
+run.check(
+    finds_easy > 0.85 and finds_random < 0.7, "GLAD finds the easy tasks, not the random ones"
+)
+run.check(estimate[single].std() < 0.01, "GLAD gives every task with one vote the same difficulty")
+run.check(abs(again.mean) < 0.04, "iterating the WAUM changes little")
+run.check(abs(stacking.mean) < 0.03, "stacking costs little accuracy")
+likeliest = waum.accuracy(found[0].fit.proba, sparse.y_train)
+worse = likeliest < on_sparse.of("DS", "train accuracy")[0] - 0.05
+run.check(worse, "on Table 9's crowd the likeliest optimum has worse labels than ours")

@@ -1,6 +1,7 @@
 # ---
 # jupyter:
 #   waum:
+#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -12,88 +13,87 @@
 # **How can we simulate tasks whose difficulty we know, and can we remove the workers who answer at
 # random without removing those who are merely weak?**
 #
-# The talk, "Crowdsourcing label noise simulation on image classification tasks", gives its simulator in a
-# few slides. Where they are silent, we say what we chose.
+# Make pictures of one colour with a known share of stray pixels, and workers who misjudge that share. On
+# such a crowd the spam score finds the spammers without fail. The talk's classifier collapses when they are
+# left in, and so does ours, but only with a learning rate that is far too large for raw pixels.
+#
+# The simulator is that of the talk's own paper: Lefort, Charlier, Salmon and Joly, "Crowdsourcing label
+# noise simulation on image classification tasks", Journées de Statistique, 2022. `waum.simulate.colours` is a
+# smaller one, with 8 × 8 pictures, that other notebooks use.
 
 # %% tags=["parameters"]
 difficulties = [0.2, 0.45]
+rates = [0.1, 1.0, 0.01, 0.001]  # learning rates; the first is compared with print
 repetitions = 10
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
-from dataclasses import replace
+# %% tags=["hide-input"]
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 import waum
-from waum.features import scaler
-from waum.paper.experiment import compare, seeds_from, summarise
+from waum.paper import causes
+from waum.paper.experiment import seeds_from, summarise
 from waum.paper.run import Run, say
-from waum.plots.charts import histograms_figure
+from waum.paper.talk import spammer_experiment
+from waum.plots.charts import histograms_figure, lines_figure
 from waum.plots.scheme import answers_figure, gallery_figure
-from waum.simulate.images import NAMES, NEIGHBOURS, pictures
-from waum.train import Recipe
+from waum.simulate import colour_crowd, colour_tasks
+from waum.simulate.images import NAMES
 
-run = Run("12_talk", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
-rng = np.random.default_rng(seed)
+settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "rate": (rates[0], 0.1)}
+run = Run("12_talk", output, **settings)
 
 # %% [markdown]
 # ## Tasks
 #
-# The classes are the eight corners of the RGB cube. Each has three neighbours, one channel away.
+# The classes are the eight corners of the RGB cube. Each has three *neighbours*, one channel away: red has
+# black, yellow and magenta. A task starts as 64 × 64 pixels of one colour, and draws a share for each
+# neighbour, $\nu \sim \mathrm{Dirichlet}(\frac13, \frac13, \frac13)$. Then each pixel switches, with
+# probability $d$, to the neighbour that leads a draw from $\mathrm{Dirichlet}(\nu)$, and the picture is
+# blurred a little. So $d$ *is* the task's difficulty.
 
 # %%
-dict(zip(NAMES.tolist(), NAMES[NEIGHBOURS].tolist(), strict=True))
+tasks = {f"d = {d}": colour_tasks(seed, n_tasks=160, difficulty=d) for d in difficulties}
 
-# %% [markdown]
-# A task starts as a picture of one colour $y$ (8 × 8 pixels, our choice). It draws a taste for its
-# neighbours, $\nu \sim \mathrm{Dirichlet}(\frac13, \frac13, \frac13)$. Then each pixel switches, with
-# probability $d$, to the neighbour that leads a draw from $\mathrm{Dirichlet}(\nu)$. So $d$ *is* the task's
-# difficulty.
-
-# %%
-nu = rng.dirichlet([1 / 3] * 3, 8)
+# %% tags=["hide-input"]
 rows = {
-    f"d = {d}": pictures(rng, np.arange(8), np.full(8, d), nu) for d in (0.05, *difficulties, 0.6)
+    name: each.pictures[np.unique(each.colour, return_index=True)[1]]
+    for name, each in tasks.items()
 }
-run.figure(
-    "talk_tasks",
-    gallery_figure(rows, list(NAMES)),
-    "Simulated tasks, by true colour and difficulty.",
-)
+caption = "Simulated tasks, by true colour and difficulty."
+run.figure("talk_tasks", gallery_figure(rows, list(NAMES)), caption)
 
 # %% [markdown]
 # ## Workers
 #
 # A worker is asked two questions.
 #
-# 1. *Is $y$ the colour?* They perceive a share of foreign pixels, drawn from a Beta law of mean $d$.
-# 2. *If not, which neighbour is it?* They perceive each, by a Beta law of mean $(1 - d)\,\nu$, and name the
+# 1. *Is this the colour?* They perceive a share of stray pixels, drawn from a Beta distribution of mean $d$,
+#    and say yes if it is under one half.
+# 2. *If not, which neighbour is it?* They perceive each, by a Beta draw of mean $(1 - d)\,\nu$, and name the
 #    largest.
 #
-# A worker's capability is the variance of those laws, one for each pair of colours. We read "no" to the first
-# question as a perceived share above one half: with a coin toss instead, the variance would have no effect.
-# We draw each variance between 5% and 50% of the largest possible. A **spammer** answers any of the eight
-# colours at random.
+# A worker's skill is the variance of those draws: one of four levels, for each pair of neighbouring colours.
+# A **spammer** answers any of the eight colours at random.
 
 # %%
 crowds = {
-    f"d = {d}": waum.simulate.colours(seed, n_tasks=160, n_workers=25, n_spammers=6, difficulty=d)
-    for d in difficulties
+    name: colour_crowd(each, seed, n_workers=25, n_spammers=6) for name, each in tasks.items()
 }
-run.figure(
-    "talk_answers",
-    answers_figure(crowds),
-    "The votes of 25 simulated workers. The last 6 are spammers.",
-)
+
+# %% tags=["hide-input"]
+caption = "The votes of 25 simulated workers. The last 6 are spammers."
+run.figure("talk_answers", answers_figure(crowds), caption)
 for name, crowd in crowds.items():
-    right = crowd.worker_accuracy()
+    right, honest = crowd.worker_accuracy(), crowd.good_workers
     say(
-        f"At {name}, honest workers are right {right[:19].mean():.0%} of the time, and spammers {right[19:].mean():.0%}."
+        f"At {name}, honest workers are right {right[honest].mean():.0%} of the time, and spammers "
+        f"{right[~honest].mean():.0%}."
     )
 
 # %% [markdown]
@@ -101,8 +101,9 @@ for name, crowd in crowds.items():
 #
 # ## Raykar and Yu's spam score
 #
-# What marks a spammer is not being wrong but being *independent of the truth*: all the rows of their confusion
-# matrix are alike. The score measures how far apart the rows are:
+# What marks a spammer is not being wrong but being *independent of the truth*. In their
+# [confusion matrix](../docs/glossary.md#confusion-matrix) $\pi^{(j)}$, which has a row of answers for each
+# of the $K$ true classes, all the rows are alike. The score measures how far apart the rows are:
 #
 # $$s^{(j)} = \frac{1}{K(K-1)} \sum_{c < c'} \sum_k \big(\pi^{(j)}_{ck} - \pi^{(j)}_{c'k}\big)^2.$$
 
@@ -120,12 +121,11 @@ examples = {
     "always says 0": [[1, 0], [1, 0]],
 }
 by_hand = pd.Series({name: spam_score(np.array(pi)) for name, pi in examples.items()})
-assert np.allclose(by_hand, waum.spam_score(list(examples.values())))
 by_hand.round(2).to_frame("score").T
 
 # %% [markdown]
 # The worker who is always wrong scores as high as the perfect one: their votes are just as informative. In a
-# real crowd, Dawid–Skene supplies the matrices, and two-means splits the scores into two groups.
+# real crowd, Dawid–Skene supplies the matrices, and k-means with two clusters splits the scores.
 
 # %%
 panels = {}
@@ -134,78 +134,70 @@ for name, crowd in crowds.items():
     flagged, honest = waum.spammers(score), crowd.good_workers
     panels[f"spam score at {name}"] = {"honest": score[honest], "spammers": score[~honest]}
     say(
-        f"At {name}, the split flags {flagged[~honest].sum()} of the 6 spammers and {flagged[honest].sum()} honest workers."
+        f"At {name}, the split flags {flagged[~honest].sum()} of the {(~honest).sum()} spammers "
+        f"and {flagged[honest].sum()} honest workers."
     )
+
+# %% tags=["hide-input"]
 figure = histograms_figure(panels, ylabels=["workers"] * len(panels), xlim=(0, 1))
 run.figure("talk_spam_scores", figure, "Spam scores of the simulated workers, by their true kind.")
 
 # %% [markdown]
-# Two-means always finds two groups, so in a crowd with no spammer it flags the weaker workers. Look at the scores
-# before you trust the split.
+# The split always finds two groups, so in a crowd with no spammer it flags the weaker workers. Look at the
+# scores before you trust it.
 #
-# ## 100 workers, 88 spammers
+# ## A crowd that is mostly spammers
 #
-# A logistic regression learns the naive soft labels of 500 tasks with $d \in (0, 0.6)$, first from all the
-# votes, then without the flagged workers. We let every worker see every task, standardise the pixels, and use
-# the paper's optimiser. Each repetition draws a new crowd.
-
+# There are 500 tasks with $d$ between 0 and 0.6, of which 30% are kept for testing, and two crowds: 100
+# workers with 88 spammers, and 25 with 17. A logistic regression on the raw pixels learns each task's vote
+# shares, first from all the votes, then without the flagged workers. Its optimiser is not given, so we
+# take the main paper's SGD, from weights of zero. Each repetition draws new pictures and new workers.
+#
+# *Top-1* is the test accuracy, and *top-2* allows the classifier two guesses. *Second best* is how often its
+# second guess is the neighbour with the largest $\nu$: whether it has learnt what a task is confused with.
 
 # %%
-def with_and_without(seed, votes_per_task=None, standardise=True):
-    crowd = waum.simulate.colours(seed, n_workers=100, n_spammers=88, votes_per_task=votes_per_task)
-    votes = crowd.votes
-    flagged = waum.spammers(waum.spam_score(waum.dawid_skene(votes).confusions))
-    if standardise:
-        scale = scaler(crowd.x_train)
-        crowd = replace(crowd, x_train=scale(crowd.x_train), x_test=scale(crowd.x_test))
-    labels = {
-        "with spammers": [waum.naive_soft(votes)],
-        "without spammers": [waum.naive_soft(votes.keep_votes(~flagged[votes.worker]))],
-    }
-    runs = compare(crowd, labels, [seed], Recipe(epochs=epochs, hidden=())).runs
-    return runs.rename(columns={"test accuracy": "accuracy"}).assign(flagged=flagged.sum())
+runs = spammer_experiment(seeds_from(seed, repetitions), epochs, rates)
 
-
-def over_crowds(**reading):
-    return pd.concat([with_and_without(s, **reading) for s in seeds_from(seed, repetitions)])
-
-
-# %% tags=["nbval-ignore-output"]
-runs = over_crowds()
-caption = f"Logistic regression on the votes of 100 simulated workers: mean ± sd over {repetitions} crowds."
-run.table(
-    "talk_spammers", summarise(runs.drop(columns="flagged")), caption, item="Talk", n=repetitions
+# %% tags=["hide-input", "nbval-ignore-output"]
+metrics = ["method", "top-1", "top-2", "second best"]
+at_rate = {rate: own[metrics] for rate, own in runs.groupby("rate", sort=False)}
+caption = (
+    f"Logistic regression on the votes of simulated workers, at the learning rate {rates[0]:g}: "
+    f"mean ± sd over {repetitions} draws."
 )
-say(f"The split flags {runs['flagged'].mean():.1f} workers on average.")
+run.table("talk_paper", summarise(at_rate[rates[0]]), caption, item="Talk's paper", n=repetitions)
 
 # %% [markdown]
-# Spammers spread their votes evenly, so they mostly flatten a soft label. Where they move its peak, they do so
-# at random, and a regression that has converged averages much of that out. What they ruin is its confidence: see the ECE. The talk prints a far
-# lower accuracy with spammers. We try two other readings that should make the peak harder to find.
+# ## The spammers, or the learning rate?
+#
+# Guessing among eight colours gives 0.125, so the printed 0.19 is a classifier that has learnt almost nothing.
+# That should surprise you. Spammers spread their votes evenly, so they flatten a soft label but mostly leave
+# its peak in place. Let us change one thing at a time.
 
-# %% tags=["nbval-ignore-output"]
-readings = {"raw pixels": {"standardise": False}, "10 votes per task": {"votes_per_task": 10}}
-run.diagnose(
-    "Talk", lambda: {name: summarise(over_crowds(**r)) for name, r in readings.items()}, repetitions
-)
+# %% tags=["hide-input", "nbval-ignore-output"]
+top_1 = runs.groupby(["rate", "method"], sort=False)["top-1"].mean().unstack().sort_index()
+top_1 = top_1.rename_axis(index="learning rate")
+by_crowd = {
+    name: top_1.filter(like=name).rename(columns=lambda column: column.partition(", ")[2])
+    for name in ("100 workers", "25 workers")
+}
+figure = lines_figure(by_crowd, xscale="log", ylim=(0, 1), ylabel="test accuracy")
+run.figure("talk_rates", figure, f"Simulated workers: the mean of {repetitions} draws.")
 
-# %% [markdown]
-# ## What we found
-
-# %% tags=["nbval-ignore-output"]
-accuracy = {name: own["accuracy"] for name, own in runs.groupby("method")}
-gain = run.claim(
-    "Removing spammers improves test accuracy",
-    "colours, 88 spammers in 100: without against with",
-    accuracy["without spammers"],
-    accuracy["with spammers"],
-)
-printed = [run.printed("Talk", f"{side} spammers", "accuracy") for side in ("with", "without")]
+small, large = by_crowd["100 workers"].iloc[0], by_crowd["100 workers"].loc[rates[0]]
+clean = small["without spammers"]
 say(
-    f"Removing the flagged workers changes test accuracy by {gain}; the talk has {printed[1] - printed[0]:+.2f}."
+    f"With 100 workers, no spammers and the rate {small.name:g}, accuracy is {clean:.2f}. From there:\n\n"
+    f"- keeping the spammers takes it to {small['with spammers']:.2f};\n"
+    f"- changing the rate to {large.name:g} takes it to {large['without spammers']:.2f};\n"
+    f"- doing both takes it to {large['with spammers']:.2f}."
 )
-if run.full:
-    assert gain.mean > 0.03 and abs(runs["flagged"].mean() - 88) < 2
+
+# %% [markdown]
+# At the default rates, the collapse needs both. A picture has 12,288 numbers, so a step of 0.1 throws the
+# weights far past their optimum. Sharp labels still steer them to the right answer. Labels that spammers have
+# made nearly flat are too faint a signal to survive that.
 
 # %% [markdown]
 # The talk ends on three open questions, which have a notebook each:
@@ -223,7 +215,7 @@ if run.full:
 # score?
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 answer = ...
 check("spam_by_hand", answer)
@@ -235,3 +227,41 @@ check("spam_by_hand", answer)
 # %% tags=["exercise"]
 answer = ...
 check("accurate_spammer", answer)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# The slides print two numbers of the same experiment. The folded cell scores them, and looks for the causes
+# of what differs from print: another learning rate, or another draw, since the printed numbers come without
+# a spread.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+slides = runs[runs["method"].str.startswith("100")].rename(columns={"top-1": "accuracy"})
+slides = slides.assign(method=slides["method"].str.removeprefix("100 workers, "))
+first = slides.loc[slides["rate"] == rates[0], ["method", "train accuracy", "accuracy"]]
+caption = f"The talk's two numbers, with 100 simulated workers: mean ± sd over {repetitions} draws."
+run.table("talk_spammers", summarise(first), caption, item="Talk", n=repetitions)
+
+say(causes.RULE)
+unstated = "another learning rate"
+for item, own in {"Talk": slides, "Talk's paper": runs}.items():
+    tables = {f"{unstated}: {r:g}": summarise(own[own["rate"] == r]) for r in rates[1:]}
+    run.diagnose(item, tables.copy, repetitions)
+    run.blame_the_draw(item, own[own["rate"] == rates[0]])
+    causes.try_draws(run, item, own, unstated)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+say("\n".join(f"- {causes.summary(run, item)}" for item in ("Talk", "Talk's paper")))
+accuracy = {name: own["accuracy"] for name, own in first.groupby("method")}
+gain = run.claim(
+    "Removing spammers improves test accuracy",
+    "colours, 88 spammers in 100: without against with",
+    accuracy["without spammers"],
+    accuracy["with spammers"],
+)
+run.check(np.allclose(by_hand, waum.spam_score(list(examples.values()))), "the score is as by hand")
+run.check(runs["flagged wrongly"].max() == 0, "the split flags the spammers and nobody else")
+run.check(gain.mean > 0.4, "with the spammers in, the classifier collapses")
+run.check(clean - large["without spammers"] < 0.1, "the rate alone costs little")
+fall = small["with spammers"] - large["with spammers"]
+run.check(fall > 0.2, "a small rate undoes much of the collapse")
