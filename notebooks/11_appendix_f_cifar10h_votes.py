@@ -12,15 +12,19 @@
 # **When fifty people label the same small picture, how often do they disagree, and is the picture
 # or the person the cause?**
 #
+# Seldom: on nearly nine images in ten, nine votes in ten go to one class, and counting the votes finds
+# 99.2% of the true labels. A lone odd vote points to the person. Votes that are split point to the
+# picture, and fewer than one image in a hundred has no majority.
+#
 # Peterson, Battleday, Griffiths and Russakovsky (2019) showed the 10,000 test images of CIFAR-10
 # (Krizhevsky, 2009) to workers on Mechanical Turk, and published the answers under CC BY-NC-SA 4.0.
-# This notebook rebuilds Figures 2 and 16 and the talk's count of spammers. It trains nothing:
-# [the next one](11_appendix_f_cifar10h.ipynb) does, for Table 4.
+# This notebook rebuilds Figures 2 and 16 of [the paper](https://arxiv.org/abs/2209.15380), and the
+# talk's count of spammers. It trains nothing: [the next one](11_appendix_f_cifar10h.ipynb) does.
 
 # %% tags=["parameters"]
 votes = ""  # a file of worker-level votes; "" downloads the official one
 images = ""  # the voted images, as <class>/<number>.png in a folder or archive; "" is CIFAR-10
-output = "../results"
+output = None  # a folder in which to save the figures
 
 # %%
 import numpy as np
@@ -38,11 +42,11 @@ from waum.plots.images import log_histogram, votes_figure
 run = Run("11_appendix_f_cifar10h_votes", output)
 
 # %% [markdown]
-# ## The files
+# ## Fifty votes an image
 #
-# There are three: the number of votes for each class on each image, the pictures with their true
-# classes, and who gave each vote. Only the first is needed to go on. If another is missing, the
-# parts that need it are left out, and the scorecard says why.
+# There are three files: how many votes each class got on each image, the pictures with their true
+# classes, and who gave each vote. Only the counts are needed to go on. If another file cannot be had,
+# the parts that need it are left out.
 
 # %% tags=["nbval-ignore-output"]
 counts = cifar10h.vote_counts()
@@ -57,31 +61,15 @@ except MissingData as error:
     run.lacks(error)
 
 # %%
-if not (pictures and answers):
-    lacking = "the images of CIFAR-10" if answers else "the worker-level votes of CIFAR-10H"
-    paper = scorecard.printed().query("item in ['Table 4', 'Table 4 caption', 'CIFAR-10H']")
-    for key in paper[scorecard.KEY].to_numpy():
-        run.number(*key, None, reason=f"This run lacked {lacking}.")
-
-# %% [markdown]
-# ## The counts
-#
-# These are the published counts of real votes, whatever the parameters are.
-
-# %%
 per_image, n_train = counts.sum(axis=1), cifar10h.n_training(len(counts))
-run.number("CIFAR-10H", "voted images", "count", len(counts))
-run.number("CIFAR-10H", "training images", "count", n_train)
-run.number("CIFAR-10H", "validation images", "count", len(counts) - n_train)
-run.number("CIFAR-10H", "votes per image", "count", per_image.mean())
 say(
     f"{counts.sum():,} votes on {len(counts):,} images: from {per_image.min()} to "
     f"{per_image.max()} an image, and {per_image.mean():.1f} on average."
 )
 
 # %% [markdown]
-# An image's naive soft label $\hat y$ is the share of its votes that went to each class. Its
-# entropy measures the disagreement:
+# An image's [naive soft label](../docs/glossary.md#naive-soft) $\hat y$ is the share of its votes that
+# went to each class. Its [entropy](../docs/glossary.md#entropy) measures the disagreement:
 #
 # $$\mathrm{Ent}(x) = -\sum_{k} \hat y_k \log \hat y_k .$$
 #
@@ -114,14 +102,11 @@ titles = [f"image {image}: entropy {entropy[image]:.2f}" for image in shown]
 figure = votes_figure(counts[shown], CLASSES, titles, pictures.pixels[shown] if pictures else None)
 caption = "An easy and a hard image of CIFAR-10H, with their real votes."
 run.figure(2, figure, caption, stand_in=source)
-against = per_image[shown[0]] - counts[shown[0], frog]
-chosen = "the paper does not say which frog it shows, so ours was chosen to fit its caption"
-run.number("Figure 2", "frog", "votes against the label", against, stand_in=chosen)
 
 # %% [markdown]
 # The lone vote against the frog says something about a worker. The votes on the deer say something
 # about the image: no choice of workers would make it clear. Methods that only weigh workers have no
-# way to express the second case, and the WAUM was made for it.
+# way to express the second case, and the [WAUM](../docs/glossary.md#waum) was made for it.
 #
 # ## How rare is the deer?
 
@@ -140,71 +125,136 @@ say(
 
 # %% [markdown]
 # With so much agreement, counting the votes should find nearly every true label. Majority vote and
-# naive soft labels put the same class first, so they share one train accuracy in Table 4. It is
-# measured on the first 9,500 images; the other 500 are kept for validation.
+# naive soft labels put the same class first, so they share one
+# [train accuracy](../docs/glossary.md#train-accuracy) in Table 4. It is measured on the first 9,500
+# images; the other 500 are kept for validation.
 
 # %% tags=["nbval-ignore-output"]
 if pictures:
     recovered = 100 * waum.accuracy(soft[:n_train], pictures.labels[:n_train])
-    doubt = "" if cifar10h.are_true_labels(pictures.labels) else source
-    for method in ("MV", "Naive soft"):
-        run.number("Table 4", method, "train accuracy", recovered, stand_in=doubt)
     printed = run.printed("Table 4", "MV", "train accuracy")
     say(f"Counting recovers {recovered:.2f}% of the true labels. The paper prints {printed}%.")
 
 # %% [markdown]
-# ## The workers
+# ## Are some workers to blame?
 #
-# The rest needs to know who gave each vote. Where the official file cannot be had, `votes` may name
-# a stand-in, such as one that deals each image's real votes to simulated workers. Whatever follows
-# is then about those workers, and says so.
-
-# %% tags=["nbval-ignore-output"]
-if answers:
-    load = answers.n_votes / answers.n_workers
-    run.number("CIFAR-10H", "workers", "count", answers.n_workers, stand_in=workers_source)
-    run.number("CIFAR-10H", "images per worker", "count", load, stand_in=workers_source)
-    kind = "stand-in workers" if workers_source else "workers"
-    say(f"There are {answers.n_workers:,} {kind}, with {load:.1f} votes each on average.")
-if answers and pictures:
-    true_class = pictures.labels[answers.task_ids[answers.task]]
-    per_class = np.median(np.bincount(answers.worker * len(CLASSES) + true_class))
-    row = "images per worker and class"
-    run.number("CIFAR-10H", row, "count", per_class, stand_in=workers_source)
-    say(f"In the median, a worker saw {per_class:.0f} images of each class.")
-
-# %% [markdown]
-# A spammer's answer does not depend on the image, so the rows of their confusion matrix $\pi^{(j)}$
-# are all alike. Raykar and Yu's score measures how far apart the rows are, from 0 for a spammer to
-# 1 for a perfect worker:
+# The rest needs to know who gave each vote. Where the official file cannot be had, `votes` may name a
+# [stand-in](../docs/glossary.md#stand-in), such as one that deals each image's real votes to simulated
+# workers. Whatever follows is then about those workers, and says so.
+#
+# A spammer's answer does not depend on the image. Worker $j$'s
+# [confusion matrix](../docs/glossary.md#confusion-matrix) holds the chance $\pi^{(j)}_{ck}$ of a vote
+# for class $k$ when the truth is $c$, so a spammer's rows are all alike. Raykar and Yu's score measures
+# how far apart the rows of the $K$ classes are, from 0 for a spammer to 1 for a perfect worker:
 #
 # $$s^{(j)} = \frac{1}{K(K-1)} \sum_{c < c'} \sum_k \left(\pi^{(j)}_{ck} - \pi^{(j)}_{c'k}\right)^2 .$$
 #
-# As in the talk, we take the confusions from Dawid–Skene and split the scores in two by k-means.
+# As in the talk, [Dawid–Skene](../docs/glossary.md#dawid-skene) estimates the matrices, and k-means
+# splits the scores into the two tightest groups.
 
 # %% tags=["nbval-ignore-output"]
 if answers:
+    kind = "stand-in workers" if workers_source else "workers"
     spam = spam_split(waum.dawid_skene(answers))
     low, high = spam["score"][spam["spammer"]], spam["score"][~spam["spammer"]].dropna()
     groups = {f"upper group ({len(high):,})": high, f"lower group ({len(low):,})": low}
     figure = log_histogram(groups, np.linspace(0, 1, 51), xlabel="spam score", ylabel="workers")
     caption = "Each worker's spam score, and the best split of the scores into two groups."
     run.figure("cifar10h_spam_scores", figure, caption, stand_in=workers_source)
-    run.number("CIFAR-10H", "spammers", "count", len(low), stand_in=workers_source)
     say(
-        f"The lower group holds {len(low):,} {kind}, whose median score is {low.median():.2f}. "
-        f"The talk counts {run.printed('CIFAR-10H', 'spammers', 'count'):.0f} spammers."
+        f"The lower group holds {len(low):,} of the {answers.n_workers:,} {kind}, and its median "
+        f"score is {low.median():.2f}. The talk counts {run.printed('CIFAR-10H', 'spammers', 'count'):.0f} spammers."
     )
 
 # %% [markdown]
-# Two-means always finds two groups, even in a crowd without spammers. The split means something only
+# k-means always finds two groups, even in a crowd without spammers. The split means something only
 # if the histogram shows a gap, and the lower group lies near 0. When the poor workers are too few,
 # it cuts through the middle of the good ones instead.
 #
-# The collection had a test of its own: now and then a worker was shown an obvious image. The paper
-# reports how often, and how many workers got less than 75% of these attention checks right.
+# ## What we found
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
+say(
+    f"- CIFAR-10H is an easy crowd: {np.mean(soft.max(axis=1) >= 0.9):.0%} of its images have nine "
+    f"votes in ten on one class, and only {split:.1%} have no majority."
+)
+if pictures:
+    say(f"- Counting votes leaves {100 - recovered:.1f}% of the labels for other methods to mend.")
+if answers:
+    say(
+        f"- k-means calls {len(low):,} of the {kind} spammers, while "
+        f"{(spam['score'] < 0.5).sum():,} are nearer to a spammer's score than to a perfect one."
+    )
+
+# %% [markdown]
+# So methods can hardly differ here in *which* class they put first. They can differ in how much
+# doubt they keep in a label, and in which images they leave out. [The next
+# notebook](11_appendix_f_cifar10h.ipynb) asks whether a network notices, and
+# [Real ambiguity](22_real_ambiguity.ipynb) whether the WAUM finds the disputed images from a few votes.
+#
+# ## Exercises
+#
+# Replace each `...` and run the cell, which says whether you are right.
+#
+# **1. Predict.** Fifty votes split 40, 5 and 5. What is the entropy of the votes, in nats,
+# to two decimals?
+
+# %% tags=["exercise"]
+from waum.paper.exercises import check
+
+answer = ...
+check("entropy_by_hand", answer)
+
+# %% [markdown]
+# **2. Build.** Write the entropy of Figure 16, from an images × classes array of vote counts.
+
+
+# %% tags=["exercise"]
+def my_entropy(counts):
+    return ...
+
+
+check("entropy", my_entropy)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# These cells enter the paper's figures about CIFAR-10H in the [scorecard](05_conclusion.ipynb), and
+# check what this notebook says. One figure is about attention checks: now and then a worker was shown
+# an obvious image, and the paper counts the workers who got less than 75% of those right.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+if not (pictures and answers):
+    lacking = "the images of CIFAR-10" if answers else "the worker-level votes of CIFAR-10H"
+    paper = scorecard.printed().query("item in ['Table 4', 'Table 4 caption', 'CIFAR-10H']")
+    for key in paper[scorecard.KEY].to_numpy():
+        run.number(*key, None, reason=f"This run lacked {lacking}.")
+
+run.number("CIFAR-10H", "voted images", "count", len(counts))
+run.number("CIFAR-10H", "training images", "count", n_train)
+run.number("CIFAR-10H", "validation images", "count", len(counts) - n_train)
+run.number("CIFAR-10H", "votes per image", "count", per_image.mean())
+against = per_image[shown[0]] - counts[shown[0], frog]
+chosen = "the paper does not say which frog it shows, so ours was chosen to fit its caption"
+run.number("Figure 2", "frog", "votes against the label", against, stand_in=chosen)
+if pictures:
+    doubt = "" if cifar10h.are_true_labels(pictures.labels) else source
+    for method in ("MV", "Naive soft"):
+        run.number("Table 4", method, "train accuracy", recovered, stand_in=doubt)
+if answers:
+    of_workers = {
+        "workers": answers.n_workers,
+        "images per worker": answers.n_votes / answers.n_workers,
+        "spammers": len(low),
+    }
+    if pictures:
+        true_class = pictures.labels[answers.task_ids[answers.task]]
+        seen = np.bincount(answers.worker * len(CLASSES) + true_class)
+        of_workers["images per worker and class"] = np.median(seen)
+    for row, count in of_workers.items():
+        run.number("CIFAR-10H", row, "count", count, stand_in=workers_source)
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
 failed = "CIFAR-10H", "workers who failed the attention checks", "count"
 spacing = "CIFAR-10H", "trials per attention check", "count"
 if answers and len(passed := cifar10h.attention(votes)):
@@ -223,48 +273,16 @@ elif answers:
         run.number(*key, None, reason="The votes file that was given holds no attention checks.")
     say("This votes file holds no attention checks, so those numbers cannot be computed from it.")
 
-# %% [markdown]
-# ## What we found
-
-# %% tags=["nbval-ignore-output"]
-say(
-    f"- CIFAR-10H is an easy crowd: {np.mean(soft.max(axis=1) >= 0.9):.0%} of its images have nine "
-    f"votes in ten on one class, and only {split:.1%} have no majority."
-)
+# %% tags=["hide-cell"]
+clear = np.mean(soft.max(axis=1) >= 0.9)
+run.check(0.85 < clear < 0.9, "nearly nine images in ten have nine votes in ten on one class")
+run.check(split < 0.01, "fewer than one image in a hundred has no majority")
 if pictures:
-    say(f"- Counting votes leaves {100 - recovered:.1f}% of the labels for other methods to mend.")
+    run.check(round(recovered, 1) == printed, "counting finds as many true labels as is printed")
 if answers:
-    say(
-        f"- Two-means calls {len(low):,} of the {kind} spammers, while "
-        f"{(spam['score'] < 0.5).sum():,} are nearer to a spammer's score than to a perfect one."
+    right = answers.label == soft.argmax(axis=1)[answers.task_ids[answers.task]]
+    agreement = np.bincount(answers.worker, right) / answers.votes_per_worker.clip(1)
+    run.check(
+        agreement[spam["spammer"]].mean() < agreement[~spam["spammer"]].mean(),
+        "the lower group of spam scores agrees less often with the majority",
     )
-
-# %% [markdown]
-# So methods can hardly differ here in *which* class they put first. They can differ in how much
-# doubt they keep in a label, and in which images they leave out. [The next
-# notebook](11_appendix_f_cifar10h.ipynb) asks whether a network notices.
-
-# %% [markdown]
-# ## Exercises
-#
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
-#
-# **1. Predict.** Fifty votes split 40, 5 and 5. What is the entropy of the votes, in nats,
-# to two decimals?
-
-# %% tags=["exercise"]
-from exercises import check
-
-answer = ...
-check("entropy_by_hand", answer)
-
-# %% [markdown]
-# **2. Build.** Write the entropy of Figure 16, from an images × classes array of vote counts.
-
-
-# %% tags=["exercise"]
-def my_entropy(counts):
-    return ...
-
-
-check("entropy", my_entropy)
