@@ -48,6 +48,10 @@ FIRST_ADVICE = {
             ("http://c.org", "A2", "spam"),
         ],
     ),
+    "workers who are called so": (
+        "worker1\ta.org\tspam\nworker1\tb.org\tfine\nworker2\ta.org\tspam\n",
+        [("a.org", "worker1", "spam"), ("a.org", "worker2", "spam"), ("b.org", "worker1", "fine")],
+    ),
     "three columns of numbers": (
         "0,1,2\n0,0,2\n1,0,1\n1,1,2\n2,1,0\n2,0,1",
         [(0, 0, 2), (0, 1, 1), (0, 2, 1), (1, 0, 2), (1, 1, 2), (1, 2, 0)],
@@ -59,6 +63,10 @@ FIRST_ADVICE = {
     "sentences of tags": (
         "DET,,DET\n,ADJ,DET\n\nADJ,,\n",
         [(0, 0, "DET"), (0, 2, "DET"), (1, 1, "ADJ"), (1, 2, "DET"), (2, 0, "ADJ")],
+    ),
+    "a matrix that starts with a blank": (
+        ",1,2\n1,1,\n1,,2\n",
+        [(0, 1, 1), (0, 2, 2), (1, 0, 1), (1, 1, 1), (2, 0, 1), (2, 2, 2)],
     ),
     "ids, then votes": (
         "img1,0,1\nimg2,1,1\n",
@@ -93,6 +101,18 @@ FIRST_ADVICE = {
     "R's matrix without names": (
         '"","V1","V2","V3"\n"1",5,6,\n"2",5,,6\n',
         [("V1", 1, 5), ("V1", 2, 5), ("V2", 1, 6), ("V3", 2, 6)],
+    ),
+    "LimeSurvey": (
+        "id,submitdate,lastpage,seed,a,b\n1,2026-03-04,1,77,Y,N\n2,2026-03-04,1,78,N,N\n",
+        [("a", 1, "Y"), ("a", 2, "N"), ("b", 1, "N"), ("b", 2, "N")],
+    ),
+    "a column per picture": (
+        "name,a.jpg,b.jpg\nann,x,y\n",
+        [("a.jpg", "ann", "x"), ("b.jpg", "ann", "y")],
+    ),
+    "subjects who answer items": (
+        "subject,item1,item2\ns1,x,y\ns2,x,\n",
+        [("item1", "s1", "x"), ("item1", "s2", "x"), ("item2", "s1", "y")],
     ),
     "a column of raters": ("rater,a,b\ncoder1,1,2\ncoder2,2,2\n", RATERS),
     "two answers": ("task,worker,label,answer\na,u,x,y\n", [("a", "u", "x")]),
@@ -142,8 +162,8 @@ def test_workers_in_rows_without_a_header(read):
 def test_a_survey_says_what_it_leaves_out_and_what_it_doubts(read, file):
     notes = read(SURVEY, workers_in_rows=True)[1].notes
     assert "('Timestamp', 'Score', 'Photo 1 [Score]', 'Any comments?')" in next(iter(notes))
-    path = file("Age,Is A a cat?,Is B a cat?\n" + "young,yes,no\nold,no,yes\n" * 2)
-    with pytest.warns(WaumWarning, match="'Age' is read as a task.*--question"):
+    path = file("Born,Is A a cat?,Is B a cat?\n" + "May,yes,no\nJune,no,yes\n" * 2)
+    with pytest.warns(WaumWarning, match="read as tasks too: 'Born'; --question"):
         waum.read_votes(path, workers_in_rows=True)
     assert read(path, workers_in_rows=True, question="a cat")[1].n_tasks == 2
 
@@ -234,3 +254,61 @@ def test_a_list_is_a_vote_if_it_holds_one_class(read):
     text = HEAD + "1,u,['a']\n1,v,\"['a', 'b']\"\n1,w,[b]\n2,u,\"[0,5]\"\n"
     assert read(text)[0] == [(1, "u", "a"), (1, "w", "[b]")]
     assert read(text, classes=["a", "[b]", "[0,5]"])[0][-1] == (2, "u", "[0,5]")
+
+
+def test_a_worker_with_tags_of_their_own_is_no_column_of_ids(read):
+    assert read("N,,X\nV,V,\nA,A,Y\n,V,Y\nN,,X\n", header=False)[1].n_votes == 11
+
+
+DOUBTS = {
+    "three workers. For a row per vote": "".join(f"{n % 5},{n % 4},{n % 2}\n" for n in range(24)),
+    "workers' names; if it holds votes, add --no-header": "1,2,3\n3,1,1\n2,2,3\n",
+    "'worker1', 'worker2'; --format wide": "id,worker1,label1,worker2,label2\n1,u,x,v,x\n",
+    "'NA' is read as a class": '"","item","rater","rating"\n"1",1,1,2\n"2",1,2,NA\n',
+    "two tasks; .*--task HITId and --question q1": (
+        "HITId,WorkerId,Input.text1,Input.text2,Answer.q1,Answer.q2\nH,A,p,h,yes,yes\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("doubt", DOUBTS)
+def test_a_likely_reading_warns_of_the_other(file, doubt):
+    with pytest.warns(WaumWarning, match=doubt):
+        waum.read_votes(file(DOUBTS[doubt]))
+
+
+def test_a_word_picks_the_workers_of_a_wide_table(read):
+    text = "id,text,label,ann1,ann2\n1,Good,x,x,y\n"
+    assert read(text, format="wide", worker="ann")[0] == [(1, "ann1", "x"), (1, "ann2", "y")]
+    assert "no column has 'bob'" in str(refused(read, text, format="wide", worker="bob").value)
+
+
+def test_a_survey_leaves_out_a_box_that_few_fill_in(read):
+    rows = [f"{n}@example.org,x,{'xy'[n % 2]},{f'Idea {n}' * (n < 3)}\n" for n in range(9)]
+    _, votes = read("Email,a,b,Anything else\n" + "".join(rows), workers_in_rows=True)
+    assert votes.task_ids.tolist() == ["a", "b"]
+
+
+def test_a_file_per_worker_without_a_header(read, file, tmp_path):
+    file("a.jpg,x\nb.jpg,x\n", "ann.csv")
+    file("b.jpg,y\n", "bob.csv")
+    triples, _ = read(tmp_path, **advice(refused(read, tmp_path))[0])
+    assert triples == [("a.jpg", "ann", "x"), ("b.jpg", "ann", "x"), ("b.jpg", "bob", "y")]
+
+
+def test_the_author_of_a_text_is_not_its_worker(read, file, tmp_path):
+    for name in ("ann", "bob"):
+        file("item,user,label\n1,poet,x\n2,critic,y\n", f"{name}.csv")
+    assert read(tmp_path)[1].worker_ids.tolist() == ["ann", "bob"]
+
+
+def test_in_a_workers_file_two_tasks_are_not_merged_in_silence(read, file, tmp_path):
+    for name in ("ann", "bob"):
+        file("id,document,label\n1,d,x\n2,e,y\n3,e,x\n", f"{name}.csv")
+    assert read(tmp_path, **advice(refused(read, tmp_path))[0])[1].n_tasks == 3
+
+
+def test_a_title_that_a_spreadsheet_padded_is_no_vote(read):
+    triples, votes = read("Votes of May,,\n,,\nx,,y\n,x,\n", header=False)
+    assert triples == [(0, 0, "x"), (0, 2, "y"), (1, 1, "x")]
+    assert votes.notes == {"titles left out": 1}

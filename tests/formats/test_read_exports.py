@@ -362,3 +362,18 @@ FAILED = {
 def test_one_row_that_failed_to_export_does_not_cost_the_file(read, platform):
     _, votes = read(FAILED[platform])
     assert (votes.n_votes, list(votes.notes.values())) == (1, [1])
+
+
+def test_appen_units_that_share_a_picture_stay_apart(read):
+    text = "_unit_id,_worker_id,fits,image_url,caption\n"
+    text += "7,1,yes,a.jpg,An owl\n7,2,no,a.jpg,An owl\n8,1,no,a.jpg,A fox\n9,1,no,b.jpg,A fox\n"
+    assert read(text)[1].task_ids.tolist() == [7, 8, 9]
+
+
+def test_mturk_radio_buttons_of_several_questions(read):
+    def batch(*ticks):
+        buttons = [f"Answer.{a}_{b}.on" for a in ("very", "quite") for b in ("good", "bad")]
+        return as_csv(["HITId", "WorkerId", *buttons], ["H", "A", *ticks])
+
+    assert read(batch("true", "false", "false", "false"))[0] == [("H", "A", "very_good")]
+    assert read(batch("true", "false", "false", "true"), question="quite")[0] == [("H", "A", "bad")]

@@ -31,7 +31,8 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     if request.answer is None and len(likely) != 1:
         raise names.several_columns("label", likely or own)
     label = column_name(table, request.answer or likely[0])
-    inputs = {name: name for name in called(own, names.TASK) if name not in [label, *varying]}
+    data = [name for name in own if name not in [label, *varying]]
+    inputs = {name: name for name in called(data, names.TASK) if decides(table, name, *data)}
     task = task_column(table, inputs, "_unit_id", request.task)
     raw = RawVotes.from_columns(table, task, request.worker or "_worker_id", label)
     tainted = among(table, "_tainted", "true", "1")

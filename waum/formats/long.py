@@ -68,10 +68,13 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
             raw.answers = raw.answers[~other]
             raw.notes["answers to other questions left out"] = int(other.sum())
     if chosen["worker"] == FILE_NAME:
-        if 2 * raw.answers["task"].nunique() <= len(raw.answers) > 2:
+        n_tasks = raw.answers["task"].nunique()
+        finer = [n for n in called(free, names.IDS) if n_tasks < n_distinct(table, n) == len(table)]
+        if (finer and request.task is None) or 2 * n_tasks <= len(raw.answers) > 2:
             raise WaumError(
                 "its tasks repeat, so it does not seem to be one worker's file; name the worker's "
-                f"column among {listing(free)} with {flag('worker')}, or the task's with --task"
+                f"column among {listing(free)} with {flag('worker')}, or the task's with "
+                + flag("task", *finer)
             )
         raw.workers = [str(request.file_worker)]
         for name in called(free, [*names.TASK, "text", "data", "url"])[:1]:
@@ -80,6 +83,9 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
         if count := among(table, status, "rejected").sum():
             warn(f"votes whose {status!r} is 'rejected' are counted like the others: {count:,}")
     label = chosen["label"]
+    is_from_r = table.columns[0] == "" and "NA" not in (*request.missing, *request.classes)
+    if is_from_r and (table[label] == "NA").any():
+        warn(f"'NA' is read as a class, unless {flag('missing', 'NA')} makes it no vote")
     if request.header and not roles(table) and (table[label] == label).any():
         warn(
             f"{quoted(label)} in the header is a label too; if that row is a vote, add {NO_HEADER}"

@@ -13,7 +13,7 @@ from waum.errors import WaumError
 from waum.formats import names
 from waum.formats.cells import TEXT, as_cell, from_cell
 from waum.formats.exports import task_column
-from waum.formats.names import called, find, listing, pick, without_remarks
+from waum.formats.names import called, find, flag, listing, pick, warn, without_remarks
 from waum.formats.raw_votes import NOT_EXPORTED, SEVERAL, RawVotes, Request
 from waum.formats.table import among, as_list, column, from_records, has, is_used, prefixed
 
@@ -31,7 +31,10 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     workers, inputs = column(table, request.worker or "WorkerId"), prefixed(table, "input.")
     fields, unreadable = _fields(table)
     if not (questions := _questions(fields)):
-        raise WaumError(f"no Answer. column holds an answer; the columns are {listing(table, 40)}")
+        raise WaumError(
+            f"no Answer. column holds an answer; the columns are {listing(table, 40)}. If they "
+            "were renamed, add --format long and name the answer's with --label"
+        )
     batches = _batches(questions, _numbered(inputs))
     if request.task and (has(table, request.task) or has(inputs, request.task)):
         batches = {}  # the user names one column, so a row is one task
@@ -45,6 +48,11 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     if question in batches:
         slots = _slots(_numbered(inputs), batches[question], request.task)
         pairs = {inputs[slots[n]]: name for n, name in sorted(batches[question].items())}
+        if len(pairs) == 2 and names.key(question).startswith("q") and wanted is None:
+            warn(
+                f"{listing(pairs)} are read as two tasks; for two questions on one pair, add "
+                f"--task HITId and {flag('question', *pairs.values())}"
+            )
     else:
         pairs = {task_column(table, inputs, "HITId", request.task): question}
     shared = {"worker": workers, "rejected": among(table, "AssignmentStatus", "rejected")}
@@ -89,18 +97,25 @@ def _flat(value: Any, name: str) -> dict[str, Any]:
 def _questions(fields: Answers) -> Answers:
     """Radio buttons come as a true-or-false field per option: seen.yes, seen.yes.on, or yes.on
     and yes.yes where each button has a name of its own."""
+    lowered = pd.DataFrame({name: fields[name].str.lower() for name in fields if "." in name})
+    ticks = lowered.loc[:, lowered.isin(["true", "false", ""]).all()] == "true"
     groups: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, cells in fields.items():
-        if "." in name and cells.str.lower().isin(["true", "false", ""]).all():
-            group, _, option = name.partition(".")
-            if option.lower() in ("on", group.lower()):
-                group, option = "choice", group
-            groups[group][name] = option.removesuffix(".on")
+    for name in ticks:
+        group, _, option = name.partition(".")
+        if option.lower() in ("on", group.lower()):
+            group, option = "choice", group
+        groups[group][name] = option.removesuffix(".on")
+    # If everyone ticks several buttons such as fluent_yes and true_no, each prefix is a question.
+    loose = groups["choice"]
+    if all("_" in name for name in loose) and ticks[list(loose)].sum(axis=1).median() > 1:
+        for name, button in groups.pop("choice").items():
+            group, _, option = button.rpartition("_")
+            groups[group][name] = option
     groups = {group: buttons for group, buttons in groups.items() if len(buttons) > 1}
     questions = {}
     for group, buttons in groups.items():
-        ticks = pd.DataFrame({name: fields[name].str.lower() == "true" for name in buttons})
-        chosen = [as_cell(list(compress(buttons.values(), row))) for row in ticks.to_numpy(bool)]
+        rows = ticks[list(buttons)].to_numpy(bool)
+        chosen = [as_cell(list(compress(buttons.values(), row))) for row in rows]
         questions[group] = pd.Series(chosen, ticks.index, TEXT)
     for name, cells in fields.items():
         if not any(name in buttons for buttons in groups.values()):

@@ -46,12 +46,19 @@ def is_remark(name: str) -> bool:
 
 def is_index(name: str) -> bool:
     """Whether this is how pandas or R head a column of row names."""
-    return key(name) in ("", "unnamed0", "indexlevel0")
+    return key(name) in ("", "unnamed0", "indexlevel0", "rownames")
 
 
 def called(names: Iterable[str], usual: Sequence[str]) -> list[str]:
     """Those of `names` that are among the usual ones, the likeliest first."""
     return sorted((n for n in names if key(n) in usual), key=lambda n: usual.index(key(n)))
+
+
+def containing(words: str, names: Iterable[str]) -> list[str]:
+    names = list(names)
+    if not (found := [name for name in names if key(words) in key(name)]):
+        raise WaumError(f"no column has {quoted(words)} in its name: {listing(names)}")
+    return found
 
 
 def flag(option: str, *values: str) -> str:

@@ -54,12 +54,10 @@ def merge(parts: dict[Path, RawVotes], request: Request) -> RawVotes:
         warn(f"the {role}s have no ids, so {role} 0 of one file is taken for {role} 0 of another")
     if len(columns := {raw.columns[0] for raw in raws if raw.columns}) > 1:
         warn(f"the files name their tasks in different columns: {listing(sorted(columns))}")
-    workers = [tuple(raw.answers["worker"].unique()) for raw in raws]
-    is_one = len(set(workers)) == len(workers[0]) == 1 < len(raws) and request.worker is None
-    if is_one and raws[0].answers["task"].isin(raws[1].answers["task"]).mean() > 0.5:
+    if request.worker is None and len(raws) > 1 and _repeat_each_other(raws):
         warn(
-            f"every file has the one worker {quoted(workers[0][0])}, on the same tasks, so each "
-            f"file is taken for a worker of its own, unless {flag('worker')} names a column"
+            "the files name the same workers for the same tasks, so each file is taken for a "
+            f"worker of its own, unless {flag('worker')} names a column"
         )
         for raw, name in zip(raws, workers_of(list(parts)), strict=True):
             raw.answers, raw.workers = raw.answers.assign(worker=name).astype(TEXT), []
@@ -83,3 +81,13 @@ def merge(parts: dict[Path, RawVotes], request: Request) -> RawVotes:
                     f"in {file.name}; name the column that identifies a task with {flag('task')}"
                 )
     return merged
+
+
+def _repeat_each_other(raws: list[RawVotes]) -> bool:
+    """Everyone is user 1 in their own copy of a tool, and a text's author is the same for all."""
+    first, second = (raw.answers for raw in raws[:2])
+    if len({frozenset(raw.answers["worker"].unique()) for raw in raws}) > 1:
+        return False
+    if first["worker"].nunique() > 1 and not first["task"].is_unique:
+        return False
+    return 2 * len(first.merge(second, on=["task", "worker"])) > len(first)

@@ -6,17 +6,20 @@ import pandas as pd
 
 from waum.errors import WaumError
 from waum.formats import names
+from waum.formats.matching import PICTURE
 from waum.formats.names import IN_ROWS, called, flag, key, listing, warn
 from waum.formats.raw_votes import RawVotes, Request
 from waum.formats.table import column_name, filled_rows
 from waum.formats.wide import foreign_columns, melt, values
 
-# What Google Forms, Microsoft Forms, Qualtrics and SurveyMonkey say about a respondent.
+# What Google Forms, Microsoft Forms, Qualtrics, SurveyMonkey and LimeSurvey say of a respondent.
 RESPONDENT = ["emailaddress", "email", "username", "respondentid", "respondent", "responseid"]
+RESPONDENT += ["yourname", "fullname"]
 ABOUT = re.compile(
     r"timestamp|(total)?(score|points)|(start|end|completion|lastmodified|recorded)(time|date)"
     r"|status|ipaddress|progress|durationinseconds|finished|recipient.*|externalreference"
     r"|locationl.*|distributionchannel|userlanguage|collectorid|customdata1|(first|last)name"
+    r"|(submit)?date|datestamp|lastpage|startlanguage|seed|(your)?(age|gender|sex)"
 )
 QUIZ = re.compile(r"(?i).* \[score\]|(points|feedback) - .*")
 MOMENT = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T][0-9]{1,2}[:.][0-9]{2}.*"
@@ -26,15 +29,16 @@ NUMBERED_WORKER = re.compile(f"({'|'.join(names.WORKER)})([0-9]+|[a-z])")
 
 def ask_if_transposed(table: pd.DataFrame, request: Request) -> None:
     """Refuse to take the rows for tasks where the names say that they are workers."""
-    if request.format or request.task or called(table, names.TASK):
+    if request.format or request.task or NUMBERED_WORKER.fullmatch(key(table.columns[0])):
         return
-    if (
-        called(table, [*RESPONDENT, "timestamp", "starttime", "startdate"])
+    tasks = [n for n in table if NUMBERED_TASK.fullmatch(key(n)) or PICTURE.match(n) or "?" in n]
+    rows_are_people = (
+        called(table, [*RESPONDENT, "timestamp", "starttime", "startdate", "submitdate"])
         or _are_moments(table.iloc[:, 0])
-        or sum(bool(NUMBERED_TASK.fullmatch(key(name))) for name in table) > table.shape[1] / 2
         or ("V1" in table and table.shape[1] > len(table) + 1)  # R's matrix without names
         or all(NUMBERED_WORKER.fullmatch(key(cell)) for cell in table.iloc[:50, 0])
-    ):
+    )
+    if len(tasks) > table.shape[1] / 2 or (rows_are_people and not called(table, names.TASK)):
         ids = called(table, names.IDS)
         raise WaumError(
             f"it seems to have a row per worker, with the columns {listing(table, 5)}. If so, add "
@@ -55,17 +59,17 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     ids = _worker_column(table) if request.worker is None else column_name(table, request.worker)
     tasks = [name for name in table if name != ids and not names.is_index(name)]
     if request.answer is not None:
-        tasks = [name for name in tasks if key(request.answer) in key(name)]
+        tasks = names.containing(request.answer, tasks)
     elif request.format is None:
-        foreign = foreign_columns(table)
+        foreign, n_answers = foreign_columns(table, filled=0), (table != "").sum()
         # Answers that no other column has, and that hardly two people share, are not votes.
-        personal = [name for name in foreign if len(values(table[name])) > max(2, len(table) / 2)]
+        personal = [n for n in foreign if len(values(table[n])) > max(2, n_answers[n] / 2)]
         personal += [name for name in table.columns[:3] if _are_moments(table[name])]
         tasks = [name for name in tasks if name not in personal and not _is_about_worker(name)]
         if odd := [name for name in tasks if name in foreign]:
             warn(
-                f"{listing(odd)} is read as a task, though no other column has its answers; "
-                f"{flag('question')} keeps only the columns with some words in their names"
+                f"columns whose answers no other has are read as tasks too: {listing(odd)}; "
+                "--question WORD keeps only the columns with that word in their names"
             )
     if not tasks or table.empty:
         raise WaumError(f"none of its columns is a task with answers: {listing(table)}")

@@ -64,7 +64,7 @@ def without_header(grid: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
         raise WaumError("JSON and Parquet name their columns, so it is not a file without a header")
     if titles := _titles(grid):
         notes["titles left out"] += len(titles)
-        grid = grid.drop(titles).dropna(axis=1, how="all")
+        grid = grid.loc[list(head(grid))[len(titles)] :].dropna(axis=1, how="all")
     if grid.attrs.get("separator") == " " and (short := grid.iloc[:, -1].isna()).any():
         row = short.idxmax()
         cell = grid.loc[row].count() + 1
@@ -101,14 +101,15 @@ def _header_row(grid: pd.DataFrame, is_header: IsHeader) -> int:
 
 
 def _titles(grid: pd.DataFrame) -> list[int]:
-    """The first rows, while they are comments, or words of their own in a line of odd length."""
+    """The first rows, while they are comments, or words of their own in a line of odd shape."""
     if not (rows := head(grid)):
         raise WaumError("it is empty")
     titles: list[int] = []
     usual = [len(cells) for cells in list(rows.values())[1:][-2:]]
     for number, cells in list(rows.items())[:-1]:
         words = {cell for cell in cells if cell and not is_number(cell)}
-        is_odd = len(cells) not in usual and words and words.isdisjoint(_below(rows, number))
+        stands_out = len(cells) not in usual or (" " in cells[0] and set(cells[1:]) == {""})
+        is_odd = stands_out and words and words.isdisjoint(_below(rows, number))
         if not (is_odd or (cells[0] == "#" and grid.attrs.get("separator") == " ")):
             break
         titles.append(number)

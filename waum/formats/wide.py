@@ -16,7 +16,13 @@ from waum.formats.raw_votes import RawVotes, Request
 from waum.formats.table import REPEATED_NAME, column_name, filled_rows, first_row, n_distinct
 
 MAYBE_NO_VOTE = {"-1", "NA", "N/A", "n/a", "NaN", "nan", "None", "null", "<NA>", "-", "*"}
-DERIVED = re.compile(r"(majority|consensus|mv|final)(vote|label)?|fold|split")  # no one's votes
+# Columns that are no one's votes.
+DERIVED = re.compile(r"(majority|consensus|mv|final)(vote|label)?|agree(ment)?|fold|split")
+AS_VOTES = (
+    "For a row per vote, add --no-header --worker 1 --task 2 --label 3, or --no-header --task 1 "
+    "--worker 2 --label 3 if the task comes first (in Python, header=False, worker=1, task=2, "
+    "label=3)"
+)
 
 log = logging.getLogger("waum")
 
@@ -31,13 +37,15 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     rest = [name for name in table if name != ids and not (name == first and names.is_index(name))]
     aside = [n for n in rest if n in foreign or names.is_truth(n) or DERIVED.fullmatch(key(n))]
     workers = rest if forced else [name for name in rest if name not in aside]
+    if request.worker is not None:
+        workers = names.containing(request.worker, workers)
     labels = set().union(*(values(table[name]) for name in workers))
 
     numbered = _counts_up(workers) or (all(map(is_number, workers)) and (named or forced))
     is_nameless = any(not name or REPEATED_NAME in name for name in workers)
     like_next = guessed and _stem(first) == _stem(table[first].iloc[0]) != first  # img1, img2…
     if is_nameless or (workers and set(workers) <= labels and not numbered) or like_next:
-        raise _missing_header(table, "the header seems missing, or names a worker twice")
+        raise _missing_header(table)
     doubt = ids is None and ((len(workers) == 2 and foreign) or _looks_long(table))
     if not workers or (not forced and (len(workers) < 2 or doubt)):
         raise _unknown(table)
@@ -53,8 +61,17 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
             f"every row has the same sum, as counts of votes do, but {listing(workers, 3)} are "
             "read as workers and the numbers as their labels; counts cannot be read"
         )
-    if truths := [name for name in workers if names.is_truth(name)]:
-        warn(f"{listing(truths)} is read as a worker, though its name suggests true labels")
+    if numbered and not named and set(workers) <= labels:
+        warn(f"the first row is read as the workers' names; if it holds votes, add {NO_HEADER}")
+    stems = list(map(_stem, workers))
+    if called(stems, names.WORKER) and (answers := called(stems, names.LABEL)):
+        aside += [name for name in workers if _stem(name) not in answers]
+    odd = [name for name in workers if name in aside or key(name) in names.LABEL]
+    if 0 < len(odd) < len(workers):
+        warn(
+            f"columns that may not be workers are read as such: {listing(odd)}; --format wide "
+            "--worker WORD keeps only the columns with that word in their names"
+        )
     return melt(table, ids, workers, request)
 
 
@@ -73,7 +90,10 @@ def read_matrix(table: pd.DataFrame, request: Request) -> RawVotes:
     wanted = request.worker if request.workers_in_rows else request.task
     ids = None if wanted is None else column_name(table, wanted)
     if request.format is None and ids is None and not _is_plain_matrix(table):
-        raise _missing_header(table, "the header seems missing", table.iloc[0].tolist())
+        raise _missing_header(table, header=False)
+    sizes = table.iloc[:, :4].nunique().tolist()
+    if request.format is None and len(sizes) == 3 and min(sizes[:2]) > sizes[2] + 1:
+        warn(f"its three columns are read as three workers. {AS_VOTES}")
     columns = [name for name in table if name != ids]
     label = {cell: cell for name in columns for cell in table[name].unique().tolist()}
     if all(is_number(cell) for cell in label if cell):  # numpy.savetxt writes 1.000e+00 and nan
@@ -129,8 +149,9 @@ def values(cells: pd.Series) -> set[str]:
     return {cell.removesuffix(".0") for cell in cells.dropna().unique().tolist()} - {""}
 
 
-def foreign_columns(table: pd.DataFrame) -> list[str]:
-    """The well-filled columns whose values are mostly their own. Columns of votes share theirs."""
+def foreign_columns(table: pd.DataFrame, filled: float = 0.5) -> list[str]:
+    """The columns, more than `filled` full, whose values are mostly their own. Columns of votes
+    share theirs."""
     own = {name: {value.casefold() for value in values(table[name])} for name in table}
     n_columns_with = Counter(value for used in own.values() for value in used)
     stems = Counter(_stem(name) for name in table if not name.isdigit())
@@ -142,7 +163,7 @@ def foreign_columns(table: pd.DataFrame) -> list[str]:
         alone = sum(n_columns_with[value] == 1 for value in used)
         is_counter = j == 0 and len(used) == len(table) > 2 and all(map(str.isdigit, used))
         if alone == len(used) or alone >= max(5, len(used) / 2) or (is_counter and alone > 0):
-            found += [name] if 2 * (table[name] != "").sum() > len(table) else []
+            found += [name] if (table[name] != "").sum() > filled * len(table) else []
     return found
 
 
@@ -167,41 +188,44 @@ def _are_counts(table: pd.DataFrame) -> bool:
 
 
 def _is_plain_matrix(table: pd.DataFrame) -> bool:
-    """Whether no column of a table without a header seems to hold ids."""
-    foreign = foreign_columns(table)
-    has_words = not all(is_number(cell) for name in foreign for cell in values(table[name]))
-    has_ids = any(len(values(table[name])) > 1 for name in foreign)
-    is_long = _looks_long(table) or (has_ids and (has_words or len(table) >= 5))
-    return table.shape[1] > 1 and not is_long
+    """Whether no column of a table without a header seems to hold ids, which are never blank."""
+    table = table[filled_rows(table)]
+    ids = [values(table[name]) for name in foreign_columns(table) if (table[name] != "").all()]
+    is_telling = len(table) >= 5 or not all(is_number(cell) for own in ids for cell in own)
+    has_ids = is_telling and any(len(own) > 1 for own in ids)
+    return table.shape[1] > 1 and not (has_ids or _looks_long(table))
 
 
-def _missing_header(table: pd.DataFrame, cause: str, first: list[str] | None = None) -> WaumError:
+def _missing_header(table: pd.DataFrame, header: bool = True) -> WaumError:
     """The flags for each way in which a table without a header can be read, the likeliest first."""
-    first = first or [name.partition(REPEATED_NAME)[0] for name in table]
-    foreign, readings = foreign_columns(table), []
-    if foreign == [table.columns[0]] and table.iloc[:, 0].is_unique:
+    if header:  # it is the first row of votes
+        row = pd.DataFrame({n: [n.partition(REPEATED_NAME)[0]] for n in table}, dtype=TEXT)
+        table = pd.concat([row, table], ignore_index=True)
+    first, readings = table.iloc[0].tolist(), []
+    if is_plain := _is_plain_matrix(table):
+        readings.append(f"For a row per task and a column per worker, add {NO_HEADER}.")
+    elif len(first) == 2:
+        readings.append("For one worker's file among several, add --no-header --task 1 --label 2.")
+    elif foreign_columns(table) == [table.columns[0]] and table.iloc[:, 0].is_unique:
         readings.append("For a row per task that starts with its id, add --no-header --task 1.")
-    if len(first) >= 3 and all(first[:3]) and (foreign or len(first) == 3):
-        readings.append(
-            "For a row per vote, add --no-header --worker 1 --task 2 --label 3, or --no-header "
-            "--task 1 --worker 2 --label 3 if the task comes first (in Python, header=False, "
-            "worker=1, task=2, label=3); or add a first line such as worker,task,label."
-        )
-    is_plain = not readings and _is_plain_matrix(table)
-    flags = NO_HEADER if is_plain else "--no-header --format matrix (in Python, format=matrix)"
-    readings.append(
-        f"For a row per task and a column per worker, add {flags}, or add a header that names "
-        "the workers."
+        readings.append("If that id is a worker's, add --no-header --workers-in-rows --worker 1.")
+    if (len(first) == 3 or (len(first) > 3 and not is_plain)) and all(first[:3]):
+        readings.append(f"{AS_VOTES}; or add a first line such as worker,task,label.")
+    if not is_plain:
+        readings.append("For a row per task without any id, add --no-header --format matrix.")
+    return WaumError(
+        f"the header seems missing: the first row is {listing(first, 6)}. {' '.join(readings)} "
+        "Or add a header that names the workers, each of them once"
     )
-    return WaumError(f"{cause}: the first row is {listing(first, 6)}. {' '.join(readings)}")
 
 
 def _unknown(table: pd.DataFrame, because: str = "") -> WaumError:
-    if not names.is_index(table.columns[0]) and any(name in values(table[name]) for name in table):
-        return _missing_header(table, "the header seems missing")
+    if any(name in values(table[name]) for name in table):
+        return _missing_header(table)
     return WaumError(
         f"{because}it is not a table with a row per task and a column per worker, and no worker or "
         f"label column was found among {listing(table, 40)}. Name the columns with --task, "
         "--worker and --label (in Python, task=, worker=, label=); in a file per worker, --task "
         f"and --label are enough. For a row per worker, add {IN_ROWS}"
+        + ("" if because else "; for a column per worker, add --format wide")
     )
