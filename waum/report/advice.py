@@ -113,7 +113,7 @@ def _after_label(labelled: Labelled) -> list[Step]:
         steps.append(
             (
                 "Measure the accuracy.",
-                "Add `--sample 100` to draw sample.csv at random, fill it in, and give it as "
+                "Fill in sample.csv, which `--sample 100` draws at random, and give it as "
                 "`--gold`. The tasks of review.csv cannot serve: they are the hardest.",
             )
         )
@@ -149,5 +149,5 @@ def _about_spammers(workers: pd.DataFrame) -> list[Step]:
     if len(ids) <= NAMED_WORKERS and all(
         name.isprintable() and not {*name} & {*',"`'} for name in ids
     ):
-        advice += f" To leave them out, add `--exclude-workers={shlex.quote(','.join(ids))}`."
+        advice += f" Adding `--exclude-workers={shlex.quote(','.join(ids))}` leaves them out."
     return [(f"Read the answers of {counted(len(ids), 'suspected spammer')}.", advice)]

@@ -14,7 +14,7 @@ SHOWN_ANSWERS = 6
 SHOWN_WORKERS = 6  # for each answer
 SHOWN_CHARACTERS = 600
 
-GRID = "display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,19rem),1fr));gap:12px"
+GRID = "display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,24rem),1fr));gap:12px"
 CARD = (
     "margin:0;padding:10px;border:1px solid #8885;border-radius:8px;display:flex;gap:10px;"
     "align-items:flex-start;font-size:14px;line-height:1.4;overflow-wrap:anywhere;text-align:left"

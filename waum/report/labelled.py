@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -105,7 +105,9 @@ def label_crowd(
     listed["answers"] = [inputs.tally(row) for row in rows]
     queue = listed.assign(**inputs.content(rows))
     changes = None if previous is None else changes_since(previous, inputs, result)
-    return Labelled(inputs, result, estimate, given, queue, workers_table(result), checked, changes)
+    # The model's confusions lean on the whole crowd's, which would hide what sets a worker apart.
+    workers = workers_table(replace(result, confusions=None))
+    return Labelled(inputs, result, estimate, given, queue, workers, checked, changes)
 
 
 def _ambiguity(inputs: Inputs, seed: int, device: str) -> Scores | None:

@@ -43,8 +43,13 @@ table {{ border-collapse: collapse; font-size: 14px; margin: .6rem 0 }}
 caption {{ text-align: left; font-weight: 600; white-space: nowrap }}
 th, td {{ padding: 3px 8px; text-align: right; border-bottom: 1px solid #e6e6e6 }}
 thead th {{ vertical-align: bottom }}
-code {{ background: #f2f2f2; padding: 0 .2em }}
+code {{ background: #f2f2f2; padding: 0 .2em; display: inline-block; overflow-wrap: anywhere }}
 .anchor-link {{ display: none }}
+@media (max-width: 36rem) {{
+  table {{ font-size: 12px }}
+  th, td {{ padding: 3px 4px }}
+  .output_png::before {{ content: "Scroll sideways for more →"; display: block; font-size: 12px }}
+}}
 </style></head><body><main>{body}</main></body></html>
 """
 

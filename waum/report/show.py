@@ -29,9 +29,9 @@ MATRIX_CLASSES = 15  # with more, the commonest mistakes are listed in place of 
 SHARES = {"accuracy", "confidence", "share pruned", "share of its votes"}
 NAMES = {"task", "worker", "class", "label", "previous_label", "answer"}
 ACTIONS = {
-    "more votes": "More votes would settle it.",
+    "more votes": "More votes may settle it.",
     "expert": "It needs an expert.",
-    "ambiguous": "It is ambiguous in itself.",
+    "ambiguous": "It seems ambiguous in itself.",
 }
 
 
@@ -161,7 +161,7 @@ def _grid(title: str, pairs: pd.DataFrame, classes: Any) -> str:
     rows = []
     for name, row in zip(names, counts, strict=True):
         cells = [
-            f'<td style="background:rgba(0,114,178,{share:z.2f});padding:3px 6px'
+            f'<td style="background:rgba(0,114,178,{share:z.2f})'
             f'{";color:white" if share > 0.7 else ""}">{f"{n:,}" if n else ""}</td>'
             for n, share in zip(row, row / max(row.sum(), 1), strict=True)
         ]
