@@ -60,6 +60,7 @@ def test_the_files_hold_the_library_s_results(waum_command, crowd):
     assert queue["true_label"].isna().all()
     workers = pd.read_csv("out/workers.csv")
     assert workers["accuracy"].between(workers["accuracy_low"], workers["accuracy_high"]).all()
+    assert set(workers.nsmallest(2, "spam_score")["worker"]) == {"w11", "w12"}
     said = summary()
     assert (said["tasks"], said["workers"], said["votes"]) == (300, 12, 1200)
     assert said["features"] == {"source": "features.csv", "dimensions": 2, "helped": True}
@@ -187,6 +188,20 @@ def test_awkward_ids_come_back_from_our_own_files(waum_command):
         status, _, err = waum_command(line)
         assert status == 0 and "0 labels changed" in err and "task." not in err
         assert summary()["known_labels"] == len(pd.read_csv("out/known.csv")) == 6
+
+
+def test_long_ids_survive_a_program_that_takes_numbers_for_floats(waum_command, crowd):
+    first = 1_234_567_890_123_456_789
+    crowd.votes.to_frame().eval(f"task = task + {first}").to_csv("votes.csv", index=False)
+    waum_command(QUICK)
+    queue = pd.read_csv("out/review.csv")
+    assert pd.to_numeric(queue["task"], errors="coerce").isna().all()
+    queue.assign(true_label="fox").to_csv("out/review.csv", index=False)
+    listed = labels()["confidence"].nsmallest(20).index
+    for line in (f"{QUICK} --known out/review.csv", QUICK):
+        assert "warning" not in waum_command(line)[2]
+        assert set(labels().query("known").index) == set(listed)
+        assert len(pd.read_csv("out/known.csv")) == 20
 
 
 def test_a_thousand_classes(waum_command):

@@ -26,7 +26,7 @@ from waum.cli.outputs import (
 )
 from waum.errors import WaumError
 from waum.formats.names import counted
-from waum.formats.output import write_csv, write_table
+from waum.formats.output import LONG_NUMBER, write_csv, write_table
 from waum.report.notes import Notes
 
 if TYPE_CHECKING:
@@ -180,7 +180,9 @@ def _files(
 
 
 def _for_spreadsheet(table: pd.DataFrame) -> bytes:
-    """CSV that Excel opens right: without a byte-order mark, it garbles whatever is not ASCII."""
-    write_csv(table, stream := io.BytesIO())
+    """CSV that survives Excel, which rounds long numbers unless an apostrophe comes first, and
+    garbles whatever is not ASCII unless the file starts with a byte-order mark."""
+    tasks = table["task"].astype(str).str.replace(f"({LONG_NUMBER})", r"'\1", regex=True)
+    write_csv(table.assign(task=tasks), stream := io.BytesIO())
     content = stream.getvalue()
     return content if content.isascii() else codecs.BOM_UTF8 + content

@@ -14,6 +14,7 @@ from waum.formats.cells import NUMBER
 
 SUFFIXES = {".tsv": "\t", ".tab": "\t"}
 FORMULA = r"^'*\s*[=+\-@＝＋－＠]"
+LONG_NUMBER = r"^'?[0-9]{12,}$"  # an id that a spreadsheet would round, as 1.23457E+17
 DECIMALS = 9
 BLOCK = 2**20  # cells written at a time
 
@@ -65,5 +66,5 @@ def _inert(cells: Iterable[Any], separator: str) -> pa.Array:
 
 
 def unescaped(cell: str) -> str:
-    """A cell that `write_csv` wrote, without the apostrophe that it added."""
-    return cell.removeprefix("'") if re.match(FORMULA, cell) else cell
+    """A cell that waum wrote, without the apostrophe that it added."""
+    return cell.removeprefix("'") if re.match(f"{FORMULA}|{LONG_NUMBER}", cell) else cell
