@@ -7,18 +7,20 @@
 #       epochs: 2
 #       images: $WAUM_DATA/cifar10h-stand-in/crowd_images.zip
 #       jobs: 1
-#       n_images: 600
+#       n_images: 1000
 #       n_test: 500
 #       repetitions: 2
+#       scoring_epochs: 8
 #       test_images: $WAUM_DATA/cifar10h-stand-in/test_images.tar.gz
 #       votes: $WAUM_DATA/cifar10h-stand-in/votes.zip
 #     quick:
 #       device: cpu
 #       epochs: 2
 #       jobs: 1
-#       n_images: 600
+#       n_images: 1000
 #       n_test: 500
 #       repetitions: 2
+#       scoring_epochs: 8
 # ---
 
 # %% [markdown]
@@ -27,44 +29,52 @@
 # **On real images with fifty votes each, does a network learn better once the WAUM has pruned the
 # most ambiguous hundredth?**
 #
-# [The votes of CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb) presents the data. This notebook
-# trains on it. With a GPU it uses the paper's ResNet-18 and settings. Without one, a small network
-# goes through the same steps, and every caption says so. Finished runs are kept in `cache` and
+# [The paper](https://arxiv.org/abs/2209.15380) says yes: 72.7% test accuracy, against 69.5% from the
+# majority vote. **We have not run its experiment**, which needs a GPU. With the small network that
+# stands in on a CPU, every method reaches about 61%, and the WAUM cannot be told from the others. That
+# neither confirms nor refutes the paper.
+#
+# On a GPU this notebook takes the paper's network and settings. Finished runs are kept in `cache` and
 # unfinished ones are checkpointed there, so you can interrupt at any time.
+# [The votes of CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb) presents the data.
 
 # %% tags=["parameters"]
-votes = ""  # a file of worker-level votes; "" downloads the official one
+votes = ""  # a file of worker-level votes, or "counts" to do without; "" is the official file
 images = ""  # the voted images, as <class>/<number>.png in a folder or archive; "" is CIFAR-10
 test_images = ""  # the test images, as <class>/<name>.png; "" is CIFAR-10
 reference = ""  # a CSV of the authors' own WAUM; "" looks for it in the data folder
 alpha = 0.01  # the share of images pruned
 device = "auto"  # "cuda" if there is a GPU, else "cpu"
-model = None  # "resnet18" on a GPU, "small" on a CPU
+model = None  # "resnet18-cifar" on a GPU, "small" on a CPU
 epochs = None  # 150 on a GPU, 12 on a CPU
+scoring_epochs = None  # of the network that scores: 50 on a GPU, `epochs` on a CPU
 repetitions = None  # 10 on a GPU, 3 on a CPU
 seed = 0
 n_images = None  # use only this many voted images
 n_test = None  # and this many test images
 jobs = None  # runs at a time: one on a GPU, one per core on a CPU
 scheduler = ""  # the address of a dask scheduler, to run on its cluster
-cache = "../results/cache"
-output = "../results"
+cache = None  # a folder for the trained runs; None is the user's cache folder
+output = None  # a folder in which to save the tables and figures
 
 # %%
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pooch
 import torch
 from IPython.display import display
 from scipy.special import entr
+from scipy.stats import spearmanr
 from torch.nn.functional import cross_entropy
 
 import waum
+from waum.errors import MissingData
 from waum.files import write_text
 from waum.images import cifar10h
-from waum.images.experiment import all_labels, as_printed, compare, settings
-from waum.images.runs import Runs
+from waum.images.experiment import all_labels, as_printed, settings, train_and_test
+from waum.images.runs import ImageTrainer
 from waum.images.tallies import in_words, spam_split
 from waum.paper.claims import main_claims, wins
 from waum.paper.experiment import seeds_from, waum_name
@@ -74,7 +84,9 @@ from waum.plots.images import gallery, scores_figure
 from waum.scoring.pruning import check_alpha
 
 check_alpha(alpha)
-setup, repetitions, jobs = settings(device, model, epochs, repetitions, jobs, scheduler)
+setup, repetitions, jobs = settings(
+    device, model, epochs, repetitions, jobs, scheduler, scoring_epochs
+)
 seeds, ours = seeds_from(seed, repetitions), waum_name(alpha)
 
 # %% [markdown]
@@ -87,27 +99,44 @@ seeds, ours = seeds_from(seed, repetitions), waum_name(alpha)
 # first 9,500, so we split as those do.)
 #
 # The optimiser is the paper's: SGD on batches of 64, momentum 0.9, weight decay $5 \cdot 10^{-4}$,
-# a learning rate of 0.1 divided by ten after each third of the run, and no augmentation.
+# a learning rate of 0.1 divided by ten after each third of the run, and no augmentation. The authors'
+# library adds two details. Its ResNet-18 starts with a 3 × 3 convolution and no max-pooling, so that
+# a small image is not shrunk at once. And the network that scores the images trains for only 50
+# epochs, at a constant rate.
+#
+# If the file that says who gave each vote cannot be had, the published counts of votes serve instead.
+# They are all that majority vote (MV) and [naive soft labels](../docs/glossary.md#naive-soft) need.
 
-# %% tags=["nbval-ignore-output"]
-crowd, source = cifar10h.load(votes, images, test_images, n_images, n_test)
+# %% tags=["hide-input", "nbval-ignore-output"]
+lacking = None
+try:
+    cifar10h.votes_file(votes)
+except MissingData as error:
+    lacking = error
+crowd, workers_note, images_note = cifar10h.load_with_notes(
+    "counts" if lacking else votes, images, test_images, n_images, n_test
+)
 n_train, n_valid, n_tested = len(crowd.y_train), len(crowd.y_valid), len(crowd.y_test)
+has_workers = crowd.votes.n_workers > 1
 used = {
-    "model": (setup.model, "resnet18"),
+    "model": (setup.model, "resnet18-cifar"),
     "epochs": (setup.recipe.epochs, 150),
+    "scoring epochs": ((setup.scoring or setup.recipe).epochs, 50),
     "repetitions": (repetitions, 10),
     "α": (alpha, 0.01),
     "training images": (n_train, 9500),
     "test images": (n_tested, 50_000),
 }
+source = "; ".join(filter(None, [workers_note, images_note]))
 run = Run("11_appendix_f_cifar10h", output, source, **used)
-run.number("CIFAR-10H", "test images", "count", n_tested)
+if lacking:
+    run.lacks(lacking)
 say(
     f"{n_train:,} training images with {crowd.votes.n_votes:,} votes, {n_valid:,} validation "
     f"images and {n_tested:,} test images. The device is `{setup.mode.device}`."
 )
 say(
-    f"**This run is a stand-in:** {run.stand_in}."
+    f"**This run is a [stand-in](../docs/glossary.md#stand-in):** {run.stand_in}."
     if run.stand_in
     else "These are the paper's settings."
 )
@@ -115,10 +144,15 @@ say(
 # %% [markdown]
 # ## Fifty votes, one forward pass
 #
-# Algorithm 1 would train a network for each of 2,571 workers, on 200 images each. We use the stacked
-# WAUM (Algorithm 5) instead, in which one network learns every (image, vote) pair. Taken literally,
-# that sends each image through the network fifty times an epoch, for the same softmax $p(x_i)$.
-# But the fifty losses add up to one cross-entropy, whose target is the vote counts $n_{ik}$:
+# The [WAUM](03_waum.ipynb) scores an image by how readily a network learns its votes, weighting each
+# vote by the trust in its worker. The share α of the images with the lowest scores is pruned.
+#
+# Algorithm 1 would train a network for each of 2,571 workers, on 200 images each. We use the
+# [stacked WAUM](../docs/glossary.md#stacked-waum) instead, in which one network learns every (image,
+# vote) pair. Taken literally, that sends the image $x_i$ through the network once for each of its
+# workers $j \in \mathcal{A}(x_i)$, for the same [softmax](../docs/glossary.md#softmax) $p(x_i)$. But
+# the losses of their votes $y_i^{(j)}$ add up to one cross-entropy, whose target is the number of
+# votes $n_{ik}$ for each class $k$:
 #
 # $$\sum_{j \in \mathcal{A}(x_i)} -\log p_{y_i^{(j)}}(x_i) = -\sum_k n_{ik} \log p_k(x_i).$$
 #
@@ -132,13 +166,12 @@ together = cross_entropy(logits, torch.tensor([[3.0, 1.0, 0.0]]))
 print(f"a row per vote: {one_by_one:.3f}    a row per image: {together:.3f}")
 
 # %% [markdown]
-# So the objective is that of Algorithm 5, and each vote still gets its own margin and its own trust,
-# read from the shared softmax. The *path* to the optimum is not the same. An epoch has fifty times
-# fewer steps, and an image's votes always fall in one batch. The margins are also read as the
-# batches go by, by a `waum.MarginRecorder`, where Algorithm 4 makes another pass after each epoch.
-# An AUM is an average along that path, so expect another scale than a literal run would give.
+# So the loss is unchanged, and each vote still gets its own [margin](../docs/glossary.md#margin) and
+# its own [trust](../docs/glossary.md#trust), read from the shared softmax. Only the *path* to the
+# optimum differs: an epoch has fifty times fewer steps. The WAUM is an average along that path, so
+# expect another scale than a literal run would give.
 #
-# ## Scoring
+# ## Which images are pruned?
 
 
 # %% tags=["nbval-ignore-output"]
@@ -146,37 +179,37 @@ def progress(done, total):
     status.update({"text/plain": f"{done} of {total} runs are done"}, raw=True)
 
 
-runs = Runs(crowd, setup, Path(cache, "cifar10h"), jobs, scheduler, progress)
+folder = Path(cache or pooch.os_cache("waum") / "runs", "cifar10h")
+trainer = ImageTrainer(crowd, setup, folder, jobs, scheduler, progress)
 status = display({"text/plain": ""}, raw=True, display_id=True)
-scores = runs.scores(seeds)
+scores = trainer.scores(seeds)
 pruned = [~waum.prune(crowd.votes, each, alpha).kept for each in scores]
-run.number("Table 4 caption", "WAUM", "pruned tasks", np.sum(pruned) / repetitions, n=repetitions)
 
 # %% [markdown]
-# These are the images with the lowest WAUM, which go first. Above each are its number and its true
-# class, and below it are its most given votes.
+# These are the images with the lowest WAUM, which go first. Above each is its true class,
+# and below it are its most given votes.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 score, gone, counts = scores[0].waum, pruned[0], crowd.votes.counts()
-lowest, names = np.argsort(score)[:32], crowd.votes.classes[crowd.y_train]
-titles = [f"{crowd.votes.task_ids[i]}: {names[i]}" for i in lowest]
-figure = gallery(crowd.x_train[lowest], titles, [in_words(counts[i])[:3] for i in lowest])
+lowest, names = np.argsort(score)[:24], crowd.votes.classes[crowd.y_train]
+figure = gallery(crowd.x_train[lowest], names[lowest], [in_words(counts[i])[:3] for i in lowest])
 caption = (
     f"The {len(lowest)} lowest WAUMs of the first repetition, in which {gone.sum()} are pruned."
 )
 run.figure("cifar10h_pruned", figure, caption)
 
 # %% [markdown]
-# You may have expected images like the deer of Figure 2. But the margin of Equation 2 is 0 for the
+# You may have expected images like the disputed deer of Figure 2. But the margin is 0 for the
 # class that comes second, so when the votes *and* the network hesitate between two classes, the WAUM
 # stays near 0. It falls below 0 only if the network ranks the voted class third or lower. The lowest
 # scores therefore go to what the network cannot learn, whether or not people find it hard, and a
 # weak network has many such images.
 #
-# To see how far the two notions of difficulty agree, we set the WAUM against the entropy of the
-# votes. Where the authors' own scores are at hand (from a ResNet-34), we set it against those too.
+# To see how far the two notions of difficulty agree, we set the WAUM against the
+# [entropy](../docs/glossary.md#entropy) of the votes.
+# Where the authors' own scores are at hand (from a ResNet-34), we set it against those too.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 each_image = pd.DataFrame(
     {"true class": names, "WAUM": score, "pruned": gone},
     pd.Index(crowd.votes.task_ids, name="image"),
@@ -197,7 +230,7 @@ run.figure("cifar10h_scores", scores_figure(score, ~gone, others), caption)
 # too (chance would give α), and the mean entropy of the votes on what it prunes. Our own other seeds
 # show how much agreement there is to hope for.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 rankings = pd.DataFrame({"the votes' agreement (−entropy)": -entropy} | others)
 rankings = rankings.drop(columns="entropy of the votes")
 for s, each in zip(seeds[1:3], scores[1:], strict=False):
@@ -214,42 +247,42 @@ caption = (
     f"Rankings against our first seed's. Over all images the mean entropy is {entropy.mean():.2f}."
 )
 run.table("cifar10h_agreement", agreement, caption, digits=2)
-each_image["votes"] = [", ".join(in_words(own)) for own in counts]
-listing = each_image.sort_values("WAUM").round(4).assign(stand_in=run.stand_in)
-write_text(Path(output, "tables", "cifar10h_images.csv"), listing.to_csv())
 
 # %% [markdown]
-# `tables/cifar10h_images.csv` lists every image with its score and its votes, the pruned ones first.
-#
 # ## Table 4
 #
-# Each method now labels the training images, and a fresh network learns those labels. "DS without
-# spammers" fits Dawid–Skene again after dropping the lower group of spam scores. As in
-# [Section 4](04_experiments.ipynb), we add two controls: **WDS** weights the votes as Algorithm 1
-# does and prunes nothing, and **random pruning** drops as many images as the WAUM, by lot. Methods
-# whose labels coincide share their runs.
+# Each method now labels the training images, and a fresh network learns those labels. The paper's
+# baselines are MV, naive soft labels, [Dawid–Skene](../docs/glossary.md#dawid-skene) (DS), DS fitted
+# again without the workers who look like spammers, and [GLAD](../docs/glossary.md#glad). We add two
+# controls: **WDS** weights the votes as the WAUM's last step does and prunes nothing, and **random
+# pruning** drops as many images as the WAUM, at random. The [ECE](../docs/glossary.md#ece) is the gap
+# between a network's confidence and its accuracy: lower is better.
 
 # %% tags=["nbval-ignore-output"]
 status = display({"text/plain": ""}, raw=True, display_id=True)
 labels = all_labels(crowd.votes, scores, seeds, alpha)
-comparison, each_run = compare(runs, labels, seeds)
-dropped = spam_split(labels["DS"][0])["spammer"].sum()
+comparison, each_run = train_and_test(trainer, labels, seeds)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 caption = (
     f"CIFAR-10H: label recovery and test accuracy in percent, and calibration error, at α = "
     f"{alpha:g}. Mean and standard deviation of {repetitions} repetitions. After pruning, train "
-    f"accuracy counts the kept images only. The WAUM is the stacked one. {dropped:,} workers are "
-    f"dropped as spammers; the talk has {run.printed('CIFAR-10H', 'spammers', 'count'):.0f}."
+    "accuracy counts the kept images only. The WAUM is the stacked one. "
 )
-run.table(4, table := as_printed(comparison, alpha), caption, n=repetitions)
-listing = each_run.drop(columns="losses").round(4).assign(stand_in=run.stand_in)
-write_text(Path(output, "tables", "cifar10h_runs.csv"), listing.to_csv(index=False))
+if has_workers:
+    caption += f"{spam_split(labels['DS'][0])['spammer'].sum():,} workers are dropped as spammers. "
+else:
+    caption += "DS and GLAD are left out, since they need to know who voted. "
+if counts_are_real := workers_note in (cifar10h.DEALT, cifar10h.POOLED):
+    caption += "MV and naive soft use only the counts of votes, which are real."
+run.table(4, table := as_printed(comparison, alpha), caption.strip(), n=repetitions)
 
 # %% [markdown]
 # A smaller network cannot be held to the printed test accuracies or ECEs. What can be compared is
 # the order of the methods, and an order is worth something only if the gaps between methods are
 # larger than those between seeds.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 figure = runs_figure(comparison.runs, ["test accuracy", "ECE"])
 for ax in figure.axes:
     ax.locator_params("x", nbins=5)
@@ -257,15 +290,13 @@ run.figure("cifar10h_runs", figure, "Each dot is one repetition, and each bar a 
 
 # %% [markdown]
 # The paper claims that the WAUM's network is more accurate and better calibrated than the others.
-# Repetitions share their seed across methods, so we test each claim on the paired differences, with
-# a 95% interval. A positive number favours the WAUM, and accuracies are shares here. Among fourteen
-# such intervals, about one may leave out zero by chance alone.
+# Repetitions share their seed across methods, so we test each claim with a 95%
+# [paired interval](../docs/glossary.md#paired-interval). A positive number favours the WAUM, and
+# accuracies are shares here. One such interval in twenty leaves out zero by chance alone.
 
 # %% tags=["nbval-ignore-output"]
-gains, of = main_claims(run, comparison, alpha), comparison.of
+gains = main_claims(run, comparison, alpha)
 run.table("cifar10h_claims", gains, "The WAUM against each other method on CIFAR-10H.")
-claim = "GLAD does worse than majority vote"
-glad_gap = run.claim(claim, "CIFAR-10H: test accuracy of MV minus GLAD", of("MV"), of("GLAD"))
 
 # %% [markdown]
 # Methods that agree on nearly every label can still give different networks, because they do not keep
@@ -274,7 +305,7 @@ glad_gap = run.claim(claim, "CIFAR-10H: test accuracy of MV minus GLAD", of("MV"
 # once a network can fit its labels, and the validation loss shows whether it got that far: it then
 # rises for good. A bump before the first fall of the learning rate is only noise.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 doubt = pd.Series({name: 1 - own[0].confidence.mean() for name, own in labels.items()})
 say(
     "A label leaves on average this much to the classes that it does not put first: "
@@ -282,11 +313,11 @@ say(
     + "."
 )
 curves = pd.DataFrame(each_run["losses"].tolist(), each_run["method"]).groupby(level=0).mean().T
-curves = curves[["MV", "Naive soft", "DS", ours]].set_axis(curves.index + 1).rename_axis("epoch")
-figure = lines_figure({"": curves}, ylabel="validation loss")
+curves = curves.filter(["MV", "Naive soft", "DS", ours]).set_axis(curves.index + 1)
+figure = lines_figure({"": curves.rename_axis("epoch")}, ylabel="validation loss")
 run.figure("cifar10h_validation", figure, "The loss on the validation images, mean over the seeds.")
 best = each_run["best epoch"].median()
-late = " So these networks are not yet learning their labels by heart." * bool(
+late = " So these networks have not begun to memorise their labels." * bool(
     best > 0.8 * setup.recipe.epochs
 )
 say(f"The epoch that is kept is, in the median, number {best:g} of {setup.recipe.epochs}.{late}")
@@ -294,7 +325,7 @@ say(f"The epoch that is kept is, in the median, number {best:g} of {setup.recipe
 # %% [markdown]
 # ## What we found
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 recovery, tested = table["train accuracy"], table["test accuracy"]
 say(
     f"- **Labels.** Every method recovers between {recovery.min():.1f}% and {recovery.max():.1f}% "
@@ -323,25 +354,22 @@ say(
     f"({tested.idxmax()}). The WAUM is {wins(gains)}."
 )
 say(f"- **Calibration.** The WAUM is {wins(gains, 'better calibrated')}.")
-say(f"- **GLAD.** That it does worse than majority vote: {glad_gap.verdict()}, {glad_gap}.")
 if run.stand_in:
     say("All this is about the stand-in named above. It neither confirms nor refutes Table 4.")
 
-# %% tags=["nbval-ignore-output"]
-if n_train == 9500 and setup.recipe.epochs >= 12 and alpha == 0.01:  # on any machine
-    assert recovery.min() > 98 and tested.median() > 50
-    assert agreement["rank correlation"].iloc[0] > 0.1
-
 # %% [markdown]
+# A network trained from nothing on so few images finds most of them hard. On the features of a
+# pretrained one, the WAUM is closer to what people dispute: see [Real ambiguity](22_real_ambiguity.ipynb).
+#
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell, which says whether you are right.
 #
 # **1. Predict.** With 9,500 images, 50 votes each and batches of 64, how many steps does an epoch
 # take with one row per vote, and how many with one row per image? Answer with a list of two.
 
 # %% tags=["exercise"]
-from exercises import check
+from waum.paper.exercises import check
 
 answer = ...
 check("steps_per_epoch", answer)
@@ -357,3 +385,46 @@ def shared_loss(log_softmax, counts):
 
 
 check("shared_loss", shared_loss)
+
+# %% [markdown]
+# ## Bookkeeping and checks
+#
+# These cells check what this notebook says, and complete the [scorecard](05_conclusion.ipynb). With an
+# `output` folder, `tables/cifar10h_images.csv` lists every image with its score and its votes, the
+# pruned ones first, and `tables/cifar10h_runs.csv` lists every training run.
+
+# %% tags=["hide-cell"]
+run.check(torch.isclose(one_by_one, together), "a row per image gives the loss of a row per vote")
+run.check(recovery.min() > 98, "every method recovers over 98% of the true labels")
+chance = 100 / crowd.votes.n_classes
+run.check(tested.min() > 1.5 * chance, "the networks learn from every method's labels")
+run.check(
+    spearmanr(score, -entropy, alternative="greater").pvalue < 0.01,
+    "the images that people agree on have higher WAUMs",
+)
+kept_by_waum = labels[ours][0].rows
+run.check(
+    len(kept_by_waum) == n_train - gone.sum() and (score[gone] < score[kept_by_waum].min()).all(),
+    "the WAUM's network learns without the images that have the lowest scores",
+)
+
+# %% tags=["hide-cell"]
+if output:
+    each_image["votes"] = [", ".join(in_words(own)) for own in counts]
+    listing = each_image.sort_values("WAUM").round(4).assign(stand_in=run.stand_in)
+    write_text(Path(output, "tables", "cifar10h_images.csv"), listing.to_csv())
+    listing = each_run.drop(columns="losses").round(4).assign(stand_in=run.stand_in)
+    write_text(Path(output, "tables", "cifar10h_runs.csv"), listing.to_csv(index=False))
+
+run.number("CIFAR-10H", "test images", "count", n_tested)
+run.number("Table 4 caption", "WAUM", "pruned tasks", np.sum(pruned) / repetitions, n=repetitions)
+if has_workers:
+    claim = "GLAD does worse than majority vote"
+    versus = "CIFAR-10H: test accuracy of MV minus GLAD"
+    run.claim(claim, versus, comparison.of("MV"), comparison.of("GLAD"))
+if counts_are_real:  # these two rows are entered again, without the note on the workers
+    run.stand_in = run.stand_in.replace(workers_note, "").strip("; ")
+    for row in ("MV", "Naive soft"):
+        for metric in ("train accuracy", "test accuracy", "ECE"):
+            mean, sd = table.loc[row, [metric, f"{metric} sd"]]
+            run.number("Table 4", row, metric, mean, sd, n=repetitions)

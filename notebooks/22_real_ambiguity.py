@@ -280,11 +280,9 @@ for name, own in {"right": crowd, "wrong": with_wrong_features(crowd, seed)}.ite
 def gains_over_wds(crowds, rules):
     """The accuracies, and each method's gain. `rules` names scores to prune each draw by."""
     votes = [crowd.votes for crowd in crowds]
-    labels = {
-        name: [waum.prune(votes[n], rule[n], share) for n in range(draws)]
-        for name, rule in rules.items()
-    }
-    labels["random pruning"] = [prune_at_random(votes[n], share, s) for n, s in enumerate(seeds)]
+    labels = {"random pruning": [prune_at_random(votes[n], share, s) for n, s in enumerate(seeds)]}
+    for name, rule in rules.items():
+        labels[name] = [waum.prune(votes[n], rule[n], share) for n in range(draws)]
     baseline = real.evaluate(crowds[0], {"WDS": [waum.weighted_dawid_skene(own) for own in votes]})
     pruned = real.evaluate(crowds[0], labels, strengths=baseline.of("WDS", "C")[:1])
     gains = {
@@ -393,9 +391,7 @@ else:
     with_ids = with_ids.keep_tasks(np.isin(with_ids.task_ids, last))
     valid = replace(cifar, x_train=cifar.x_valid, y_train=cifar.y_valid, votes=with_ids)
     some, rest = zip(*[draw_votes(with_ids, few[-1], s) for s in seeds], strict=True)
-    with warnings.catch_warnings():  # the caption says that each worker has too few votes
-        warnings.filterwarnings("ignore", "the labels of Dawid–Skene are doubtful")
-        known = waums([replace(valid, votes=own) for own in some])
+    known = waums([replace(valid, votes=own) for own in some])
     unknown = waums([replace(valid, votes=own) for own in map(without_ids, some, seeds)])
     tables = [
         pd.DataFrame({"WAUM with the ids": -known[n], "WAUM without them": -unknown[n]})
@@ -418,8 +414,9 @@ else:
 
 # %% tags=["hide-cell"]
 most = few[-1]
-run.check(aurocs[least]["WAUM"].low > 0.55, f"from {named[least]}, the WAUM finds ambiguous images")
-run.check(np.mean(when_agreed) > 0.55, "it finds them even where their label is right")
+for name in ("WAUM", "CROWDLAB", "waum.label"):
+    run.check(aurocs[least][name].low > 0.55, f"from {named[least]}, {name} finds ambiguous images")
+run.check(np.mean(when_agreed) > 0.55, "the WAUM finds them even where their label is right")
 if least == 1:
     run.check(leads[1]["entropy"].low > 0, "from one vote, the WAUM is ahead of the entropy")
 run.check(leads[most]["WAUM, wrong features"].low > 0, "the WAUM needs the right features")
@@ -428,3 +425,4 @@ run.check(
     "identify warns of the wrong features, and not of the right ones",
 )
 run.check(np.mean(cleaner) > 0, "the labels that the WAUM keeps are more often right")
+run.check(abs(np.mean(means)) < 3, "on average, pruning moves the test accuracy by under 3 points")
