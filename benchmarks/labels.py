@@ -1,6 +1,6 @@
 """Measure `label`, `review` and `audit`, for docs/labels.md.
 
-    python benchmarks/labels.py [features] [votes] [buying] [audit] [scale] [test]
+    python benchmarks/labels.py [features] [votes] [simulated] [buying] [audit] [scale] [test]
 
 Each part prints its table and writes it to results/bench/labels_<part>.csv.
 """
@@ -18,8 +18,10 @@ import crowds
 import numpy as np
 import pandas as pd
 from harness import OUT
+from sklearn.linear_model import LogisticRegression
 
 import waum
+from waum.features import scaler
 from waum.files import write_text
 from waum.labelling.workers import worker_quality
 from waum.paper import replay
@@ -84,12 +86,14 @@ def features():
         rng = np.random.default_rng(0)
         predictions = replay.logistic_predictions(x, waum.majority_vote(votes))
         with_noise = waum.label(votes, rng.normal(size=x.shape))
+        logistic = waum.label(votes, scaler(x)(x), classifier=LogisticRegression(max_iter=1000))
         probas = {
             "vote shares": waum.naive_soft(votes).proba,
             "auto": waum.aggregate_auto(votes).proba,
             "relabel": waum.relabel(x, votes).proba,
             "CROWDLAB": crowdlab_proba(votes, predictions),
             "label": ours.proba,
+            "label, CROWDLAB's classifier": logistic.proba,
             f"label, noise (helped: {with_noise.features_helped})": with_noise.proba,
         }
         orders = {
@@ -120,6 +124,15 @@ def votes():
             held = right.mean().between(table["accuracy_low"], table["accuracy_high"])
             row["workers' intervals that hold"] = 100 * held.mean()
         yield row
+
+
+def simulated():
+    """The labels from the votes alone, on small crowds that obey no method's model."""
+    for seed in range(80):
+        table, truth = crowds.varied(seed)
+        crowd = waum.Votes.from_frame(table)
+        methods = waum.naive_soft, waum.aggregate_auto, waum.label
+        yield {m.__name__: marks(m(crowd).proba, truth)["accuracy"] for m in methods}
 
 
 def buying():
@@ -183,7 +196,8 @@ def scale():
 
 
 def test():
-    """A logistic regression on the soft labels, under the protocol of `waum.paper.real`."""
+    """A logistic regression on the soft labels, under the protocol of `waum.paper.real`, and
+    `label` itself, given the test tasks as tasks without a vote."""
     for name in WITH_FEATURES[:2]:
         crowd = prepare(embedded(name))
         votes, x = crowd.votes, crowd.x_train
@@ -196,9 +210,14 @@ def test():
         found = evaluate(crowd, {method: [result] for method, result in labels.items()})
         for method in labels:
             yield {"crowd": name, "method": method, "accuracy": 100 * found.of(method).mean()}
+        crowd = embedded(name)
+        x = np.r_[crowd.x_train, crowd.x_test]
+        result = waum.label(replace(crowd.votes, task_ids=np.arange(len(x))), x)
+        right = result.labels[len(crowd.x_train) :] == crowd.y_test
+        yield {"crowd": name, "method": "label's own prediction", "accuracy": 100 * right.mean()}
 
 
-PARTS = {part.__name__: part for part in (features, votes, buying, audit, scale, test)}
+PARTS = {part.__name__: part for part in (features, votes, simulated, buying, audit, scale, test)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", waum.WaumWarning)

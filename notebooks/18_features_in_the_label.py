@@ -1,349 +1,317 @@
 # ---
 # jupyter:
 #   waum:
-#     check:
-#       draws: 2
-#       epochs: 15
-#       real: [labelme]
-#       repetitions: 2
-#       simulators: [three_difficulties]
+#     check: quick
 #     group: beyond
 #     quick:
-#       draws: 2
+#       draws: 1
 #       epochs: 15
-#       real: [labelme]
-#       repetitions: 2
-#       simulators: [three_difficulties]
+#       repetitions: 1
+#       simulators: [two_moons]
 # ---
 
 # %% [markdown]
-# # Using the features in the label
+# # The best labels, and what to check next
 #
-# **The WAUM looks at the features only to decide which tasks to drop. The talk asks to bring what they
-# reveal into the aggregation itself. Can they give every task a better label?**
+# **The WAUM uses the features to decide which tasks to drop. Can they correct the labels instead?**
 #
-# Our target, on LabelMe and Music: more labels recovered, counting **all** the tasks, and a higher test
-# accuracy than every method that ignores the features, and than cleanlab's CROWDLAB with the same
-# classifier.
+# Yes. On the real votes of [LabelMe](../docs/glossary.md#labelme) (pictures of scenes) and
+# [Music](../docs/glossary.md#music) (genres of songs), `waum.label` gets more labels right than the
+# votes alone, and than cleanlab's CROWDLAB. `waum.review` lists the doubtful labels, so that an
+# expert's time or more votes go where they help. From a hundred true labels, `waum.audit` tells how
+# good the result is.
 
 # %% tags=["parameters"]
-repetitions = 5  # seeds on each real crowd
-draws = 5  # fresh crowds from each simulator
+real = ["labelme", "music"]  # or "sentiment", whose sentences are embedded first
+repetitions = 3  # replays of buying votes
+epochs = 50  # of the WAUM's network
 simulators = "all"  # or a list of names, such as ["two_circles", "colours"]
-real = ["labelme", "music"]
-epochs = 150
+draws = 3  # fresh crowds from each simulator
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression
 
 import waum
-from waum.aggregate.methods import METHODS
-from waum.aggregate.result import normalise
-from waum.paper.beyond import (
-    SIMULATED,
-    crowdlab,
-    gain,
-    guessed,
-    points,
-    real_crowds,
-    recovered,
-    scaled,
-    sort_by_sign,
-    tested,
-    tested_linear,
-)
-from waum.paper.experiment import prune_at_random, seeds_from
-from waum.paper.real import hold_out, unit_length
+from waum.errors import MissingData
+from waum.paper import replay
+from waum.paper.beyond import SIMULATED, crowdlab, guessed, points
+from waum.paper.real import evaluate, prepare
 from waum.paper.run import Run, say
-from waum.plots.charts import intervals_figure
-from waum.scoring.folds import out_of_fold
-from waum.scoring.relabel import PREDICTOR, combine
-from waum.train import Recipe
+from waum.plots.charts import lines, reliability_figure
+from waum.plots.style import panels
 
-sizes = {"repetitions": (repetitions, 5), "draws": (draws, 5), "epochs": (epochs, 150)}
-run, recipe = Run("18_features_in_the_label", output, **sizes), Recipe(epochs=epochs)
-predictor = replace(PREDICTOR, epochs=min(epochs, PREDICTOR.epochs))
-
-# %% [markdown]
-# ## First idea: weigh instead of dropping
-#
-# Pruning gives a task the weight 0 or 1. Two gentler uses of the same scores:
-#
-# - **weighted tasks**: a task keeps its label, and counts in the loss in proportion to the rank of its
-#   WAUM;
-# - **weighted votes**: in weighted Dawid–Skene (WDS), each vote's weight is multiplied by
-#   $(1 + \mathrm{AUM})/2$, so a vote that the network resists counts less. This one can change a label.
-#
-# We set them against pruning a tenth of the tasks, by the WAUM and by lot. The second control matters: a
-# smaller training set also changes the size of the last batch, and
-# [that alone can move the accuracy](../docs/beyond.md#a-trap-the-last-batch).
-
-
-# %%
-def from_scores(crowd, s):
-    votes, wds = crowd.votes, waum.weighted_dawid_skene(crowd.votes)
-    scores = waum.identify(crowd.x_train, votes, stacked=True, seed=s, recipe=recipe)
-    task_weight = 2 * rankdata(scores.waum) / votes.n_tasks
-    vote_weight = wds.diagonals[votes.worker, votes.label] * (1 + scores.aum) / 2
-    return {
-        "pruned, α=0.1": waum.prune(votes, scores, 0.1),
-        "pruned by lot": prune_at_random(votes, 0.1, s),
-        "weighted tasks": replace(wds, proba=wds.proba * task_weight[:, None]),
-        "weighted votes": replace(wds, proba=normalise(votes.counts(vote_weight))),
-    }
-
+sizes = {"repetitions": (repetitions, 3), "draws": (draws, 3), "epochs": (epochs, 50)}
+run = Run("18_features_in_the_label", output, **sizes)
+warnings.filterwarnings("ignore", "the features did not help|the labels of .* are doubtful")
+crowds = {}
+for name in real:
+    try:
+        crowd = getattr(waum.datasets, name)()
+    except MissingData as error:
+        run.lacks(error)
+        continue
+    embedded = waum.embed_texts(crowd.x_train) if name == "sentiment" else crowd.x_train
+    crowds[crowd.name] = replace(crowd, x_train=embedded)
 
 # %% [markdown]
-# ## Second idea: let the network vote
+# ## The method
 #
-# Neither of these can give a task a class that none of its workers named. A classifier can, as long as
-# it has not learnt that task's votes by heart. So we train on four fifths of the tasks and predict the
-# rest, five times over, which gives each task an **out-of-fold** prediction $p_i$. The classifier has one
-# hidden layer of 64 units. There are three ways to use $p_i$:
+# [Dawid–Skene](../docs/glossary.md#dawid-skene) applies Bayes' rule to a task's votes, from the same
+# prior for every task. `label` gives task $i$ a prior of its own, $p_i$, in four steps.
 #
-# - **averaged**: $(\hat y_i + 2 p_i) / 3$, with $\hat y_i$ the WDS label;
-# - **CROWDLAB**: also an average, with weights that cleanlab estimates;
-# - **relabel**: Dawid–Skene, in which the prevalence $\rho$ gives way to a prior for each task,
-#   $\rho_{ik} \propto b_k\, p_{ik}^{\gamma}$. EM fits $b$ and $\gamma$ along with the confusions $\pi$, so
-#   predictions that explain nothing get $\gamma \approx 0$. The label is
+# 1. Label the tasks from the votes alone, by [a mean of six such models](../docs/aggregation.md).
+# 2. Predict each task's class from its features, having learnt from the labels of the *other* tasks
+#    only. If these predictions $p_i$ do not explain the votes, ignore the features.
+# 3. Fit the workers' [confusions](../docs/glossary.md#confusion-matrix) $\pi$ again, and label by
+#    $m_{ik} \propto p_{ik} \prod_j \pi^{(j)}_{k,\,y_i^{(j)}}$. Go back to step 2 until little changes.
+# 4. That product takes the workers to err independently. They do not, so it is far too sure. Mix it
+#    with plain counting, in which the prediction is worth $a$ votes:
 #
-# $$\hat y_{ik} \;\propto\; \Big(\rho_k \prod_{j} \pi^{(j)}_{k,\,y_i^{(j)}}\Big)^{1/2} \times
-# \frac{\rho_{ik}}{\rho_k}.$$
+# $$\hat y_{ik} = \frac23\, m_{ik} + \frac13\, \frac{n_{ik} + a\, p_{ik}}{n_i + a}.$$
 #
-# The first factor is what the votes say. Its square root allows for real workers making the same
-# mistakes, so that three of them are worth less than three independent ones. The second factor is what
-# the features add. Each confusion row starts with five imaginary votes, since most workers answer little.
+# Here $y_i^{(j)}$ is worker $j$'s vote, $n_{ik}$ of the task's $n_i$ votes went to class $k$, and $a$
+# is fitted to the votes. The predictor is a kernel ridge regression, or any scikit-learn classifier
+# that you pass as `classifier=`.
 #
-# A small case: two workers who are right three times in four, and a classifier that errs on one task in
-# twenty. On the first task both workers are wrong, and on the second they disagree.
+# A small case: the class is the sign of one feature, and three workers are right three times in
+# four. All three are wrong on the first task, and two on the second.
 
-# %%
-rng = np.random.default_rng(0)
+# %% tags=["nbval-ignore-output"]
+rng = np.random.default_rng(seed)
 truth = np.arange(200) % 2
-answers = truth[:, None] ^ (rng.random((200, 2)) < 0.25)
-answers[:2] = [[1, 1], [0, 1]]
+feature = 2.0 * truth - 1 + rng.normal(0, 0.3, 200)
+answers = truth[:, None] ^ (rng.random((200, 3)) < 0.25)
+answers[:2] = [[1, 1, 1], [0, 0, 1]]
 small = waum.Votes.from_matrix(answers)
-guess = truth ^ (np.arange(200) >= 190)
-p = np.where(np.eye(2)[guess], 0.9, 0.1)
-by_method = {"WDS": waum.weighted_dawid_skene(small), "with the classifier": combine(small, p)}
-pd.DataFrame({k: r.proba[[0, 1], truth[:2]] for k, r in by_method.items()}).round(2).rename_axis(
-    "probability of the true class, for task"
-)
+given = {"no feature": None, "noise": rng.normal(size=200), "the feature": feature}
+found = {name: waum.label(small, x).proba[[0, 1], truth[:2]] for name, x in given.items()}
+pd.DataFrame(found).round(2).rename_axis("probability of the true class, for task")
 
 # %% [markdown]
-# Better labels train a better classifier, so the whole thing can be repeated. `waum.relabel(x, votes)`
-# makes three rounds. CROWDLAB gets the same classifier, the same folds and as many rounds. It returns
-# hard labels, so we also try ours rounded to hard ones.
+# Noise changes nothing, and the feature outweighs even three votes.
+#
+# ## On real crowds
+#
+# The rivals are [the shares of the votes](../docs/glossary.md#naive-soft), the Dawid–Skene (DS) of
+# [crowd-kit](https://github.com/Toloka/crowd-kit), step 1 alone (`aggregate_auto`),
+# and [CROWDLAB](../docs/glossary.md#crowdlab) with a logistic regression. No method sees a
+# true label. We did look at these crowds' true labels while designing `label`, which flatters it.
 
-
-# %%
-def rounds(crowd, s, merge, first):
-    """The labels after each of three rounds, the first from the predictions `first`."""
-    found = [merge(crowd.votes, first)]
-    for fresh in (3 * s + 1, 3 * s + 2):
-        (p,) = out_of_fold(crowd.x_train, crowd.votes, found[-1:], predictor, fresh)
-        found.append(merge(crowd.votes, p))
-    return found
-
-
-def from_predictions(crowd, s):
-    wds = waum.weighted_dawid_skene(crowd.votes)
-    (p,) = out_of_fold(crowd.x_train, crowd.votes, [wds], predictor, 3 * s)
-    theirs = rounds(crowd, s, lambda votes, p: crowdlab(votes, p).labels, p)
-    ours = rounds(crowd, s, combine, p)
-    return {
-        "averaged": replace(wds, proba=(wds.proba + 2 * p) / 3),
-        "CROWDLAB in 1 round": theirs[0],
-        "CROWDLAB": theirs[-1],
-        "relabel in 1 round": ours[0],
-        "relabel, rounded": replace(ours[-1], proba=np.eye(p.shape[1])[ours[-1].labels]),
-        "relabel": ours[-1],
+# %% tags=["nbval-ignore-output"]
+best, predictions, right, soft = {}, {}, {}, {}
+for name, crowd in crowds.items():
+    votes, x = crowd.votes, crowd.x_train
+    best[name] = waum.label(votes, x, seed=seed)
+    predictions[name] = replay.logistic_predictions(x, waum.majority_vote(votes), seed)
+    results = {
+        "Naive soft": waum.naive_soft(votes),
+        "DS (crowd-kit)": replay.crowdkit_dawid_skene(votes),
+        "aggregate_auto": waum.aggregate_auto(votes),
+        "CROWDLAB": crowdlab(votes, predictions[name]).labels,
+        "label, noise for features": waum.label(votes, rng.normal(size=x.shape), seed=seed),
+        "label": best[name],
     }
-
+    right[name] = {m: waum.accuracy(r.proba, crowd.y_train) for m, r in results.items()}
+    soft[name] = {m: results[m].proba[None] for m in ("DS (crowd-kit)", "aggregate_auto", "label")}
+right = pd.DataFrame(right).rename_axis("labels")
+if crowds:
+    run.table("relabel_real_crowds", right, "The share of the training labels that are right.")
 
 # %% [markdown]
-# Every setting above was chosen on simulated crowds, on held-out votes and on LabelMe's validation
-# split. The test labels and the true training labels are used here, and only to report.
+# A label's **confidence** is its probability. Can it be believed? We group the labels by confidence,
+# and count how many of each group are right. The [ECE](../docs/glossary.md#ece) is the mean gap.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+for name, crowd in crowds.items():
+    caption = f"{name}: a group under the diagonal is too sure. A larger dot holds more tasks."
+    run.figure(f"relabel_{name.lower()}", reliability_figure(soft[name], crowd.y_train), caption)
+
+# %% [markdown]
+# ## What to check next
 #
-# ## The real crowds
-#
-# The rivals that ignore the features are all the methods of `waum aggregate`: the paper's five,
-# the four variants of Dawid–Skene (DS) in [Appendix E](10_appendix_e_extensions.ipynb), and
-# `aggregate_auto`, [a mean of six models](../docs/aggregation.md). The paper's network then learns from
-# each set of labels.
+# `review` lists the least confident labels, and says what would settle each: *more votes*, an
+# *expert*, or perhaps nothing, if the task is [ambiguous](../docs/glossary.md#ambiguous-task). Finding
+# those is the WAUM's job, so we pass its scores.
 
 # %% tags=["nbval-ignore-output"]
-names = {"mv": "MV", "soft": "Naive soft", "ds": "DS", "glad": "GLAD", "wds": "WDS"}
-names |= {"dirichlet": "DS, Dirichlet", "auto": "aggregate_auto"}
-blind = {names.get(key, f"DS, {key}"): method for key, method in METHODS.items()}
-seeds, labelled = seeds_from(seed, repetitions), {}
+for name, crowd in list(crowds.items())[:1]:
+    recipe = waum.train.Recipe(epochs=epochs)
+    scores = waum.identify(crowd.x_train, crowd.votes, stacked=True, recipe=recipe, seed=seed)
+    queue = waum.review(best[name], budget=8, scores=scores).set_index("task")
+    queue["true label"] = replay.true_labels(crowd.votes, crowd.y_train, slice(None))
+    run.table("review_list", queue, f"The first tasks to check on {name}.", digits=2)
 
+# %% [markdown]
+# We replay an expert by giving the true labels of the first tenth of the list as `known`. They are
+# never overruled, and the workers and the predictor are fitted to them too. The rival orders are that
+# of ActiveLab, cleanlab's method for this job, and a random one.
 
-def from_votes(crowd):
-    """Each seed's labels. Only the majority's ties depend on the seed."""
-    fixed = {name: method(crowd.votes) for name, method in blind.items()}
-    return [fixed | {"MV": waum.majority_vote(crowd.votes, s)} for s in seeds]
-
-
-def trial(crowd):
-    labels = labelled[crowd.name] = [
-        own | from_scores(crowd, s) | from_predictions(crowd, s)
-        for own, s in zip(from_votes(crowd), seeds, strict=True)
-    ]
-    crowds = [crowd] * repetitions
-    return {
-        "label recovery": recovered(crowds, labels),
-        "test accuracy": tested(crowds, labels, seeds, recipe),
+# %% tags=["nbval-ignore-output"]
+checked = {}
+figure, axes = panels(1, max(len(crowds), 1), (3, 2), sharey=True)
+for ax, (name, crowd) in zip(axes.flat, crowds.items(), strict=False):
+    votes, truth, tenth = crowd.votes, crowd.y_train, crowd.votes.n_tasks // 10
+    orders = {
+        "review": replay.review_order(best[name]),
+        "ActiveLab": replay.by_activelab(votes, predictions[name]),
+        "at random": rng.permutation(votes.n_tasks),
     }
-
-
-present = {crowd.name: crowd for crowd in real_crowds(run, real)}
-trials = {name: trial(crowd) for name, crowd in present.items()}
-right = {f"{name}: {metric}": own for name, t in trials.items() for metric, own in t.items()}
-if right:
-    means = pd.DataFrame({k: {m: r.mean() for m, r in own.items()} for k, own in right.items()})
-    order = list(next(iter(trials.values()))["test accuracy"])
-    caption = (
-        f"Means over {repetitions} seeds. Pruning leaves tasks unlabelled, so it has no recovery."
-    )
-    run.table("relabel_real_crowds", means.loc[order].rename_axis("labels"), caption)
-
-# %% tags=["nbval-ignore-output"]
-if "Music" in present:
-    music = present["Music"]
-    k = music.votes.n_classes
-    lighter = waum.dirichlet_dawid_skene(music.votes, prior=1 / k)
+    wrong = best[name].labels != truth
+    met = pd.DataFrame({m: wrong[order].cumsum() / wrong.sum() for m, order in orders.items()})
+    lines(ax, met[: 3 * tenth], title=name, xlabel="tasks checked", ylabel="share of errors found")
+    known = replay.true_labels(votes, truth, orders["review"][:tenth])
+    after = waum.label(votes, crowd.x_train, known, seed)
+    checked[name] = {"after": waum.accuracy(after.proba, truth), **met.iloc[tenth - 1]}
+if crowds:
+    run.figure("review_errors_found", figure, "How soon each order reaches the wrong labels.")
+for name, own in checked.items():
     say(
-        f"“DS, Dirichlet” recovers {means.at['DS, Dirichlet', 'Music: label recovery']:.3f} of Music's "
-        f"labels. Its prior gives each worker {k**2} imaginary votes, one per cell, and the median "
-        f"worker cast {np.median(music.votes.votes_per_worker):.0f} real ones. With one imaginary vote "
-        f"per row it recovers {waum.accuracy(lighter.proba, music.y_train):.3f}."
+        f"- **{name}.** That tenth holds {own['review']:.0%} of the wrong labels (ActiveLab's: "
+        f"{own['ActiveLab']:.0%}). The accuracy goes from {right.at['label', name]:.1%} to "
+        f"{own['after']:.1%}."
     )
 
 # %% [markdown]
-# ## A second judge
-#
-# The paper's network learns noisy labels by heart, so it has much to gain from cleaner ones. The regularised
-# logistic regression of [the notebook on real crowds](13_real_crowds.ipynb) resists them by itself. We train
-# it as that notebook does, with each method's regularisation chosen on the validation split. For Music that
-# split is every seventh training song, so the other songs are labelled anew without it.
+# The same list can buy votes. We start from two of each task's real votes, and reveal more for the
+# first tasks of the list, until 60% of all the votes are spent. No features are used here.
 
 # %% tags=["nbval-ignore-output"]
-peers = ["CROWDLAB in 1 round", "CROWDLAB"]
-rivals, linear = [*blind, *peers], {}
-for name in present:
-    crowd, labels = getattr(waum.datasets, name.lower())(), labelled[name]
-    if name == "Music":
-        crowd = hold_out(crowd, every=7)
-        labels = [
-            own | from_predictions(scaled(crowd), s)
-            for own, s in zip(from_votes(crowd), seeds, strict=True)
-        ]
-    labels = [{m: own[m] for m in [*rivals, "relabel"]} for own in labels]
-    own = tested_linear(unit_length(crowd, standardise=name == "Music"), labels)
-    right[f"{name}: regularised test accuracy"] = own
-    linear[name] = {m: r.mean() for m, r in own.items()}
-if linear:
-    caption = f"Test accuracy of the regularised logistic regression, mean of {repetitions} seeds."
-    run.table("relabel_regularised", pd.DataFrame(linear).rename_axis("labels"), caption)
+rankings = {"review": replay.by_review, "ActiveLab": replay.by_activelab, "evenly": replay.evenly}
+bought = {}
+for name, crowd in crowds.items():
+    if crowd.votes.votes_per_task.mean() < 4:
+        say(f"{name} has too few votes for this replay.")
+        continue
+    bought[name] = {"all the votes": waum.accuracy(waum.label(crowd.votes).proba, crowd.y_train)}
+    for method, ranking in rankings.items():
+        parts = [replay.buy_votes(crowd.votes, 0.6, ranking, seed + n) for n in range(repetitions)]
+        accuracies = [waum.accuracy(waum.label(part).proba, crowd.y_train) for part in parts]
+        bought[name][f"60%, {method}"] = np.mean(accuracies)
+if bought:
+    caption = f"Accuracy by the votes bought, mean of {repetitions} replays."
+    run.table("review_votes_bought", pd.DataFrame(bought).rename_axis("votes"), caption)
 
 # %% [markdown]
-# Are the gaps in these two tables more than luck? Each interval below pairs two methods seed by seed and
-# task by task, and covers both the luck of training and the luck of having these tasks.
+# ## Can I trust it?
+#
+# A mistake that all the workers share leaves no trace in the votes. Only true labels reveal it, and
+# they must come from a *random* sample: the review list holds the hardest tasks.
 
 # %% tags=["nbval-ignore-output"]
-leads = {
-    k: {m: gain(own["relabel"], own[m], same_tasks=True) for m in rivals}
-    for name in trials
-    for k, own in right.items()
-    if k.startswith(name)
-}
-for name in trials:
-    panels = {
-        key.removeprefix(f"{name}: "): {m: 100 * np.array(gap) for m, gap in own.items()}
-        for key, own in leads.items()
-        if key.startswith(name)
-    }
-    title = f"{name}: the lead of relabel over each rival, in points"
-    figure = intervals_figure(panels)
-    figure.suptitle(title)
-    figure.set_figwidth(10)
-    run.figure(f"relabel_{name.lower()}", figure, f"{title}, with its 95% interval.")
+for name, crowd in crowds.items():
+    sample = rng.choice(crowd.votes.n_tasks, 100, replace=False)
+    audit = waum.audit(best[name], replay.true_labels(crowd.votes, crowd.y_train, sample))
+    say(
+        f"- **{name}.** The model expects {best[name].confidence.mean():.0%} of its labels to be "
+        f"right. The audit of 100 finds {audit.accuracy:.0%}, with a 95% interval from "
+        f"{audit.interval[0]:.0%} to {audit.interval[1]:.0%}. In truth it is "
+        f"{right.at['label', name]:.0%}."
+    )
+
+# %% [markdown]
+# ## Training on the soft labels
+#
+# scikit-learn takes one class per row. So give it each task once for every class, weighted by that
+# class's probability: for a logistic regression, this is the cross-entropy on the soft labels.
+
+
+# %% tags=["nbval-ignore-output"]
+def fit_on_soft_labels(classifier, x, result):
+    task, k = np.nonzero(result.proba > 0.01)
+    return classifier.fit(x[task], k, sample_weight=result.proba[task, k])
+
+
+prepared, labels = {}, {}
+for name in crowds:
+    crowd = prepared[name] = prepare(getattr(waum.datasets, name.lower())())  # scaled features
+    labels[name] = waum.label(crowd.votes, crowd.x_train, seed=seed)
+    model = fit_on_soft_labels(LogisticRegression(), crowd.x_train, labels[name])
+    say(f"- **{name}.** {model.score(crowd.x_valid, crowd.y_valid):.1%} on the validation tasks.")
+
+# %% [markdown]
+# Do better labels give a better classifier? For a fair comparison, each kind of label gets the
+# regularisation that suits it on validation, as in [the notebook on real crowds](13_real_crowds.ipynb).
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+tested, gains = {}, {}
+for name, crowd in prepared.items():
+    rivals = {"Naive soft": waum.naive_soft, "aggregate_auto": waum.aggregate_auto}
+    results = {m: [aggregate(crowd.votes)] for m, aggregate in rivals.items()}
+    comparison = evaluate(crowd, results | {"label": [labels[name]]})
+    tested[name] = {m: comparison.of(m).mean() for m in [*rivals, "label"]}
+    gains[name] = comparison.gain("label", "Naive soft")
+if tested:
+    caption = "The test accuracy of a logistic regression, by the labels that it learnt from."
+    run.table("relabel_regularised", pd.DataFrame(tested).rename_axis("labels"), caption)
+    said = "; ".join(f"{name} {points(gap)}" for name, gap in gains.items())
+    say(
+        f"The gain of `label` over the shares of the votes, in points, with its 95% interval: {said}. "
+        "A regularised classifier resists many wrong labels by itself, so it shows only a part of "
+        "any difference between them."
+    )
 
 # %% [markdown]
 # ## Where it may not help
 #
-# The method rests on one assumption: that a worker's mistakes, given the true class, do not depend on the
-# features. The paper's simulated workers break it, since they *are* functions of the features. A network
-# could learn their mistakes, and then confirm them. The first five crowds below have such workers.
-#
-# Each draw has new points and workers fitted to them, so these are not the single draws of
-# [Section 4](04_experiments.ipynb) and the appendices, and their figures can be far from those.
+# Step 3 assumes that, given the true class, a worker's mistakes do not depend on the features. Most of
+# the paper's simulated workers are classifiers, so theirs do. The prediction can then learn their
+# mistakes, and confirm them.
 
 # %% tags=["nbval-ignore-output"]
-rows, simulated = {}, {}
+rows = []
 for name in SIMULATED if simulators == "all" else simulators:
-    crowds, labels = [SIMULATED[name](s) for s in seeds_from(seed, draws)], []
-    for s, crowd in enumerate(crowds, seed):
-        ours = waum.relabel(crowd.x_train, crowd.votes, recipe=predictor, seed=s)
-        labels.append({m: blind[m](crowd.votes) for m in ("DS", "WDS")} | {"relabel": ours})
-    own = recovered(crowds, labels)
-    simulated[name] = {m: gain(own["relabel"], own[m]) for m in ("DS", "WDS")}
-    rows[name] = {m: r.mean() for m, r in own.items()}
-    rows[name] |= {f"lead over {m}": points(gap) for m, gap in simulated[name].items()}
-caption = (
-    f"Label recovery with simulated workers, {draws} crowds each; leads in points [95% interval]."
-)
-table = pd.DataFrame(rows).T.rename_axis("crowd")
-run.table("relabel_simulated", table, caption, stand_in=guessed(rows))
+    for crowd in map(SIMULATED[name], range(seed, seed + draws)):
+        results = {
+            "Naive soft": waum.naive_soft(crowd.votes),
+            "label, no features": waum.label(crowd.votes),
+            "label": waum.label(crowd.votes, crowd.x_train, seed=seed),
+        }
+        rows.append({m: waum.accuracy(r.proba, crowd.y_train) for m, r in results.items()})
+        rows[-1]["crowd"] = name
+simulated = pd.DataFrame(rows).groupby("crowd", sort=False).mean()
+caption = f"The share of right labels with simulated workers, mean of {draws} crowds."
+run.table("relabel_simulated", simulated, caption, stand_in=guessed(simulated.index))
+behind = simulated.index[simulated["label"] < simulated["Naive soft"] - 0.01]
+say(f"`label` is over a point behind the vote on: {', '.join(behind) or 'none of these'}.")
 
 # %% [markdown]
 # ## What we found
-
-# %% tags=["nbval-ignore-output"]
-for key, own in leads.items():
-    best, peer = (min(group, key=lambda m: own[m].mean) for group in (blind, peers))
-    unsure = [m for m, gap in own.items() if gap.verdict() == "undecided"]
-    verdict = "met in the mean only" if unsure else "met"
-    if any(gap.mean <= 0 for gap in own.values()):
-        verdict = "missed"
-    say(
-        f"- **{key}: target {verdict}.** relabel reaches {right[key]['relabel'].mean():.3f}: "
-        f"{points(own[best])} points against the best method without features ({best}), and "
-        f"{points(own[peer])} against the better CROWDLAB. "
-        + (
-            f"The interval holds zero for {len(unsure)} of the {len(own)} rivals."
-            if unsure
-            else "No interval holds zero."
-        )
-    )
-for name, trial_of in trials.items():
-    own = trial_of["test accuracy"]
-    gaps = {m: points(gain(own[m], own["WDS"], True)) for m in order[len(blind) :][:4]}
-    listed = "; ".join(f"{m} {gap}" for m, gap in gaps.items())
-    over_lot = points(gain(own["pruned, α=0.1"], own["pruned by lot"], same_tasks=True))
-    say(
-        f"- **{name}, weighing against dropping.** Gain in test accuracy over WDS: {listed}. "
-        f"Pruning by the WAUM gains {over_lot} over pruning by lot."
-    )
-gaps = {name: own["WDS"] for name, own in simulated.items()}
-words = "ahead of WDS on", "behind WDS on", "not told apart from WDS on"
-say(f"- **With simulated workers**, relabel's label recovery is {sort_by_sign(gaps, *words)}.")
-
-# %% [markdown]
-# At the default parameters, relabel's firm gain is in LabelMe's labels. Its test lead there is large with
-# the paper's network, and within noise of the best rivals with the regularised classifier, where even MV
-# beats that network's best. If you want a classifier and not the labels, regularise it first.
 #
-# Of the methods tried here, only `relabel` is in the package. The last cell holds the finding to a tolerance.
+# - A task with a wrong label need not be dropped: its features can often put it right.
+# - The confidence is good enough to steer an expert or more votes, but only a random sample of true
+#   labels can vouch for it.
+#
+# [The manual](../docs/labels.md) has the figures on more crowds, among them one where the features
+# gain nothing. [`waum label`](14_your_own_crowd.ipynb) does all this on your own files.
+#
+# ## Bookkeeping and checks
 
-# %%
-if run.full and "LabelMe" in trials:
-    assert leads["LabelMe: label recovery"]["WDS"].mean > 0.02
-    assert leads["LabelMe: test accuracy"]["WDS"].mean > 0.02
+# %% tags=["hide-cell"]
+run.check(np.array_equal(found["noise"], found["no feature"]), "noise changes nothing")
+run.check((found["the feature"] > 0.5).all(), "the feature outweighs even three votes")
+for name, crowd in crowds.items():
+    own, votes_alone = right[name], right.at["aggregate_auto", name]
+    run.check(own["label"] > own["CROWDLAB"], f"{name}: label is ahead of CROWDLAB")
+    if name != "Sentiment":
+        run.check(own["label"] > votes_alone + 0.005, f"{name}: the features mend labels")
+    run.check(own["label, noise for features"] > votes_alone - 0.005, f"{name}: noise is harmless")
+    run.check(waum.ece(best[name].proba, crowd.y_train) < 0.08, f"{name}: confidence is honest")
+    run.check(checked[name]["review"] > 0.25, f"{name}: a tenth holds a quarter of the errors")
+    run.check(checked[name]["after"] > own["label"] + 0.02, f"{name}: the expert's labels help")
+    samples = [rng.choice(crowd.votes.n_tasks, 100, replace=False) for _ in range(20)]
+    gold = [replay.true_labels(crowd.votes, crowd.y_train, sample) for sample in samples]
+    low, high = np.transpose([waum.audit(best[name], each).interval for each in gold])
+    held = (low <= own["label"]) & (own["label"] <= high)
+    run.check(held.mean() >= 0.85, f"{name}: the audit's interval holds")
+if "LabelMe" in crowds:
+    gain = right.at["label", "LabelMe"] - right.at["aggregate_auto", "LabelMe"]
+    run.check(gain > 0.05, "on LabelMe the features gain over five points")
+for name, own in bought.items():
+    run.check(own["60%, review"] > own["60%, evenly"], f"{name}: the list buys better votes")
