@@ -22,6 +22,7 @@ subtrees:
     entries:
       - file: docs/commands
       - file: docs/formats
+      - file: docs/labels
       - file: docs/aggregation
       - file: docs/scoring
       - file: docs/compare

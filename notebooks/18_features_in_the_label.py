@@ -42,6 +42,7 @@ import waum
 from waum.errors import MissingData
 from waum.paper import replay
 from waum.paper.beyond import SIMULATED, crowdlab, guessed, points
+from waum.paper.paired import paired
 from waum.paper.real import evaluate, prepare
 from waum.paper.run import Run, say
 from waum.plots.charts import lines, reliability_figure
@@ -49,7 +50,7 @@ from waum.plots.style import panels
 
 sizes = {"repetitions": (repetitions, 3), "draws": (draws, 3), "epochs": (epochs, 50)}
 run = Run("18_features_in_the_label", output, **sizes)
-warnings.filterwarnings("ignore", "the features did not help|the labels of .* are doubtful")
+warnings.filterwarnings("ignore", "the features did not help|.* are doubtful|workers left out")
 crowds = {}
 for name in real:
     try:
@@ -170,7 +171,10 @@ for ax, (name, crowd) in zip(axes.flat, crowds.items(), strict=False):
     after = waum.label(votes, crowd.x_train, known, seed)
     checked[name] = {"after": waum.accuracy(after.proba, truth), **met.iloc[tenth - 1]}
 if crowds:
-    run.figure("review_errors_found", figure, "How soon each order reaches the wrong labels.")
+    caption = (
+        "How soon each order reaches the errors of label. ActiveLab aims at CROWDLAB's instead."
+    )
+    run.figure("review_errors_found", figure, caption)
 for name, own in checked.items():
     say(
         f"- **{name}.** That tenth holds {own['review']:.0%} of the wrong labels (ActiveLab's: "
@@ -205,14 +209,18 @@ if bought:
 # they must come from a *random* sample: the review list holds the hardest tasks.
 
 # %% tags=["nbval-ignore-output"]
+held = {}
 for name, crowd in crowds.items():
-    sample = rng.choice(crowd.votes.n_tasks, 100, replace=False)
-    audit = waum.audit(best[name], replay.true_labels(crowd.votes, crowd.y_train, sample))
+    samples = [rng.choice(crowd.votes.n_tasks, 100, replace=False) for _ in range(50)]
+    gold = [replay.true_labels(crowd.votes, crowd.y_train, sample) for sample in samples]
+    audits, accuracy = [waum.audit(best[name], each) for each in gold], right.at["label", name]
+    low, high = np.transpose([audit.interval for audit in audits])
+    held[name] = (low <= accuracy) & (accuracy <= high)
     say(
         f"- **{name}.** The model expects {best[name].confidence.mean():.0%} of its labels to be "
-        f"right. The audit of 100 finds {audit.accuracy:.0%}, with a 95% interval from "
-        f"{audit.interval[0]:.0%} to {audit.interval[1]:.0%}. In truth it is "
-        f"{right.at['label', name]:.0%}."
+        f"right, and {accuracy:.0%} are. An audit of 100 tasks finds {audits[0].accuracy:.0%}, with "
+        f"a 95% interval from {low[0]:.0%} to {high[0]:.0%}. Of {len(audits)} such audits, "
+        f"{held[name].sum()} have the true accuracy in their interval."
     )
 
 # %% [markdown]
@@ -246,23 +254,24 @@ for name, crowd in prepared.items():
     results = {m: [aggregate(crowd.votes)] for m, aggregate in rivals.items()}
     comparison = evaluate(crowd, results | {"label": [labels[name]]})
     tested[name] = {m: comparison.of(m).mean() for m in [*rivals, "label"]}
-    gains[name] = comparison.gain("label", "Naive soft")
+    rival = max(rivals, key=tested[name].get)
+    gains[name] = paired(comparison.right["label"][0], comparison.right[rival][0])
 if tested:
     caption = "The test accuracy of a logistic regression, by the labels that it learnt from."
     run.table("relabel_regularised", pd.DataFrame(tested).rename_axis("labels"), caption)
     said = "; ".join(f"{name} {points(gap)}" for name, gap in gains.items())
     say(
-        f"The gain of `label` over the shares of the votes, in points, with its 95% interval: {said}. "
-        "A regularised classifier resists many wrong labels by itself, so it shows only a part of "
-        "any difference between them."
+        f"The gain of `label` over the better rival, in points, with a 95% interval: {said}. "
+        "Do not count on a large gain here. A regularised classifier resists many wrong labels by "
+        "itself, and it already has the features with which `label` mended them."
     )
 
 # %% [markdown]
 # ## Where it may not help
 #
-# Step 3 assumes that, given the true class, a worker's mistakes do not depend on the features. Most of
-# the paper's simulated workers are classifiers, so theirs do. The prediction can then learn their
-# mistakes, and confirm them.
+# Steps 1 and 3 assume that, given the true class, a worker's mistakes depend neither on the other
+# workers' nor on the features. Most of the paper's simulated workers are classifiers of the same
+# points, so theirs do. Two that err together look reliable, and plain counting can then do better.
 
 # %% tags=["nbval-ignore-output"]
 rows = []
@@ -285,6 +294,7 @@ say(f"`label` is over a point behind the vote on: {', '.join(behind) or 'none of
 # ## What we found
 #
 # - A task with a wrong label need not be dropped: its features can often put it right.
+# - Better labels need not give a much better classifier, if that is well regularised.
 # - The confidence is good enough to steer an expert or more votes, but only a random sample of true
 #   labels can vouch for it.
 #
@@ -305,11 +315,7 @@ for name, crowd in crowds.items():
     run.check(waum.ece(best[name].proba, crowd.y_train) < 0.08, f"{name}: confidence is honest")
     run.check(checked[name]["review"] > 0.25, f"{name}: a tenth holds a quarter of the errors")
     run.check(checked[name]["after"] > own["label"] + 0.02, f"{name}: the expert's labels help")
-    samples = [rng.choice(crowd.votes.n_tasks, 100, replace=False) for _ in range(20)]
-    gold = [replay.true_labels(crowd.votes, crowd.y_train, sample) for sample in samples]
-    low, high = np.transpose([waum.audit(best[name], each).interval for each in gold])
-    held = (low <= own["label"]) & (own["label"] <= high)
-    run.check(held.mean() >= 0.85, f"{name}: the audit's interval holds")
+    run.check(held[name].mean() >= 0.88, f"{name}: the audit's interval holds")
 if "LabelMe" in crowds:
     gain = right.at["label", "LabelMe"] - right.at["aggregate_auto", "LabelMe"]
     run.check(gain > 0.05, "on LabelMe the features gain over five points")
