@@ -1,34 +1,34 @@
 # ---
 # jupyter:
 #   waum:
-#     check:
-#       draws: 2
-#       epochs: 6
-#       real: [labelme]
-#       votes_per_task: [3]
+#     check: quick
 #     group: beyond
 #     quick:
-#       draws: 2
-#       epochs: 6
-#       real: [labelme]
-#       votes_per_task: [3]
+#       draws: 1
+#       epochs: 90
+#       real: [music]
+#       votes_per_task: [1, 3]
 # ---
 
 # %% [markdown]
 # # Does the WAUM find the ambiguous tasks?
 #
-# **The talk ends by asking how a task's difficulty can be retrieved. Where the true difficulty is
-# known, does the WAUM rank tasks by it, and better than simpler scores do?**
+# **In a simulation we know how difficult each task really is. Does the WAUM pick out the difficult ones, and
+# better than simpler scores do?**
+#
+# It beats the scores that see only the votes, and can work from a single vote per task. Its stacked form is
+# safer than the per-worker one. But it is close to the plain AUM, and CROWDLAB is often ahead.
+# [Real ambiguity](22_real_ambiguity.ipynb) asks the same of pictures that people disagreed about.
 
 # %% tags=["parameters"]
 votes_per_task = [1, 3, 10]
-draws = 6  # fresh crowds for each simulator and number of votes; seeds on each real crowd
+draws = 4  # fresh crowds for each simulator and number of votes; seeds on each real crowd
 real = ["labelme", "music"]
 epochs = 150
 seed = 0
-output = "../results"
+output = None
 
-# %%
+# %% tags=["hide-input"]
 import warnings
 from dataclasses import replace
 
@@ -46,38 +46,36 @@ from waum.plots.beyond import means_figure
 from waum.scoring.folds import out_of_fold
 from waum.scoring.relabel import PREDICTOR
 
-run = Run("16_finding_ambiguous_tasks", output, draws=(draws, 6), epochs=(epochs, 150))
-seeds = seeds_from(seed, draws)
+run = Run("16_finding_ambiguous_tasks", output, draws=(draws, 4), epochs=(epochs, 150))
+seeds, short = seeds_from(seed, draws), max(1, epochs // 3)
 predictor = replace(PREDICTOR, epochs=min(epochs, PREDICTOR.epochs))
 warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below are built that way
+warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # on Music
+warnings.filterwarnings("ignore", "the median worker has")  # we measure what that warning is about
 
 # %% [markdown]
 # ## Six scores
 #
-# A task's *consensus* is its likeliest class under weighted Dawid–Skene.
+# A task's *consensus* is its likeliest class under [WDS](../docs/glossary.md#wds).
 #
 # | score | a task is suspect when | uses the features |
 # |---|---|---|
-# | WAUM per worker | each worker's own network is slow to learn their vote (Algorithm 1) | yes |
-# | WAUM stacked | one network for all workers is slow to learn its votes (Algorithm 5) | yes |
-# | AUM | a network is slow to learn its consensus (Pleiss et al., with their margin) | yes |
-# | entropy | its vote shares $p$ have a large $-\sum_k p_k \log p_k$ | no |
-# | GLAD | its estimated easiness $\beta$ is small | no |
-# | CROWDLAB | a weighted mean of its votes and of an out-of-fold prediction is unsure (cleanlab) | yes |
-#
-# The first three train the paper's network. CROWDLAB gets the predictions of a network with one hidden
-# layer, the one of [the notebook on labels](18_features_in_the_label.ipynb). With a single vote per
-# task cleanlab does not run CROWDLAB, so the predicted probability of that vote stands in for it.
+# | WAUM per worker | each worker's own network is slow to learn their vote ([Algorithm 1](03_waum.ipynb)) | yes |
+# | [WAUM stacked](../docs/glossary.md#stacked-waum) | one network for all workers is slow to learn its votes | yes |
+# | [AUM](../docs/glossary.md#aum) | a network is slow to learn its consensus | yes |
+# | entropy | its vote shares $p$ are spread out: $-\sum_k p_k \log p_k$ is large | no |
+# | [GLAD](../docs/glossary.md#glad) | that model of the votes estimates it to be hard | no |
+# | [CROWDLAB](../docs/glossary.md#crowdlab) | a mean of its votes and of a classifier's prediction is unsure | yes |
 
 
-# %%
+# %% tags=["hide-input"]
 def suspicion(crowd, s):
     """Tasks × scores, each signed so that higher is more suspect."""
-    x, votes, n = crowd.x_train, crowd.votes, crowd.votes.n_tasks
+    x, votes = crowd.x_train, crowd.votes
     consensus = waum.weighted_dawid_skene(votes)
     as_one_worker = waum.Votes.from_matrix(consensus.labels[:, None], range(votes.n_classes))
     peer = crowdlab(votes, out_of_fold(x, votes, [consensus], predictor, s)[0])
-    of_consensus, agrees = np.zeros(n), votes.label == consensus.labels[votes.task]
+    of_consensus, agrees = np.zeros(votes.n_tasks), votes.label == consensus.labels[votes.task]
     of_consensus[votes.task[agrees]] = peer.vote_quality[agrees]
     scores = {
         "WAUM per worker": waum.identify(x, votes, False, s, epochs=epochs).waum,
@@ -87,39 +85,31 @@ def suspicion(crowd, s):
         "GLAD": waum.glad(votes).easiness,
         "CROWDLAB": peer.quality,
         "CROWDLAB of our consensus": of_consensus,
+        "WAUM stacked, short": waum.identify(x, votes, True, s, epochs=short).waum,
     }
     return -pd.DataFrame(scores)
 
 
 # %% [markdown]
-# The seventh column is for the real crowds, below. We judge a score in two ways. Its **AUROC** is the
-# chance that an ambiguous task is more suspect than another one: 0.5 is a coin, 1 is perfect. Its
-# **rank correlation** is Spearman's, with the true difficulty. A score that is the same for every task
-# gets 0.5 and 0.
-
+# We judge a score by its [AUROC](../docs/glossary.md#auroc): the chance that an ambiguous task looks more suspect
+# than a plain one. A coin gets 0.5, and a perfect score 1. Take two plain tasks and two ambiguous ones. They make
+# four mixed pairs, and this score puts three of them in the right order:
 
 # %%
-def judged(scores, ambiguous, difficulty):
-    def both(score):
-        correlation = spearmanr(score, difficulty).statistic if score.nunique() > 1 else 0.0
-        return {"AUROC": roc_auc_score(ambiguous, score), "rank correlation": correlation}
-
-    return pd.DataFrame({name: both(score) for name, score in scores.items()})
-
-
-# Four tasks, the last two ambiguous: of the four mixed pairs, this score orders three rightly.
-judged(pd.DataFrame({"a score": [0.1, 0.6, 0.4, 0.9]}), [0, 0, 1, 1], [0, 1, 2, 3])
+roc_auc_score(y_true=[0, 0, 1, 1], y_score=[0.1, 0.6, 0.4, 0.9])
 
 # %% [markdown]
 # ## Where the difficulty is known
 #
-# In **three_difficulties** the ambiguous tasks are the random ones, and they lie on the class boundary.
-# In **colours** the difficulty is the chance that a pixel has another colour, from 0 to 0.6, and we
-# call a picture ambiguous above 0.4. In both the features show the difficulty, by construction: this
-# is a fair field for the scores that use them, and a real crowd may be less kind.
+# - In **three_difficulties** ([Appendix E](10_appendix_e_extensions.ipynb)) the workers answer the ambiguous tasks
+#   at random, and those lie on the class boundary.
+# - In **colours** ([the talk](12_talk.ipynb)) the difficulty is the chance that a pixel has another colour, from 0 to
+#   0.6. We call a picture ambiguous above 0.4.
+#
+# In both, the features show the difficulty by construction. A real crowd may be less kind to the scores that use them.
 
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 def difficulties(s, n_votes):
     crowd = waum.simulate.three_difficulties(s, n_tasks=500, votes_per_task=n_votes)
     return crowd, crowd.difficulty == 2
@@ -130,108 +120,140 @@ def colours(s, n_votes):
     return crowd, crowd.difficulty > 0.4
 
 
+def judged(score, ambiguous, difficulty):
+    correlation = spearmanr(score, difficulty).statistic if score.nunique() > 1 else 0.0
+    return pd.Series({"AUROC": roc_auc_score(ambiguous, score), "rank correlation": correlation})
+
+
 results = {}
 for draw in (difficulties, colours):
     for n_votes in votes_per_task:
         for s in seeds:
             crowd, ambiguous = draw(s, n_votes)
-            scores = suspicion(crowd, s).iloc[:, :6]
-            results[crowd.name, n_votes, s] = judged(scores, ambiguous, crowd.difficulty)
+            scores = suspicion(crowd, s).drop(columns="CROWDLAB of our consensus")
+            results[crowd.name, n_votes, s] = scores.apply(
+                judged, args=(ambiguous, crowd.difficulty)
+            )
 runs = pd.concat(results, names=["simulator", "votes per task", "seed", "metric"]).droplevel("seed")
-
-# %% tags=["nbval-ignore-output"]
 auroc = runs.xs("AUROC", level="metric")
+auroc_short = auroc.pop("WAUM stacked, short")
+
 single = "with one vote per task, CROWDLAB is the predicted probability of that vote"
 note = single if 1 in votes_per_task else ""
 panels = {name: own.droplevel(0) for name, own in auroc.groupby("simulator", sort=False)}
 caption = f"Finding the ambiguous tasks: mean of {draws} simulated crowds, with its 95% interval."
 run.figure("ambiguous_auroc", means_figure(panels, 2, "AUROC"), caption, stand_in=note)
-means = runs.groupby(["metric", "simulator", "votes per task"], sort=False).mean()
-caption = f"Means over {draws} crowds with simulated workers."
-means = means.sort_index(level=0, sort_remaining=False)
-run.table("ambiguous_scores", means, caption, digits=2, stand_in=note)
 
 # %% [markdown]
-# A single vote cannot disagree with itself, so there the entropy knows nothing, and GLAD next to
-# nothing: whatever the other scores find, they find in the features. With more votes, the votes alone
-# say more.
+# A single vote cannot disagree with itself, so there the entropy knows nothing, and GLAD next to nothing. Whatever
+# the other scores find, they find in the features.
 #
-# All the scores see the same crowds, so we can subtract within a crowd:
+# The length of the training matters too. Once a network has memorised its votes, every margin is large, and further
+# epochs say nothing about the task. So we also score with a third of the epochs:
 
-# %% tags=["nbval-ignore-output"]
-ours = "WAUM stacked"
-leads = {
-    setting: {name: paired(own[ours], own[name]) for name in own if name != ours}
-    for setting, own in auroc.groupby(level=[0, 1], sort=False)
-}
-table = pd.DataFrame(leads).T.map(lambda gap: "{:+.2f} [{:+.2f}, {:+.2f}]".format(*gap))
-caption = "The stacked WAUM's lead in AUROC over each score [95% interval], with simulated workers."
-run.table("ambiguous_leads", table.rename_axis(auroc.index.names), caption, stand_in=note)
+# %% tags=["hide-input", "nbval-ignore-output"]
+for name in panels:
+    say(
+        f"- On {name}, the stacked WAUM's mean AUROC is {auroc.loc[name, 'WAUM stacked'].mean():.2f} "
+        f"after {epochs} epochs, and **{auroc_short[name].mean():.2f}** after a short run of {short}."
+    )
 
 # %% [markdown]
 # ## Real crowds: which consensus is wrong?
 #
-# Nobody knows the difficulty of a LabelMe photograph or of a song, but their true classes are known. So
-# we ask for something near it, and as useful: to find the tasks whose consensus is wrong. The true
-# labels only mark the answers.
-#
-# CROWDLAB scores its own consensus, which it may already have corrected. To be fair to it, we also read
-# the probability that it gives to ours.
+# Nobody knows the difficulty of a [LabelMe photograph or a song](13_real_crowds.ipynb), but their true classes are
+# known. So we ask a related question: which tasks have a wrong consensus? CROWDLAB scores its own consensus, which it
+# may already have corrected, so we also show the probability that it gives to ours. The last row is the short run
+# again, which can also be too short for the network to learn the classes.
 
-# %% tags=["nbval-ignore-output"]
-on_real, rows = {}, {}
-for crowd in real_crowds(run, real):
-    wrong = waum.weighted_dawid_skene(crowd.votes).labels != crowd.y_train
-    each = [suspicion(crowd, s) for s in seeds]
-    on_real[crowd.name] = pd.DataFrame([judged(s, wrong, wrong).loc["AUROC"] for s in each])
-    # The interval draws the tasks again, and one of the seeds, the same for every score.
-    rng, again = np.random.default_rng(seed), []
+# %% tags=["hide-input", "nbval-ignore-output"]
+ours = "WAUM stacked"
+
+
+def lead_over_each(scores, wrong, mean):
+    """Our lead in AUROC. Its interval resamples the tasks, and takes each seed in turn."""
+    rng, resampled = np.random.default_rng(seed), []
     for n in range(200):
         tasks = rng.integers(len(wrong), size=len(wrong))
-        ranks = each[n % draws].iloc[tasks].rank()
-        again.append((ranks[wrong[tasks]].mean() - ranks[~wrong[tasks]].mean()) / len(tasks))
-    again, mean = pd.DataFrame(again), on_real[crowd.name].mean()
-    spread = 1.96 * again.sub(again[ours], axis=0).std()
-    lead = {k: Difference(d, d - spread[k], d + spread[k]) for k, d in (mean[ours] - mean).items()}
-    leads[crowd.name, "all"] = {name: gap for name, gap in lead.items() if name != ours}
+        ranks = scores[n % draws].iloc[tasks].rank()
+        resampled.append((ranks[wrong[tasks]].mean() - ranks[~wrong[tasks]].mean()) / len(tasks))
+    resampled = pd.DataFrame(resampled)
+    half = 1.96 * resampled.sub(resampled[ours], axis=0).std()
+    lead = mean[ours] - mean.drop(ours)
+    return {name: Difference(d, d - half[name], d + half[name]) for name, d in lead.items()}
+
+
+real_leads, rows = {}, {}
+for crowd in real_crowds(run, real):
+    wrong = waum.weighted_dawid_skene(crowd.votes).labels != crowd.y_train
+    scores = [suspicion(crowd, s) for s in seeds]
+    mean = pd.DataFrame([{k: roc_auc_score(wrong, own[k]) for k in own} for own in scores]).mean()
+    real_leads[crowd.name] = lead_over_each(scores, wrong, mean)
     rows[f"{crowd.name}: AUROC"] = mean
-    rows[f"{crowd.name}: lead of {ours}"] = pd.Series(leads[crowd.name, "all"]).map(str)
-    say(f"On {crowd.name}, {wrong.mean():.1%} of the consensus labels are wrong.")
+    rows[f"{crowd.name}: lead of {ours}"] = pd.Series(real_leads[crowd.name]).map(str)
 if rows:
     table = pd.DataFrame(rows).loc[mean.index].rename_axis("score")
     caption = f"Finding wrong consensus labels: mean of {draws} seeds [95% bootstrap interval]."
-    run.table("ambiguous_real_crowds", table, caption)
+    run.table("ambiguous_real_crowds", table, caption, digits=2)
 
 # %% [markdown]
 # ## What we found
+#
+# A lead is *clear* when its [paired interval](../docs/glossary.md#paired-interval) excludes zero.
 
-# %% tags=["nbval-ignore-output"]
-verdicts = pd.DataFrame(leads).T.map(Difference.verdict, na_action="ignore")
-if on_real:  # there, CROWDLAB is judged on the same labels as the others
-    verdicts["CROWDLAB"] = verdicts.pop("CROWDLAB of our consensus").fillna(verdicts["CROWDLAB"])
-tally = "; ".join(
-    f"{name} {(own == 'holds').sum()} to {(own == 'does not hold').sum()}"
-    for name, own in verdicts.items()
-)
-say(f"- The stacked WAUM's clear wins to its clear losses, in {len(verdicts)} settings: {tally}.")
-if 1 in votes_per_task:
-    alone = auroc.xs(1, level="votes per task").groupby("simulator", sort=False).mean()
-    listed = " and ".join(f"{value:.2f} on {name}" for name, value in alone[ours].items())
-    say(f"- With one vote per task, its AUROC is {listed}.")
+# %% tags=["hide-input", "nbval-ignore-output"]
+leads = {
+    setting: {name: paired(own[ours], own[name]) for name in own if name != ours}
+    for setting, own in auroc.groupby(level=[0, 1], sort=False)
+}
+on_same_labels = [
+    own | {"CROWDLAB": own["CROWDLAB of our consensus"]} for own in real_leads.values()
+]
+verdicts = pd.DataFrame([*leads.values(), *on_same_labels])[auroc.columns.drop(ours)]
+lines = [
+    f"- Against **{name}**, the stacked WAUM is clearly ahead in {(own == 'holds').sum()} of the "
+    f"{len(own)} settings, and clearly behind in {(own == 'does not hold').sum()}."
+    for name, own in verdicts.map(Difference.verdict).items()
+]
+say("\n".join(lines))
 
 # %% [markdown]
-# At the default parameters, no score wins everywhere. The stacked WAUM is better than the votes alone, and
-# safer than the per-worker one: score with `stacked=True` unless every worker has hundreds of votes. But it
-# is close to the plain AUM, and CROWDLAB, with its other classifier, is often ahead.
+# Score with `stacked=True` unless every worker has hundreds of votes. And a score need not find ambiguity to be
+# of use: on colours with one vote, [pruning pays by dropping wrong labels](15_when_pruning_helps.ipynb).
 #
-# With a single vote per task, the WAUM finds in the features what the votes cannot say on
-# three_difficulties, but not on colours. Pruning pays there all the same, because
-# [it drops mostly wrong labels](15_when_pruning_helps.ipynb), on plain and ambiguous pictures alike.
+# ## Bookkeeping and checks
 #
-# Training varies a little between machines, so the last cell holds the finding on three_difficulties to a
-# tolerance.
+# The AUM has the margin of Pleiss et al. CROWDLAB is cleanlab's, with the
+# [out-of-fold](../docs/glossary.md#out-of-fold) predictions of a network with one hidden layer. The folded tables add
+# each score's rank correlation with the true difficulty, and each lead with its interval.
 
-# %%
-if run.full and 1 in votes_per_task:
-    found = alone.loc["three_difficulties"]
-    assert found[ours] > found[["entropy", "GLAD"]].max() + 0.1
+# %% tags=["hide-cell", "nbval-ignore-output"]
+means = runs.groupby(["metric", "simulator", "votes per task"], sort=False).mean()
+means = means.sort_index(level=0, sort_remaining=False)
+caption = f"Means over {draws} crowds with simulated workers."
+run.table("ambiguous_scores", means, caption, digits=2, stand_in=note)
+
+table = pd.DataFrame(leads).T.map(lambda gap: "{:+.2f} [{:+.2f}, {:+.2f}]".format(*gap))
+caption = "The stacked WAUM's lead in AUROC over each score [95% interval], with simulated workers."
+run.table("ambiguous_leads", table.rename_axis(auroc.index.names), caption, stand_in=note)
+
+# %% tags=["hide-cell"]
+overall, votes_only = auroc.mean(), ["entropy", "GLAD"]
+run.check(
+    overall[ours] > overall[votes_only].max() + 0.05,
+    "on the simulators, the stacked WAUM beats the scores that see only the votes",
+)
+run.check(overall[ours] > overall["WAUM per worker"], "the stacked WAUM beats the per-worker one")
+run.check(abs(overall[ours] - overall["AUM"]) < 0.05, "the stacked WAUM is close to the plain AUM")
+colours_mean = auroc.loc["colours"].mean()
+run.check(colours_mean["CROWDLAB"] > colours_mean[ours], "on colours, CROWDLAB is ahead")
+if 1 in votes_per_task:
+    run.check(
+        means.at[("AUROC", "three_difficulties", 1), ours] > 0.75,
+        "on three_difficulties, one vote per task gives the stacked WAUM an AUROC above 0.75",
+    )
+for name, lead in real_leads.items():
+    run.check(
+        all(lead[score].mean > 0 for score in votes_only),
+        f"on {name}, the stacked WAUM finds wrong labels better than the votes alone do",
+    )
