@@ -305,9 +305,12 @@ if 10 in votes_per_task:
     run.check(abs(by_votes.at[10, "over WDS"]) < 4, "with ten votes, pruning changes little")
 plain, *restrained = by_variant["WAUM"] - by_variant["WDS"]
 run.check(
-    max(restrained) < plain / 2,
+    plain > 0.1 and max(restrained) < plain / 2,
     "on colours, three features or a short training take away most of the gain",
 )
 run.check(early.mean > -0.03, "on colours, a short training alone does about as well as pruning")
 if linear_gains:
-    run.check(np.mean(linear_gains) < 0.02, "on real crowds, the regression gains under 2 points")
+    run.check(
+        abs(np.mean(linear_gains)) < 0.02,
+        "on real crowds, pruning moves the regression by under 2 points on average",
+    )

@@ -243,7 +243,9 @@ run.check(
     overall[ours] > overall[votes_only].max() + 0.05,
     "on the simulators, the stacked WAUM beats the scores that see only the votes",
 )
-run.check(overall[ours] > overall["WAUM per worker"], "the stacked WAUM beats the per-worker one")
+run.check(
+    overall[ours] > overall["WAUM per worker"] + 0.03, "the stacked WAUM beats the per-worker one"
+)
 run.check(abs(overall[ours] - overall["AUM"]) < 0.05, "the stacked WAUM is close to the plain AUM")
 colours_mean = auroc.loc["colours"].mean()
 run.check(colours_mean["CROWDLAB"] > colours_mean[ours], "on colours, CROWDLAB is ahead")
