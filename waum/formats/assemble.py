@@ -54,7 +54,7 @@ def assemble(
     return replace(votes, notes=notes, files=files)
 
 
-def _encode(cells: pd.Series, role: str, merge: bool, labels: dict[str, str]) -> pd.Categorical:
+def _encode(cells: pd.Series, role: str, merge: bool, labels: dict[str, str]) -> Any:
     """The column's ids: integers if all of them are, or else text. A blank is missing."""
     codes, distinct = pd.factorize(cells)
     values = pd.Series(distinct)
@@ -66,6 +66,8 @@ def _encode(cells: pd.Series, role: str, merge: bool, labels: dict[str, str]) ->
     if values.str.fullmatch(INTEGER).all():
         places, ids = pd.factorize(values.astype("int64[pyarrow]"))
         ids = ids.astype(np.int64)
+        if role != "label" and places.min() >= 0:  # plain integers are the quickest to sort
+            return ids.to_numpy()[places][codes]
     else:
         places, ids = pd.factorize(_look_alikes(values, codes, role, merge))
         ids = ids.astype(object)

@@ -30,7 +30,8 @@ def is_export(records: list[Any]) -> bool:
 
 def read_json(tasks: list[Any], request: Request) -> RawVotes:
     """Predictions and drafts are not votes, and neither is an annotation that was skipped."""
-    rows, shown = [], {}
+    rows: list[Any] = []
+    shown = {}
     notes: Counter[str] = Counter()
     for number, task in enumerate(tasks, start=1):
         if not isinstance(task, dict):

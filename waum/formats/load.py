@@ -97,7 +97,8 @@ def _delimited(text: str, separators: str) -> pd.DataFrame:
             raise WaumError(
                 f"it is cut short: row {grid.index[-1]} stops after {sizes[-1]} of {usual} cells"
             )
-    grid = pd.DataFrame({j: cells.str.strip(PADDING) for j, cells in grid.items()}, copy=False)
+    if any(mark in text for mark in {*PADDING, '"'} - {"\r", "\n", separator}):
+        grid = pd.DataFrame({j: cells.str.strip(PADDING) for j, cells in grid.items()}, copy=False)
     grid.attrs = {"separator": separator, "unended": unended}
     return grid
 

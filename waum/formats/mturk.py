@@ -73,7 +73,8 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
 def _fields(table: pd.DataFrame) -> tuple[Answers, np.ndarray]:
     """The Answer.* columns, with the JSON of Answer.taskAnswers spread out in the same way; and
     the rows in which that JSON is malformed."""
-    fields, unreadable = {}, np.zeros(len(table), bool)
+    fields: Answers = {}
+    unreadable = np.zeros(len(table), bool)
     for name, full_name in prefixed(table, "answer.").items():
         if names.key(name) == "taskanswers":
             forms = [as_list(from_cell(cell or "{}")) for cell in table[full_name]]

@@ -39,7 +39,7 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
         used[question].update(choices)
     wordings = _wordings(used, request.answer)
 
-    rows = []
+    rows: list[Any] = []
     tasks, workers = _subjects(table, request.task), column(table, request.worker or "user_name")
     for *place, entries, row in zip(table.index, tasks, workers, annotations, answers, strict=True):
         found = [row[question] for question in wordings if question in row]
