@@ -14,8 +14,9 @@
 # so, is the pruning the reason?**
 #
 # At the paper's settings it learns better than from the plain vote shares, but the gain comes from
-# *weighting* the votes: pruning adds nothing to that. Table 2 comes out nearly as printed. Table 3, where the
-# paper has the WAUM ahead of Dawid–Skene, does not: who wins depends on where Dawid–Skene starts.
+# *weighting* the votes: pruning adds nothing to that. Most of Table 2 comes out as printed. Table 3,
+# where the paper has the WAUM ahead of Dawid–Skene, does not: who wins depends on where
+# Dawid–Skene's fit starts.
 #
 # This notebook rebuilds Figures 3 to 6 and Tables 2 and 3. The section's third experiment,
 # CIFAR-10H, is in [Appendix F](11_appendix_f_cifar10h.ipynb).
@@ -201,7 +202,7 @@ for name, comparison in {"the vote shares": on_three, "the other start": on_seco
 # %% [markdown]
 # So at the paper's settings its ranking returns, and we can see what it rests on. Dawid–Skene's own labels
 # suffer badly from the poor optimum. The weighted vote uses only the diagonals of the confusions, and
-# hardly notices. That is a real merit of Algorithm 1's last line, but WDS has it too, with nothing pruned.
+# suffers less. That is a real merit of Algorithm 1's last line, but WDS has it too, with nothing pruned.
 #
 # ## The cut, or the new weights?
 #
@@ -214,17 +215,14 @@ def frozen(result):
     return lambda votes: result.confusions
 
 
-halves = {
-    "the cut alone": [
-        waum.prune(three.votes, s, alpha, estimator=frozen(first)) for s in scores_three
-    ],
-    "the new confusions alone": [
-        waum.weighted_dawid_skene(three.votes, estimator=frozen(result))
-        for result in on_three.labels[ours]
-    ],
-}
-apart = compare(three, halves, seeds, recipe)
-effects = {name: paired(apart.of(name), on_three.of("WDS")) for name in halves}
+cut_only = waum_rows(scores_three, frozen(first), sorted({0.1, 0.25, alpha}))
+refit_only = [
+    waum.weighted_dawid_skene(three.votes, estimator=frozen(result))
+    for result in on_three.labels[ours]
+]
+apart = compare(three, cut_only | {"refit": refit_only}, seeds, recipe)
+halves = {"the cut alone": ours, "the new confusions alone": "refit"}
+effects = {name: paired(apart.of(row), on_three.of("WDS")) for name, row in halves.items()}
 effects["both (Algorithm 1)"] = paired(on_three.of(ours), on_three.of("WDS"))
 table = pd.DataFrame({"test accuracy over WDS": {name: str(gap) for name, gap in effects.items()}})
 caption = f"three_circles, simulated workers: the two halves of pruning at α = {alpha:g}, paired."
@@ -233,6 +231,29 @@ run.table("cut_or_refit", table.rename_axis("change"), caption)
 # %% [markdown]
 # At the paper's α = 0.1 the harm comes from line 10, not from the cut. Without the pruned tasks, Dawid–Skene
 # settles on another explanation of the votes ([Figure 7](07_appendix_b_margins.ipynb)), with worse weights.
+#
+# ## One table, two optima
+#
+# Neither optimum gives the whole printed table. Here is the train accuracy of each row at both. For the
+# two larger α we hold the first optimum in place by skipping line 10, as above.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+rows = ["DS", *map(waum_name, ALPHAS)]
+at_first = pd.concat(
+    [(apart if r in cut_only else on_three).runs.query("method == @r") for r in rows]
+)
+at_optimum = {"first optimum": summarise(at_first), "other optimum": on_second.table(rows)}
+two_optima = pd.DataFrame({name: each["train accuracy"] for name, each in at_optimum.items()})
+two_optima["printed"] = [run.printed("Table 3", row, "train accuracy") for row in rows]
+caption = "three_circles, simulated workers: train accuracy at each optimum of Dawid–Skene."
+run.table("three_circles_two_optima", two_optima, caption)
+
+# %% [markdown]
+# At the paper's settings, the first three printed values follow the other optimum, and the last two follow the
+# first. The printed test accuracies lie between the two, with a spread several times ours. Both facts are
+# what we would see if the authors' Dawid–Skene fell into one optimum or the other from run to run, and
+# their train accuracy, printed without a spread, came from a single run. Their scripts are not public, so
+# this remains a guess. The last section scores it.
 #
 # ## What we found
 
@@ -289,8 +310,9 @@ check("iterations_needed", answer)
 #   Dawid–Skene after at most 50 iterations. Its scoring takes the margins from the training batches, keeps
 #   the learning rate constant, and by our reading does not reset the network between workers on a CPU. We
 #   let it score for a third of the epochs, as the thesis does.
-# - **Hard labels** for GLAD, and repetitions that fall into **either optimum**, which the large printed
-#   spread of Table 3 suggests. These two are our guesses.
+# - **Hard labels** for GLAD, which is our guess.
+# - **Either optimum**, the guess above: half of the repetitions at each, and the train accuracy of one of
+#   them. That gives each printed train accuracy two chances to match.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 for item, crowd in {"Table 2 caption": two, "Table 3 caption": three}.items():
@@ -311,7 +333,7 @@ def recovered(iterations):
     return {name: waum.accuracy(fit.proba, three.y_train) for name, fit in stopped.items()}
 
 
-stops = pd.Index(range(1, 31), name="EM iterations")
+stops = pd.Index(range(1, 51), name="EM iterations")
 by_iteration = pd.DataFrame(map(recovered, stops), stops)
 levels = {"printed": run.printed("Table 3", "DS", "train accuracy")}
 figure = lines_figure({"three_circles": by_iteration}, levels=levels, ylabel="DS's train accuracy")
@@ -319,6 +341,12 @@ caption = "Labels recovered from the simulated workers when EM is stopped early.
 run.figure("three_circles_iterations", figure, caption)
 lowest = by_iteration["from the vote shares"].min()
 say(f"An early stop is not the cause: from the vote shares, none gives less than {lowest:.3f}.")
+as_printed = stops[by_iteration["from the other start"].round(3) == levels["printed"]]
+if len(as_printed):
+    say(
+        "On its way from the other start, EM passes through exactly the printed accuracy, at "
+        f"iterations {as_printed[0]} to {as_printed[-1]}."
+    )
 
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
@@ -336,13 +364,14 @@ else:
 
 say(causes.RULE)
 run.diagnose("Table 2", lambda: readings_of("Table 2", on_two), repetitions)
-half = [c.runs.groupby("method").head(repetitions // 2) for c in (on_three, on_second)]
-optimum = {
-    OPTIMUM: on_second.table(),
-    f"{OPTIMUM}: in half the repetitions (a guess)": summarise(pd.concat(half)).loc[
-        list(on_second.labels)
-    ],
-}
+half_and_half = pd.concat(
+    each.groupby("method").head(repetitions // 2) for each in (at_first, on_second.runs)
+)
+optimum = {OPTIMUM: on_second.table()}
+for name, each in at_optimum.items():
+    mixed = summarise(half_and_half).reindex(rows)
+    mixed[["train accuracy", "train accuracy sd"]] = each[["train accuracy", "train accuracy sd"]]
+    optimum[f"{OPTIMUM}: either one, train accuracy from the {name} (a guess)"] = mixed
 run.diagnose("Table 3", lambda: optimum | readings_of("Table 3", on_three), repetitions)
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -359,4 +388,6 @@ ahead = [c.of(usual).mean() > c.of("DS").mean() for c in (on_three, on_second)]
 run.check(not ahead[0], "from the vote shares, DS is ahead of the WAUM at α = 0.1")
 run.check(ahead[1], "from the other start, the WAUM at α = 0.1 is ahead of DS")
 run.check(second.objective[-1] > first.objective[-1] + 10, "the other optimum is the likelier")
+closest = abs(two_optima.drop(columns="printed").sub(two_optima["printed"], axis=0)).min(axis=1)
+run.check(closest.max() < 0.025, "each printed train accuracy is near that of one optimum")
 run.check(lowest > levels["printed"] + 0.05, "no early stop gives the printed DS row")

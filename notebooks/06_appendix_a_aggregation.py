@@ -131,7 +131,7 @@ run.figure("tiny_confusions", figure, "Dawid–Skene's confusions for the invent
 
 # %%
 glad = waum.glad(votes)
-pd.DataFrame({"ability": glad.ability}, answers.columns).T.round(1)
+pd.DataFrame({"ability": glad.ability}, answers.columns).T
 
 # %% [markdown]
 # With two classes the E step is a weighted vote: each vote adds $\alpha_j\beta_i$ to the log-odds of
@@ -199,6 +199,10 @@ commonest = max(found, key=lambda optimum: optimum.n_starts)
 show_em(three, {"the vote shares": None, "70% right": 0.7, "a random start": commonest.start})
 
 # %% [markdown]
+# Watch the middle run. Until about iteration 30 it heads for the same labels as the left one, and its
+# likelihood looks flat. Then it finds a way further up, and gives most of the outer ring to the wrong
+# class. A flat curve is no proof that EM has finished.
+#
 # The usual advice is to try many starts and keep the likeliest fit. Here is every optimum that random
 # starts reach. [WDS](../docs/glossary.md#wds) is the vote weighted by that optimum's confusions, the last
 # line of the paper's Algorithm 1.

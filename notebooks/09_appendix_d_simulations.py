@@ -97,7 +97,9 @@ for name, (plain, noisy) in ends.items():
 
 # %% [markdown]
 # The printed rows take one large step down as soon as $p > 0$, and then fall about as gently as ours. Their
-# first column repeats Table 2, so the rest may come from another set-up. The last section tries two guesses.
+# first column repeats Table 2, so the rest may come from another set-up. Of the two guesses in the last
+# section, one gives the printed naive soft row: noise that is written back into the data, and so
+# accumulates. Neither gives the WAUM's row.
 #
 # ## D.2 Ambiguity made visible
 #

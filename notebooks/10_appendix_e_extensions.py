@@ -125,7 +125,7 @@ say(
 )
 
 # %% [markdown]
-# Note the flat stretch on the right. A single vote agrees with itself whatever the task, so the estimate
+# Note the flat stretch in panel (b). A single vote agrees with itself whatever the task, so the estimate
 # stays at its prior. Only the features could say more.
 #
 # ## E.2 Iterating the WAUM
@@ -176,9 +176,8 @@ run.table(9, on_sparse.table(), caption, n=repetitions)
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 fresh = [thinned(s + 1) for s in seeds]
-own = [
-    with_baselines(s.votes, once_and_twice([s]), 1) for s in identify_draws(fresh, seeds, recipe)
-]
+scores_fresh = identify_draws(fresh, seeds, recipe)
+own = [with_baselines(each.votes, once_and_twice([each]), 1) for each in scores_fresh]
 draws = compare_draws(fresh, {m: [each[m][0] for each in own] for m in labels}, seeds, recipe)
 caption = f"Table 9 with a fresh draw of the votes each time, {legend}"
 run.table("table_09_draws", draws.table(), caption)
@@ -206,6 +205,9 @@ for n, (name, table) in enumerate(by_optimum.items(), 1):
     run.table(f"table_09_optimum_{n}", table, caption, item="Table 9", scored=False)
 
 # %% [markdown]
+# At the paper's settings both are likelier than our fit and have worse labels, and the second comes close to
+# the printed test accuracies of DS and the WAUM. As in Table 3, the WAUM leads when Dawid–Skene fails.
+#
 # ## E.3 One network for all the workers
 #
 # With 150 workers, Algorithm 1 trains 150 networks on a dozen votes each. The **stacked** WAUM
@@ -346,7 +348,7 @@ check("one_coin", one_coin)
 # ## Bookkeeping and checks
 #
 # The folded cells hold the make-up of E.1's crowds, the remaining paired tests, and the causes of what
-# differs from print in Table 9.
+# differs from print in Table 9: another optimum, another draw, or both at once.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 shares = {
@@ -361,11 +363,23 @@ for name, comparison, note in [("Table 9's draw", on_sparse, ""), ("150 workers"
     accuracy = {method: comparison.of(method) for method in comparison.labels}
     say(f"On {name}, the WAUM is {wins(accuracy_claims(run, name, 'WAUM', accuracy, note))}.")
 
+
 # %% tags=["hide-cell", "nbval-ignore-output"]
+def at_each_optimum(crowd, scores):
+    """Train accuracies on one draw, at the optima of three random starts. No network is needed."""
+    for optimum in optima(crowd.votes, 3, seed):
+        nearby = partial(waum.dawid_skene, start=optimum.fit.confusions)
+        for method, (fit,) in ({"DS": [optimum.fit]} | once_and_twice([scores], nearby)).items():
+            right = waum.accuracy(fit.proba, crowd.y_train[fit.rows])
+            yield {"method": method, "train accuracy": right}
+
+
 say(causes.RULE)
 named = {f"{OPTIMUM}: {name}": table for name, table in by_optimum.items()}
 run.diagnose("Table 9", lambda: named, repetitions)
 run.blame_the_draw("Table 9", draws.runs)
+both = [row for draw in zip(fresh, scores_fresh, strict=True) for row in at_each_optimum(*draw)]
+causes.try_draws(run, "Table 9", pd.DataFrame(both), "another draw and another optimum")
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 say(causes.summary(run, "Table 9"))

@@ -15,7 +15,8 @@
 #
 # Make pictures of one colour with a known share of stray pixels, and workers who misjudge that share. On
 # such a crowd the spam score finds the spammers without fail. The talk's classifier collapses when they are
-# left in, and so does ours, but only with a learning rate that is far too large for raw pixels.
+# left in, and so does ours, but only with a learning rate that is far too large for raw pixels. That
+# rate is our guess, and most of our numbers differ from the printed ones.
 #
 # The simulator is that of the talk's own paper: Lefort, Charlier, Salmon and Joly, "Crowdsourcing label
 # noise simulation on image classification tasks", Journées de Statistique, 2022. `waum.simulate.colours` is a
@@ -23,7 +24,7 @@
 
 # %% tags=["parameters"]
 difficulties = [0.2, 0.45]
-rates = [0.1, 1.0, 0.01, 0.001]  # learning rates; the first is compared with print
+rates = [0.1, 0.01, 0.001]  # learning rates; the first is compared with print
 repetitions = 10
 epochs = 150
 seed = 0

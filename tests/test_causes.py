@@ -71,3 +71,11 @@ def test_a_stand_in_is_not_put_through_readings(tmp_path):
 def test_a_table_that_is_not_scored_leaves_ours_alone(run):
     run.table("another", row(0.889, 0.847, 0.12), "Caption.", item="Table 2", scored=False)
     assert entry(run)["ours"] == 0.5
+
+
+def test_one_match_is_no_cause_even_in_a_row_of_one_number(tmp_path):
+    run = Run("a", tmp_path)
+    run.number("Talk", "without spammers", "accuracy", 0.832)
+    reading = pd.DataFrame({"accuracy": {"without spammers": 0.83}})
+    run.diagnose("Talk", lambda: {"a hair closer": reading}, n=10)
+    assert causes.summary(run, "Talk").endswith("1 of unknown cause.")

@@ -102,7 +102,7 @@ def _try_on_row(
         for paper, _ in tried
     ]
     ours = sum(verdict == "reproduced" for _, verdict in tried)
-    fits = sum(matches) > max(len(tried) / 2, ours)
+    fits = sum(matches) > max(len(tried) / 2, ours, 1)
     share = f"{sum(matches)} of the {len(tried)} numbers of this row"
     cells = {}
     for (paper, verdict), match in zip(tried, matches, strict=True):

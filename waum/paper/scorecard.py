@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from waum.errors import WaumError
 from waum.files import write_text
 
 KEY = ["item", "row", "metric"]
@@ -25,6 +26,14 @@ The first line that applies gives the verdict.
    within two standard errors of the difference of the two means, or under a printed bound.
 5. **differs**: anything else. The reason is an experiment's finding, or "cause unknown".
 """
+
+
+class NoResults(WaumError):
+    """The folder holds nothing to conclude from."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows these lines in place of a traceback."""
+        return [str(self)]
 
 
 def printed() -> pd.DataFrame:

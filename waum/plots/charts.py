@@ -207,6 +207,7 @@ def difficulty_figure(estimate: Floats, levels: Mapping[str, Any], single: Any) 
     label = "GLAD's difficulty, −log β"
     groups = {name: estimate[mask] for name, mask in levels.items()}
     histograms(left, groups, xlabel=label, ylabel="tasks", title="(a) by true level")
+    left.locator_params(axis="x", nbins=5)
     rank = np.argsort(np.argsort(estimate))
     right.plot(rank[~single], estimate[~single], ".", color=GREY, ms=2, label="several votes")
     right.plot(rank[single], estimate[single], "|", color=BLACK, ms=7, mew=0.5, label="one vote")

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import matplotlib.pyplot as plt
 import numpy as np
 
 from waum.aggregate.dawid_skene import dawid_skene
@@ -11,16 +10,14 @@ from waum.crowd import Crowd
 from waum.metrics import accuracy
 from waum.plots.moving import show_moving
 from waum.plots.points import labelled, legend, plane
-from waum.plots.style import BLACK, GREY, TEXT_WIDTH
+from waum.plots.style import BLACK, GREY, panels
 
-STEPS = [1, 2, 3, 5, 8, 12, 20, 35, 100]
+STEPS = [1, 2, 3, 5, 10, 20, 30, 35, 40, 100]
 
 
 def show_em(crowd: Crowd, starts: Mapping[str, float | Floats | None]) -> None:
     """A slider over the iterations. Each start has its labels above, and its likelihood below."""
-    figure, axes = plt.subplots(
-        2, len(starts), figsize=(TEXT_WIDTH, 3.9), height_ratios=[2, 1], sharey="row", squeeze=False
-    )
+    figure, axes = panels(2, len(starts), (2.0, 1.7), height_ratios=[2, 1], sharey="row")
     dots = []
     for start, ax in zip(starts.values(), axes[1], strict=True):
         climb = dawid_skene(crowd.votes, start=start, max_iter=STEPS[-1], tol=0).objective
