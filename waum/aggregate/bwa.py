@@ -7,7 +7,7 @@ from waum.aggregate.result import Aggregation, normalise
 from waum.votes import Votes
 
 PRIOR_VOTES = 15  # the weight of the prior on each worker's error rate: the authors' value
-MAX_ROUNDS = 500
+BWA_ROUNDS = 500
 
 
 def bwa(votes: Votes) -> Aggregation:
@@ -25,7 +25,7 @@ def bwa(votes: Votes) -> Aggregation:
         says = votes.label == k
         share = np.where(votes.votes_per_task > 0, scores[:, k], says.mean())
         error_rate = (share * (1 - share))[task].mean() * 4 * (1 - 1 / votes.n_classes)
-        for _ in range(MAX_ROUNDS):
+        for _ in range(BWA_ROUNDS):
             errors = np.bincount(worker, (share[task] - says) ** 2, votes.n_workers)
             weight = ((PRIOR_VOTES + n_votes) / (PRIOR_VOTES * error_rate + errors + 1e-9))[worker]
             support = share.mean() + np.bincount(task, weight * says, votes.n_tasks)

@@ -20,8 +20,8 @@ from waum.votes import Votes
 Model = Literal["one coin", "even errors", "crowd's errors"]
 
 STRENGTHS = 2.0 ** np.arange(11)  # the numbers of pseudo-counts that are tried
-MAX_ROUNDS = 500
-SETTLED = 1e-5  # the mean change of a probability below which the rounds stop
+POOLED_ROUNDS = 500
+POOLED_TOL = 1e-5  # the mean change of a probability below which the rounds stop
 
 
 def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -> Aggregation:
@@ -42,7 +42,7 @@ def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -
     identity = np.eye(n_classes, dtype=bool)
     cell = worker * n_classes + label
 
-    for turn in range(MAX_ROUNDS):
+    for turn in range(POOLED_ROUNDS):
         counts = expected_counts(answers, proba)
         right = np.einsum("jll->j", counts)
         mean = (right.sum() + 1) / (votes.n_votes + 2)
@@ -74,7 +74,7 @@ def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -
             log_likelihood[:, truth] = np.bincount(task, np.log(chance), votes.n_tasks)
         prevalence = even if model == "one coin" else normalise(class_totals(proba) + 1)
         before, (proba, _) = proba, posterior(hints.added_to(log_likelihood), prevalence)
-        if settled := bool(np.abs(proba - before).mean() < SETTLED):
+        if settled := bool(np.abs(proba - before).mean() < POOLED_TOL):
             break
     confusions = simple if model == "one coin" else normalise(counts + row_pull * simple)
     return Aggregation(votes, proba, model, confusions, prevalence, converged=settled)

@@ -29,8 +29,8 @@ from waum.votes import Votes, require_votes
 
 COUNTING = 1 / 3  # the weight of plain counting, beside the models of the workers
 WORTHS = 2.0 ** np.arange(-3, 6)  # in votes, of a prediction from the features
-MAX_ROUNDS = 8
-SETTLED = 0.01  # the mean change in a task's probabilities, summed, at which the rounds stop
+FEATURE_ROUNDS = 8
+FEATURE_TOL = 0.01  # the mean change in a task's probabilities, summed, at which the rounds stop
 FEWEST_TASKS = 10  # from which to learn the features
 
 
@@ -153,14 +153,14 @@ def _with_features(
     It returns the last labels and predictions; or `modelled` and None, if the features do not help.
     """
     predicted = normalise(modelled.proba[labelled].sum(axis=0) + 1)
-    for turn in range(MAX_ROUNDS):
+    for turn in range(FEATURE_ROUNDS):
         before = modelled.proba
         predicted, helps = class_probabilities(predict(before), before, predicted, labelled)
         if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
             return modelled, None
         evidence = np.log(predicted / predicted[labelled].mean(axis=0))
         modelled = _modelled(modelled.votes, Hints(hints.known, evidence))
-        if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < SETTLED:
+        if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < FEATURE_TOL:
             break
     return modelled, predicted
 

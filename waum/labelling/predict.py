@@ -24,7 +24,7 @@ PENALTIES = 4.0 ** np.arange(-4, 7)  # times the mean of the kernel's diagonal
 JITTER = 1e-3  # on the kernel's diagonal, far above the rounding of 32-bit numbers
 FOLDS = 5
 SAMPLE_CELLS = 2_000_000  # tasks × classes, on which a few parameters are chosen
-BLOCK = 4096  # rows at a time
+BLOCK_ROWS = 4096  # rows at a time
 TINY = 1e-12
 CONVINCING = 10.0  # a log-likelihood ratio that useless features reach about once in a thousand
 
@@ -88,7 +88,7 @@ def _principal_components(
     exact, identity = landmarks.astype(float), np.eye(len(landmarks))
     root = cholesky(_kernel(exact, exact, sharpness) + JITTER * identity)
     whiten = solve_triangular(root, identity).astype(np.float32)
-    blocks = [slice(start, start + BLOCK) for start in range(0, len(x), BLOCK)]
+    blocks = [slice(start, start + BLOCK_ROWS) for start in range(0, len(x), BLOCK_ROWS)]
     mapped = np.empty((len(x), whiten.shape[1]), dtype=np.float32)
     for block in blocks:
         mapped[block] = _kernel(x[block], landmarks, sharpness) @ whiten

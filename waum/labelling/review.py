@@ -11,7 +11,7 @@ from waum.ids import positions
 from waum.scoring.scores import Scores
 
 SOME_VOTES = 5  # with fewer, a split may well be an accident
-MANY_VOTES = 10  # with as many, a few more will change little
+PLENTY_OF_VOTES = 10  # with as many, a few more will change little
 STANDARD_ERRORS = 2
 LOW_WAUM = 0.1  # the share of the tasks that the paper's α = 0.1 prunes
 
@@ -41,7 +41,7 @@ def review(result: Aggregation, budget: int = 100, scores: Scores | None = None)
     waum = None if scores is None else _waum_by_task(result, scores)
     if waum is not None:
         ambiguous |= (most < n_votes) & (waum < np.nanquantile(waum, LOW_WAUM))
-    rules = [most - agreeing >= 2, ambiguous, n_votes >= MANY_VOTES]
+    rules = [most - agreeing >= 2, ambiguous, n_votes >= PLENTY_OF_VOTES]
     action = np.select(rules, ["expert", "ambiguous", "expert"], "more votes")
     table = table.assign(action=action, votes=n_votes)
     if waum is not None:
