@@ -57,7 +57,7 @@ scheduler = ""  # the address of a dask scheduler, to run on its cluster
 cache = None  # a folder for the trained runs; None is the user's cache folder
 output = None  # a folder in which to save the tables and figures
 
-# %%
+# %% tags=["hide-input"]
 from pathlib import Path
 
 import numpy as np

@@ -26,7 +26,7 @@ votes = ""  # a file of worker-level votes; "" downloads the official one
 images = ""  # the voted images, as <class>/<number>.png in a folder or archive; "" is CIFAR-10
 output = None  # a folder in which to save the figures
 
-# %%
+# %% tags=["hide-input"]
 import numpy as np
 from scipy.special import entr
 

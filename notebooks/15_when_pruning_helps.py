@@ -20,8 +20,8 @@
 #
 # Yes: those with many wrong labels, when the classifier would memorise them. On simulated pictures with one vote
 # each, pruning gains some 15 points of test accuracy, and with ten votes about one. But it is only one cure for
-# memorising. Stopping the training early does as well there, and on real crowds a regularised classifier gains
-# next to nothing from pruning.
+# memorising. Stopping the training early does as well there. On real crowds the paper's network can gain a few points,
+# and a regularised classifier gains next to nothing.
 
 # %% tags=["parameters"]
 alpha = 0.2  # the share of tasks pruned
