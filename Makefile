@@ -55,6 +55,7 @@ site: $(SITE)
 
 bench: $(READY)
 	$(PY) benchmarks/scoring.py
+	$(PY) benchmarks/memory.py
 	$(PY) benchmarks/run.py
 
 lint: $(DEV)
