@@ -65,7 +65,7 @@ def large(n_votes: int, n_tasks: int, n_workers: int, n_classes: int, long_tail:
 
 
 def varied(seed: int) -> Crowd:
-    """A small simulated crowd that obeys no method's model. Each trait is there or not by lot.
+    """A small simulated crowd that obeys no method's model. Each trait is there or not at random.
 
     A vote is the best of noisy scores for the classes. The traits: uneven classes and workloads,
     spammers, easy and hard tasks, classes that look alike, tasks that mislead everyone, and

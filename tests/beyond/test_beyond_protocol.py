@@ -37,7 +37,7 @@ def test_testing_crowds_together_is_the_paper_s_protocol_on_each(crowds):
             assert found[method].mean() == pytest.approx(alone.of(method, "train accuracy")[0])
 
 
-def test_the_interval_counts_the_luck_of_the_tasks_when_they_repeat():
+def test_the_interval_covers_the_sample_of_tasks_when_they_repeat():
     a, b = (np.tile(row, (4, 1)) for row in np.random.default_rng(0).random((2, 50)))
     expected = stats.ttest_rel(a[0], b[0]).confidence_interval()
     assert beyond.gain(a, b, same_tasks=True)[1:] == pytest.approx(expected)

@@ -6,7 +6,7 @@ from waum.scoring.relabel import combine, relabel
 
 
 def noisy(n_tasks=400, votes_per_task=2, right=0.7):
-    """Four separate clusters, and ten workers who answer by lot when they are not right."""
+    """Four separate clusters, and ten workers who answer at random when they are not right."""
     rng = np.random.default_rng(0)
     y = np.arange(n_tasks) % 4
     matrix = np.where(

@@ -8,6 +8,7 @@ import warnings
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -118,7 +119,7 @@ def sentiment() -> Crowd:
     test set of the published benchmark.
     """
     path = _fetch_all("sentiment", SENTIMENT, SENTIMENT_FILES)
-    splits = {}
+    splits: dict[str, Any] = {}
     for split in ("train", "test"):
         lines = path[f"Sentiment_text_{split}.txt"].read_text("utf-8").splitlines()
         splits[f"x_{split}"] = np.array([line.strip() for line in lines], dtype=object)

@@ -97,8 +97,7 @@ def data_digest() -> str:
 
 def _is_whole(record: Any) -> bool:
     return isinstance(record, dict) and all(
-        isinstance(record.get(key), kind)  # type: ignore[arg-type]
-        for key, kind in REQUIRED.items()
+        isinstance(record.get(key), kind) for key, kind in REQUIRED.items()
     )
 
 

@@ -16,7 +16,7 @@ from waum.train.recipe import Job, Recipe, diverged
 Model = nn.Module | Callable[[], nn.Module]
 """A torch module, which is copied and never changed, or a function that builds a new one."""
 
-Watcher = Callable[[int, Tensor], None]
+Watcher = Callable[[int, Tensor], object]
 """Called once an epoch with its number and the softmax, examples × classes."""
 
 
