@@ -19,7 +19,7 @@ from waum.votes import Votes
 
 Model = Literal["one coin", "even errors", "crowd's errors"]
 
-STRENGTHS = 2.0 ** np.arange(11)  # the numbers of pseudo-counts that are tried
+PSEUDO_COUNTS = 2.0 ** np.arange(11)  # the numbers of pseudo-counts that are tried
 POOLED_ROUNDS = 500
 POOLED_TOL = 1e-5  # the mean change of a probability below which the rounds stop
 
@@ -90,5 +90,5 @@ def strength(counts: Floats, mean: Floats) -> float:
         return cells.sum() - (gammaln(totals + s) - gammaln(s)).sum()
 
     # Among strengths that are equally good up to rounding, the strongest.
-    evidence = np.array([log_evidence(s) for s in STRENGTHS])
-    return float(STRENGTHS[evidence >= evidence.max() - 1e-6][-1])
+    evidence = np.array([log_evidence(s) for s in PSEUDO_COUNTS])
+    return float(PSEUDO_COUNTS[evidence >= evidence.max() - 1e-6][-1])

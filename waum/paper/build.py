@@ -28,7 +28,7 @@ PATIENCE = 20  # seconds of only downloading, after which the conclusion no long
 
 
 @dataclass(eq=False)
-class Job:
+class NotebookJob:
     """A notebook that is running."""
 
     notebook: Notebook
@@ -65,7 +65,7 @@ class Build:
         self.results, self.profile, self.overrides = results.absolute(), profile, overrides
         self.manifest = manifest.Manifest(self.results)
         self.problems: dict[str, WaumError] = {}
-        self._running: dict[Future[list[str]], Job] = {}
+        self._running: dict[Future[list[str]], NotebookJob] = {}
         self._finished: set[str] = set()
 
     def run(self, notebooks: list[Notebook]) -> None:
@@ -138,7 +138,7 @@ class Build:
         shutil.rmtree(stage, ignore_errors=True)
         stage.mkdir(parents=True)
         inputs = self.manifest.inputs(notebook, parameters)
-        job = Job(notebook, stage, inputs, manifest.source_digests())
+        job = NotebookJob(notebook, stage, inputs, manifest.source_digests())
         folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
         parameters |= {name: str(path) for name, path in folders.items() if name in parameters}
         checks = "strict" if self._has_paper_settings(notebook) else ""
@@ -165,7 +165,7 @@ class Build:
             else:
                 self._record(job, loaded)
 
-    def _record(self, job: Job, loaded: list[str]) -> None:
+    def _record(self, job: NotebookJob, loaded: list[str]) -> None:
         notebook, seconds = job.notebook, round(time.perf_counter() - job.start, 1)
         parts = [json.loads(part.read_text("utf-8")) for part in job.stage.glob("parts/*.json")]
         lacking = [message for part in parts for message in part["lacking"]]
@@ -185,7 +185,7 @@ class Build:
         without = ", without a part that lacks data" if lacking else ""
         self._report(notebook, f"done in {seconds:.0f} s{without}")
 
-    def _move_in(self, job: Job) -> dict[str, str | None]:
+    def _move_in(self, job: NotebookJob) -> dict[str, str | None]:
         outputs = {}
         for file in sorted(path for path in job.stage.rglob("*") if path.is_file()):
             name = file.relative_to(job.stage).as_posix()

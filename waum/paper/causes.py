@@ -125,7 +125,7 @@ def _record(run: "Run", paper: Any, finding: str, cause: str = "") -> None:
     key = paper.item, paper.row, paper.metric
     found = run.numbers[key]
     if not found.get("cause"):
-        tried = found["reason"] or f"{scorecard.UNKNOWN}."
+        tried = found["reason"] or f"{scorecard.CAUSE_UNKNOWN}."
         run.explain(*key, finding if cause else f"{tried} {finding}", cause)
 
 

@@ -14,7 +14,7 @@ KEY = ["item", "row", "metric"]
 COLUMNS = [*KEY, "printed", "ours", "sd", "verdict", "reason", "cause", "gap"]
 VERDICTS = ["reproduced", "differs", "misprint", "stand-in", "not run"]
 PAPER_REPETITIONS = 10
-UNKNOWN = "cause unknown"
+CAUSE_UNKNOWN = "cause unknown"
 
 RULE = """\
 The first line that applies gives the verdict.
@@ -68,7 +68,7 @@ def judge(paper: Any, found: dict[str, Any] | None) -> tuple[str, str]:
         return "stand-in", found["stand_in"]
     if agrees(paper, found["ours"], found["sd"] or 0.0, found["n"]):
         return "reproduced", paper.note
-    return "differs", f"{found['reason'] or UNKNOWN} {paper.note}".strip()
+    return "differs", f"{found['reason'] or CAUSE_UNKNOWN} {paper.note}".strip()
 
 
 def relative_gap(paper: Any, ours: float | None) -> float | None:
@@ -95,7 +95,7 @@ def scorecard(results: str | Path) -> pd.DataFrame:
         found = numbers.get(key)
         ours, sd = (found["ours"], found["sd"]) if found else (None, None)
         verdict, reason = judge(paper, found)
-        explained = found and verdict == "differs" and not reason.startswith(UNKNOWN)
+        explained = found and verdict == "differs" and not reason.startswith(CAUSE_UNKNOWN)
         cause = (found.get("cause") or found["reason"]) if found and explained else ""
         gap = relative_gap(paper, ours)
         rows.append([*key, paper.printed, ours, sd, verdict, reason, cause, gap])

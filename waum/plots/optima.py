@@ -12,7 +12,7 @@ from waum.plots.moving import show_moving
 from waum.plots.points import labelled, legend, plane
 from waum.plots.style import BLACK, GREY, panels
 
-STEPS = [1, 2, 3, 5, 10, 20, 30, 35, 40, 100]
+SHOWN_ITERATIONS = [1, 2, 3, 5, 10, 20, 30, 35, 40, 100]
 
 
 def show_em(crowd: Crowd, starts: Mapping[str, float | Floats | None]) -> None:
@@ -20,7 +20,9 @@ def show_em(crowd: Crowd, starts: Mapping[str, float | Floats | None]) -> None:
     figure, axes = panels(2, len(starts), (2.0, 1.7), height_ratios=[2, 1], sharey="row")
     dots = []
     for start, ax in zip(starts.values(), axes[1], strict=True):
-        climb = dawid_skene(crowd.votes, start=start, max_iter=STEPS[-1], tol=0).objective
+        climb = dawid_skene(
+            crowd.votes, start=start, max_iter=SHOWN_ITERATIONS[-1], tol=0
+        ).objective
         ax.plot(np.arange(1, len(climb) + 1), climb, color=GREY)
         ax.set(xscale="log", xlabel="iteration")
         ax.set_xticks([1, 10, 100], ["1", "10", "100"])
@@ -40,4 +42,4 @@ def show_em(crowd: Crowd, starts: Mapping[str, float | Floats | None]) -> None:
             dot.axes.set_title(f"{fit.objective[-1]:.1f}")
 
     description = f"EM on {crowd.name} from {len(starts)} starts: labels and log-likelihood."
-    show_moving(figure, draw, STEPS, description)
+    show_moving(figure, draw, SHOWN_ITERATIONS, description)

@@ -8,7 +8,7 @@ from waum.votes import Votes
 
 VOTES_PER_CLASS = 100  # that the median worker must have, to teach a network of their own
 FEWEST_TASKS, MOST_TASKS = 200, 1000  # in the sample on which the features are judged
-NEIGHBOURS = 10
+N_NEAREST = 10
 STANDARD_ERRORS = 3
 
 
@@ -44,7 +44,7 @@ def features_say_nothing(x: Floats, votes: Votes) -> bool:
     distances = products.diagonal() - 2 * products  # squared, up to a constant in each row
     np.fill_diagonal(distances, np.inf)
     neighbours = np.zeros_like(products)
-    np.put_along_axis(neighbours, distances.argpartition(NEIGHBOURS)[:, :NEIGHBOURS], 1, axis=1)
+    np.put_along_axis(neighbours, distances.argpartition(N_NEAREST)[:, :N_NEAREST], 1, axis=1)
     for similar_features in (products, neighbours + neighbours.T):
         # If features and votes are independent these terms have mean 0. Each pair comes twice.
         terms = similar_features * similar_votes
