@@ -3,9 +3,8 @@
 #   waum:
 #     check:
 #       crowds:
-#       - music
+#       - labelme
 #       draws: 1
-#       epochs: 25
 #       n_images: 1200
 #       n_test: 150
 #       size: 64
@@ -18,7 +17,6 @@
 #       crowds:
 #       - music
 #       draws: 2
-#       epochs: 25
 #       n_images: 1200
 #       n_test: 150
 #       size: 64
@@ -33,8 +31,9 @@
 # **From one vote, or three, can the WAUM tell which images fifty people would dispute? And does it
 # pay to prune them?**
 #
-# It can, even from one vote, where counting votes tells nothing. So can other methods that use the
-# features. Pruning leaves cleaner labels, and hardly changes the classifier that learns them.
+# It can, even from one vote, where counting votes tells nothing. From three it is ahead of their entropy
+# and of the plain AUM, and about level with two other methods that join the votes to the features.
+# Pruning leaves cleaner labels, and hardly changes the classifier that learns them.
 #
 # The [WAUM](03_waum.ipynb) is meant to find [ambiguous tasks](../docs/glossary.md#ambiguous-task),
 # on which careful people disagree. To judge it we must know which those are, and
@@ -49,7 +48,7 @@ n_images = 3000  # that are scored
 n_test = 1500  # other images to test classifiers on; as many again, up to 500, validate them
 crowds = ["labelme", "music"]  # other real crowds to prune, from `waum.datasets`
 draws = 4  # of the votes, each with its own seed
-epochs = 50
+epochs = 50  # of the networks that score
 size = 112  # pixels: the pretrained network sees each image enlarged to this side
 seed = 0
 images = ""  # the voted images, as <class>/<number>.png in a folder or archive; "" is CIFAR-10
@@ -69,7 +68,14 @@ from sklearn.model_selection import cross_val_predict
 import waum
 from waum.errors import MissingData, WaumError
 from waum.images import cifar10h
-from waum.images.ambiguity import auroc, compare_aurocs, draw_votes, most_disputed, without_ids
+from waum.images.ambiguity import (
+    auroc,
+    compare_aurocs,
+    draw_votes,
+    most_disputed,
+    other_votes,
+    without_ids,
+)
 from waum.images.tallies import in_words
 from waum.paper import real
 from waum.paper.beyond import crowdlab, points, scaled, sort_by_sign, stacked_scores
@@ -116,20 +122,21 @@ no_ids = f"{cifar10h.POOLED}; {copies}".strip("; ")
 # disagree. The images with the highest entropy, by default a tenth, are the **ambiguous** ones.
 
 # %% tags=["nbval-ignore-output"]
-drawn, others = zip(*[draw_votes(all_votes, few[-1], s) for s in seeds], strict=True)
+drawn = draw_votes(all_votes, few[-1], seeds[0])
+others = [other_votes(all_votes, few[-1], s) for s in seeds]
 ambiguous = [most_disputed(own, share) for own in others]
 for i in (ambiguous[0].argmin(), ambiguous[0].argmax()):
     rest = others[0].counts()[i]
     print(f"Image {i} is {'ambiguous' if ambiguous[0][i] else 'not ambiguous'}")
-    print("  drawn: ", ", ".join(in_words(drawn[0].counts()[i])))
+    print("  drawn: ", ", ".join(in_words(drawn.counts()[i])))
     print("  others:", ", ".join(in_words(rest)), f"(entropy {entropy(rest):.2f})")
 
 # %% [markdown]
 # Every vote is real, but the published counts do not say *who* voted. So we credit each image's
 # first vote to a worker 0, its second to a worker 1, and so on. These
 # [stand-in](../docs/glossary.md#stand-in) workers are all alike, and the WAUM's weights have little to
-# do: what we test is its use of the features. The last section checks that on 500 images whose real
-# workers are known.
+# do: what we test is its use of the features. The last section adds the real workers, on the 500
+# images where we know them.
 #
 # ## Who finds the ambiguous images?
 #
@@ -186,7 +193,7 @@ def suspicion(crowds):
 
 seen, scores = {}, {}
 for k in few:
-    seen[k] = [replace(cifar, votes=without_ids(draw_votes(all_votes, k, s)[0], s)) for s in seeds]
+    seen[k] = [replace(cifar, votes=without_ids(draw_votes(all_votes, k, s), s)) for s in seeds]
     scores[k] = list(suspicion(seen[k]))
 
 # %% [markdown]
@@ -319,7 +326,7 @@ for name in crowds:
         run.lacks(error)
         continue
     for k in sorted({min(k, crowd.votes.votes_per_task.max()) for k in few[:2]}):
-        some = [replace(crowd, votes=draw_votes(crowd.votes, k, s)[0]) for s in seeds]
+        some = [replace(crowd, votes=draw_votes(crowd.votes, k, s)) for s in seeds]
         case = f"{crowd.name}, {'1 vote' if k == 1 else f'up to {k} votes'}"
         accuracies[case], gains[case] = gains_over_wds(some, {"WAUM pruning": waums(some)})
 
@@ -390,14 +397,14 @@ except MissingData as error:
 else:
     with_ids = with_ids.keep_tasks(np.isin(with_ids.task_ids, last))
     valid = replace(cifar, x_train=cifar.x_valid, y_train=cifar.y_valid, votes=with_ids)
-    some, rest = zip(*[draw_votes(with_ids, few[-1], s) for s in seeds], strict=True)
+    some = [draw_votes(with_ids, few[-1], s) for s in seeds]
     known = waums([replace(valid, votes=own) for own in some])
     unknown = waums([replace(valid, votes=own) for own in map(without_ids, some, seeds)])
     tables = [
         pd.DataFrame({"WAUM with the ids": -known[n], "WAUM without them": -unknown[n]})
         for n in range(draws)
     ]
-    positives = [most_disputed(own, share) for own in rest]
+    positives = [most_disputed(other_votes(with_ids, few[-1], s), share) for s in seeds]
     own_aurocs, own_leads = compare_aurocs(tables, positives)
     columns = {
         "AUROC": {name: own.mean for name, own in own_aurocs.items()},
@@ -419,6 +426,13 @@ for name in ("WAUM", "CROWDLAB", "waum.label"):
 run.check(np.mean(when_agreed) > 0.55, "the WAUM finds them even where their label is right")
 if least == 1:
     run.check(leads[1]["entropy"].low > 0, "from one vote, the WAUM is ahead of the entropy")
+if most > 1:
+    for name in ("entropy", "AUM"):
+        run.check(
+            leads[most][name].mean > 0, f"from {named[most]}, the WAUM is ahead of the {name}"
+        )
+for name in ("CROWDLAB", "waum.label"):
+    run.check(abs(leads[most][name].mean) < 0.08, f"the WAUM's AUROC is within 0.08 of {name}'s")
 run.check(leads[most]["WAUM, wrong features"].low > 0, "the WAUM needs the right features")
 run.check(
     "say nothing" in said["wrong"] and "say nothing" not in said["right"],

@@ -4,13 +4,21 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.images.ambiguity import auroc, compare_aurocs, draw_votes, most_disputed, without_ids
+from waum.images.ambiguity import (
+    auroc,
+    compare_aurocs,
+    draw_votes,
+    most_disputed,
+    other_votes,
+    without_ids,
+)
 
 
 def test_a_draw_splits_the_votes_and_holds_the_smaller_draws():
     answers = np.random.default_rng(0).integers(-1, 3, size=(200, 6))
     votes = waum.Votes.from_matrix(answers)
-    (one, _), (three, others) = draw_votes(votes, 1, seed=4), draw_votes(votes, 3, seed=4)
+    one, three = draw_votes(votes, 1, seed=4), draw_votes(votes, 3, seed=4)
+    others = other_votes(votes, 3, seed=4)
     assert np.array_equal(three.votes_per_task, votes.votes_per_task.clip(max=3))
     assert np.array_equal(three.counts() + others.counts(), votes.counts())
     assert np.array_equal(three.label, answers[three.task, three.worker])
@@ -19,9 +27,14 @@ def test_a_draw_splits_the_votes_and_holds_the_smaller_draws():
     )
 
 
+def test_a_draw_may_take_every_vote():
+    votes = waum.Votes.from_matrix([[0, 1, 1], [1, -1, 0]])
+    assert draw_votes(votes, 3, seed=0).counts().tolist() == [[1, 2], [1, 1]]
+
+
 def test_votes_that_are_sorted_by_class_are_drawn_and_dealt_evenly():
     votes = waum.Votes.from_matrix(np.tile([0, 0, 0, 1], (2000, 1)))
-    assert draw_votes(votes, 1, seed=0)[0].label.mean() == pytest.approx(0.25, abs=0.03)
+    assert draw_votes(votes, 1, seed=0).label.mean() == pytest.approx(0.25, abs=0.03)
     dealt = without_ids(votes, seed=0)
     assert np.array_equal(dealt.counts(), votes.counts())
     assert np.bincount(dealt.worker, dealt.label) / 2000 == pytest.approx([0.25] * 4, abs=0.03)

@@ -17,13 +17,17 @@ Mask = NDArray[np.bool_]
 BOOTSTRAP_SAMPLES = 200
 
 
-def draw_votes(votes: Votes, n_votes: int, seed: int) -> tuple[Votes, Votes]:
-    """At most `n_votes` of each task's votes, drawn at random, and the others.
+def draw_votes(votes: Votes, n_votes: int, seed: int) -> Votes:
+    """At most `n_votes` of each task's votes, drawn at random.
 
     With the same seed, a larger draw holds all the votes of a smaller one.
     """
-    drawn = _turns(votes, seed) < n_votes
-    return votes.keep_votes(drawn), votes.keep_votes(~drawn)
+    return votes.keep_votes(_turns(votes, seed) < n_votes)
+
+
+def other_votes(votes: Votes, n_votes: int, seed: int) -> Votes:
+    """The votes that `draw_votes` leaves."""
+    return votes.keep_votes(_turns(votes, seed) >= n_votes)
 
 
 def without_ids(votes: Votes, seed: int) -> Votes:
