@@ -1,8 +1,9 @@
 """A method for those who do not know which to pick."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import get_args
 
 import numpy as np
@@ -17,6 +18,8 @@ from waum.aggregate.result import Aggregation
 from waum.aggregate.sparse import fit_sparse
 from waum.errors import WaumWarning
 from waum.votes import Votes, require_votes
+
+Refit = Callable[[Hints], Aggregation]
 
 MANY_CELLS = 10**7
 MAX_CLUSTERS = 32  # keeps the time linear in the number of workers
@@ -34,15 +37,19 @@ def aggregate_auto(votes: Votes) -> Aggregation:
     """
     require_votes(votes)
     check_overlap(votes)
-    return warn_if_doubtful(fit_auto(votes, Hints.none(votes)))
+    return warn_if_doubtful(auto_given_hints(votes)(Hints.none(votes)))
 
 
-def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
+def auto_given_hints(votes: Votes) -> Refit:
+    """`aggregate_auto` as a function of the hints. BWA's fit ignores them, so it is done once."""
+    return partial(_fit, votes, None if has_many_classes(votes) else bwa(votes))
+
+
+def _fit(votes: Votes, weighted: Aggregation | None, hints: Hints) -> Aggregation:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", WaumWarning)  # the caller's to give, or in `converged`
-        if has_many_classes(votes):
+        if weighted is None:
             return fit_sparse(votes, hints, MAX_ITER, TOL)
-        weighted = bwa(votes)
         weighted = replace(weighted, proba=hints.applied_to(weighted.proba))
         pooled = [pooled_dawid_skene(votes, model, hints) for model in get_args(Model)]
         sparse = fit_sparse(votes, hints, MAX_ITER, PART_TOL)

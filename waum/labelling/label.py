@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Sized
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from waum.aggregate.auto import fit_auto, has_many_classes
+from waum.aggregate.auto import Refit, auto_given_hints, has_many_classes
 from waum.aggregate.candidates import shares, tally, with_entries, with_known
 from waum.aggregate.cautions import constant_workers, mostly_one_answer
 from waum.aggregate.dawid_skene import Known
@@ -72,7 +73,8 @@ def label(
     hints = Hints.none(votes) if known is None else Hints(true_classes(votes, known, "known"))
     informative = _without_constant_workers(votes)
     labelled = (informative.votes_per_task > 0) | (hints.known != UNKNOWN)
-    modelled, predicted = _modelled(informative, hints), None
+    fit = _model(informative)
+    modelled, predicted = fit(hints), None
 
     if x is not None and labelled.sum() >= FEWEST_TASKS and votes.n_classes > 1:
         predict: Predictor
@@ -80,7 +82,7 @@ def label(
             predict = KernelRidge(x, labelled, modelled.proba, seed)
         else:
             predict = cross_validated(classifier, x, labelled, seed)
-        modelled, predicted = _with_features(modelled, predict, hints, labelled)
+        modelled, predicted = _with_features(modelled, fit, predict, hints, labelled)
 
     helped = None if x is None else predicted is not None
     _warn(informative, helped)
@@ -136,17 +138,19 @@ def _without_constant_workers(votes: Votes) -> Votes:
     return votes.keep_votes(keep)
 
 
-def _modelled(votes: Votes, hints: Hints) -> Aggregation:
-    """`aggregate_auto` with these hints, or the votes' shares where its models cannot work."""
-    if not mostly_one_answer(votes):
-        return fit_auto(votes, hints)
+def _model(votes: Votes) -> Refit:
+    """`aggregate_auto`, or the votes' shares where its models cannot work."""
+    return partial(_shares, votes) if mostly_one_answer(votes) else auto_given_hints(votes)
+
+
+def _shares(votes: Votes, hints: Hints) -> Aggregation:
     if hints.evidence is None:
         return Aggregation(votes, with_known(shares(tally(votes)), hints.known))
     return Aggregation(votes, hints.start(votes))
 
 
 def _with_features(
-    modelled: Aggregation, predict: Predictor, hints: Hints, labelled: Mask
+    modelled: Aggregation, fit: Refit, predict: Predictor, hints: Hints, labelled: Mask
 ) -> tuple[Aggregation, Floats | None]:
     """In turn, predict each task's class from its features, and fit the workers to the predictions.
 
@@ -159,7 +163,7 @@ def _with_features(
         if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
             return modelled, None
         evidence = np.log(predicted / predicted[labelled].mean(axis=0))
-        modelled = _modelled(modelled.votes, Hints(hints.known, evidence))
+        modelled = fit(Hints(hints.known, evidence))
         if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < FEATURE_TOL:
             break
     return modelled, predicted
