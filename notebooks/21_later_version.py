@@ -14,16 +14,18 @@
 # **The authors later recast the WAUM as a filter in front of any method, and report a consistent gain over a simpler
 # filter, the AUMC. Does that gain show on real crowds here?**
 #
-# ANSWER
+# No. The WAUM does prune more wrong labels than the AUMC. But a linear classifier is about as accurate after one filter as
+# after the other, or with nothing pruned. The authors train deep networks, which may gain more, so this
+# limits their claim and does not refute it.
 
 # %% tags=["parameters"]
-real = ["labelme", "music", "cifar10n"]
+real = ["labelme", "music", "cifar10n"]  # any of these crowds
 alphas = [0.1]  # shares of tasks to prune, besides the thesis's own
-repetitions = 5
+repetitions = 5  # seeds
 epochs = 50  # of scoring, at a constant learning rate
 n_images = 2800  # of CIFAR-10N
 seed = 0
-output = None
+output = None  # a folder in which to save the tables and figures
 
 # %% tags=["hide-input"]
 import warnings
@@ -268,7 +270,8 @@ if len(beside):
 # %% [markdown]
 # ## Is the WAUM ahead of the AUMC?
 #
-# Compare within a row, since the setups differ. Both prunings meet the same seeds and the same test tasks, so we take their
+# The thesis's setup is not ours, so compare its gaps with our gaps, and not the accuracies themselves.
+# Both prunings meet the same seeds and the same test tasks, so we take their
 # difference, with a [paired interval](../docs/glossary.md#paired-interval) that covers the seeds and the sample of test
 # tasks. A consistent gain would put every dot to the right of the line.
 
@@ -280,6 +283,29 @@ claimed = thesis["WAUM"] - thesis["AUMC"]
 figure = differences_figure(leads, claimed, "WAUM − AUMC, in points")
 caption = "Test accuracy after pruning by the WAUM, less that after the AUMC, with 95% intervals."
 run.figure("later_waum_against_aumc", figure, caption, stand_in=other_setup)
+
+# %% [markdown]
+# ## Do they prune the same tasks?
+#
+# Two filters can leave equally good classifiers and still remove different tasks. The true labels tell how many of
+# those had a wrong majority.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+found = {}
+for crowd in crowds:
+    wrong = 1 - correct(waum.naive_soft(crowd.votes).proba, crowd.y_train)
+    for alpha in shares[crowd.name]:
+        gone = {by: ~np.array([own.kept for own in pruned(crowd, by, alpha)]) for by in SCORES}
+        found[crowd.name, str(alpha)] = {
+            **{f"wrong, {by}": (gone[by] * wrong).sum() / gone[by].sum() for by in SCORES},
+            "in common": gone["AUMC"][gone["WAUM"]].mean(),
+        }
+found = pd.DataFrame(found).T.rename_axis(KEY[:2])
+caption = (
+    "Among the tasks that each score prunes, the share whose majority is wrong; and among those "
+    "that the WAUM prunes, the share that the AUMC prunes too."
+)
+run.table("later_pruned", found, caption, digits=2)
 
 # %% [markdown]
 # ## What we found
@@ -310,6 +336,15 @@ for (name, alpha), theirs in claimed.groupby(KEY[:2]).mean().items():
             f"- On **{name}** at α = {alpha}, the thesis's mean gain over the AUMC is "
             f"{theirs:+.1f} points. That lies {where} our interval, {points(gap)}."
         )
+overall, unpruned_gains = found.mean(), [100 * gap.mean for gap in gains["over no pruning"]]
+lines.append(
+    f"- Against no pruning, the WAUM changes the mean test accuracy by {min(unpruned_gains):+.1f} to "
+    f"{max(unpruned_gains):+.1f} points."
+)
+lines.append(
+    f"- The majority is wrong on {overall['wrong, WAUM']:.0%} of the tasks that the WAUM prunes, "
+    f"against {overall['wrong, AUMC']:.0%} for the AUMC and {overall['wrong, random']:.0%} at random."
+)
 lines.append(
     f"- The thesis's mean gain on CIFAR-10H, {claimed['CIFAR-10H'].mean():+.1f} points with a "
     "ResNet-18 trained from scratch, is not tested here."
@@ -317,7 +352,11 @@ lines.append(
 say("\n".join(lines))
 
 # %% [markdown]
-# LAST
+# *Clearly* means that the interval leaves out zero, which one interval in twenty does by chance alone.
+#
+# Why would fewer wrong labels not give a better classifier? A regularised linear one already outvotes most of them with
+# the right labels of similar tasks. Pruning pays when the classifier could memorise them:
+# see [When does pruning help?](15_when_pruning_helps.ipynb)
 #
 # ## Bookkeeping and checks
 #
@@ -325,33 +364,19 @@ say("\n".join(lines))
 # does on its simulations and CIFAR-10H. It scores LabelMe and Music with 500 epochs of a ResNet-50, and classifies them
 # with two dense layers on top of a VGG-16. Our CrowdLayer and CoNAL take 50 full-batch steps of Adam, with the
 # classes weighted equally. Their learning rate and weight decay were chosen on the validation splits of LabelMe and
-# Music, with nothing pruned. The folded tables give the whole grid, and what each score prunes.
+# Music, with nothing pruned. The folded table gives the whole grid.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 caption = f"Test accuracy in %, as a mean of {repetitions} seeds."
 run.table("later_grid", grid.rename(index=str, level="α"), caption, digits=1, stand_in=other_setup)
 
-found = {}
-for crowd in crowds:
-    wrong = 1 - correct(waum.naive_soft(crowd.votes).proba, crowd.y_train)
-    for alpha in shares[crowd.name]:
-        gone = {by: ~np.array([own.kept for own in pruned(crowd, by, alpha)]) for by in SCORES}
-        found[crowd.name, str(alpha)] = {
-            **{f"wrong, {by}": (gone[by] * wrong).sum() / gone[by].sum() for by in SCORES},
-            "in common": gone["AUMC"][gone["WAUM"]].mean(),
-        }
-found = pd.DataFrame(found).T.rename_axis(KEY[:2])
-caption = (
-    "Among the tasks that each score prunes, the share whose majority is wrong; and among those "
-    "that the WAUM prunes, the share that the AUMC prunes too."
-)
-run.table("later_pruned", found, caption, digits=2)
-
 # %% tags=["hide-cell"]
-overall = found.mean()
 run.check(
     overall[["wrong, AUMC", "wrong, WAUM"]].min() > 1.5 * overall["wrong, random"],
     "both scores prune far more wrong labels than a random one does",
+)
+run.check(
+    overall["wrong, WAUM"] > overall["wrong, AUMC"], "the WAUM prunes more of them than the AUMC"
 )
 run.check((single["mean"] > 0).mean() < 0.8, "the WAUM is not consistently ahead of the AUMC")
 run.check(
