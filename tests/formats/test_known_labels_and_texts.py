@@ -65,3 +65,8 @@ def test_doubtful_texts(file):
         read_texts(file("id,text\n0,a\n0,b\n1,c\n"), crowd([0, 1]))
     with pytest.warns(WaumWarning, match="the longest, 'said', is taken"):
         assert read_texts(file("id,by,said\n0,u,so so\n"), crowd([0])) == ["so so"]
+
+
+def test_blank_lines_at_the_end_do_not_shift_the_texts(file):
+    with pytest.warns(WaumWarning, match="must follow the sorted task ids"):
+        assert read_texts(file("one\ntwo\n\n \n", "t.txt"), crowd([1, 2])) == ["one", "two"]

@@ -92,6 +92,22 @@ FIRST_ADVICE = {
         + "\n2026-03-04 09:01:02,True,R_1,yes,no\n",
         [("Q1", "R_1", "yes"), ("Q2", "R_1", "no")],
     ),
+    "Qualtrics's older export": (
+        "V1,V2,V3,Q1,Q2\nResponseID,ResponseSet,Finished,Cat?,Dog?\nR_1,Default,1,yes,no\n",
+        [("Cat?", "R_1", "yes"), ("Dog?", "R_1", "no")],
+    ),
+    "Qualtrics in German": (
+        "StartDate,ResponseId,Q1,Q2\nAnfangsdatum,Antwort-ID,Katze?,Hund?\n"
+        + ",".join(['"{""ImportId"":""x""}"'] * 4)
+        + "\n2026-03-04 09:01:02,R_1,ja,nein\n",
+        [("Q1", "R_1", "ja"), ("Q2", "R_1", "nein")],
+    ),
+    "SurveyMonkey's grid": (
+        "Respondent ID,Start Date,Which animal?,,\n,,a.jpg,b.jpg,c.jpg\n"
+        "71,2026-03-04,cat,dog,cat\n72,2026-03-04,,cat,dog\n",
+        [("a.jpg", 71, "cat"), ("b.jpg", 71, "dog"), ("b.jpg", 72, "cat")]
+        + [("c.jpg", 71, "cat"), ("c.jpg", 72, "dog")],
+    ),
     "SurveyMonkey": (
         "Respondent ID,Collector ID,Cat?,Dog?\n,,Response,Response\n71,5,yes,no\n72,5,no,\n",
         [("Cat?", 71, "yes"), ("Cat?", 72, "no"), ("Dog?", 71, "no")],
@@ -312,3 +328,22 @@ def test_a_title_that_a_spreadsheet_padded_is_no_vote(read):
     triples, votes = read("Votes of May,,\n,,\nx,,y\n,x,\n", header=False)
     assert triples == [(0, 0, "x"), (0, 2, "y"), (1, 1, "x")]
     assert votes.notes == {"titles left out": 1}
+
+
+def test_a_task_without_a_name_is_kept(read):
+    triples, _ = read("name,a,,c,d\nann,x,y,x,x\nbob,y,y,x,y\n", workers_in_rows=True)
+    assert [vote[1:] for vote in triples if vote[0] == "(column 3)"] == [("ann", "y"), ("bob", "y")]
+
+
+def test_empty_lines_inside_a_matrix_are_counted(read):
+    triples, votes = read("x,,y\n\ny,y,\n\n", header=False)
+    assert triples == [(0, 0, "x"), (0, 2, "y"), (1, 0, "y"), (1, 1, "y")]
+    assert votes.notes == {"empty lines, which get no number, left out": 1}
+
+
+def test_votes_added_to_a_review_list_meet_their_tasks(file):
+    first = file(HEAD + "@a,u,+\n123456789012,u,-\n", "first.csv")
+    review = "task,label,confidence,votes\n'@a,'-,0.9,1\n'123456789012,'-,0.9,1\n"
+    votes = waum.read_votes([first, file(review, "v.csv")])
+    assert (votes.task_ids.tolist(), votes.classes.tolist()) == (["123456789012", "@a"], ["+", "-"])
+    assert votes.n_votes == 4

@@ -144,7 +144,8 @@ def _is_header(request: Request, row: list[str]) -> bool:
     row = [cell for cell in row if len(cell) < 200]
     given = {key(name) for name in (request.task, request.worker, request.label) if name}
     found = len(long.roles(row)) + len(given & set(map(key, row)))
-    return len(row) > 1 and (found > 1 or any(matches(row) for matches, _ in PLATFORMS.values()))
+    known = [survey.matches, *(matches for matches, _ in PLATFORMS.values())]
+    return len(row) > 1 and (found > 1 or any(matches(row) for matches in known))
 
 
 def _read(content: Any, request: Request) -> RawVotes:

@@ -19,7 +19,7 @@ def task_column(
     }
     # An input that is named like an answer is no task id. It is the requester's own label, or
     # the thing to be judged, and then it tells tasks apart like any other input.
-    ids = [name for name in inputs if not called([name], names.LABEL + names.VAGUE_LABEL)]
+    ids = [name for name in inputs if not called([name], names.ANY_LABEL)]
     likely = ids if len(ids) == 1 else called(ids, names.IDS)
     name = next((name for name in likely if decides(table, inputs[name], *inputs.values())), None)
     if not has(table, own_id):

@@ -61,7 +61,7 @@ def read_known(
 def _columns(header: Iterable[str]) -> list[str]:
     """The task's and the true label's, as far as they are there."""
     truths = [name for name in header if names.is_truth(name)]
-    labels = truths or called(header, names.LABEL + names.VAGUE_LABEL)
+    labels = truths or called(header, names.ANY_LABEL)
     return called(header, names.IDS)[:1] + labels[:1]
 
 

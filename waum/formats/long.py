@@ -8,8 +8,9 @@ from waum.errors import WaumError
 from waum.formats import names
 from waum.formats.cells import TEXT
 from waum.formats.names import IN_ROWS, NO_HEADER, called, flag, listing, pick, quoted, warn
+from waum.formats.output import unescaped
 from waum.formats.raw_votes import ROLES, RawVotes, Request
-from waum.formats.table import among, column_name, decides, is_used, n_distinct
+from waum.formats.table import among, column_name, decides, has, is_used, n_distinct
 
 # For each role, the usual names of its column, and the vaguer ones.
 USUAL = {
@@ -59,6 +60,8 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
             raise names.several_columns(role, [chosen[role], *rivals])
 
     raw = RawVotes.from_columns(table, *(chosen[role] for role in ROLES))
+    if has(table, "task", "confidence", "votes"):  # a table of waum's, to which votes were added
+        raw.answers = raw.answers.map(unescaped).astype(TEXT)
     # A question that goes with the task is the task's own text, not one of several.
     for name in [name for name in questions if name in free][:1]:
         if request.question is not None or not decides(table, chosen["task"], name):

@@ -152,7 +152,7 @@ def _slots(inputs: Numbered, answers: dict[int, str], wanted: str | None) -> dic
     """For each of the numbered answers, the input that holds its task."""
     stems = [stem for stem, slots in inputs.items() if answers.keys() <= slots.keys()]
     if wanted is None:
-        given = called(stems, names.LABEL + names.VAGUE_LABEL)
+        given = called(stems, names.ANY_LABEL)
         stems = [stem for stem in stems if not names.is_truth(stem) and stem not in given] or stems
         stems = called(stems, [*names.TASK, "id"])[:1] or stems
     return inputs[

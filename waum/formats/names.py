@@ -26,6 +26,7 @@ LABEL = ["label", "answer", "response", "vote", "annotation", "rating", "choice"
 LABEL += ["judgement"]
 VAGUE_LABEL = ["class", "category", "labels", "labelid", "labelname", "classid", "classname"]
 VAGUE_LABEL += ["sentiment", "output", "value", "tag", "grade", "decision"]
+ANY_LABEL = [*LABEL, *VAGUE_LABEL]
 TRUTH = re.compile(r"(gold|golden|true|correct|expected)(label|class|answer|category|standard)?")
 NO_HEADER = "--no-header (in Python, header=False)"
 IN_ROWS = "--workers-in-rows (in Python, workers_in_rows=True)"

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from waum.errors import WaumError
 from waum.formats.cells import NUMBER
 
-SUFFIXES = {".tsv": "\t", ".tab": "\t"}
+SEPARATORS = {".tsv": "\t", ".tab": "\t"}
 FORMULA = r"^'*\s*[=+\-@＝＋－＠]"
 LONG_NUMBER = r"^'?[0-9]{12,}$"  # an id that a spreadsheet would round, as 1.23457E+17
 DECIMALS = 9
@@ -30,7 +30,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
         frame.to_parquet(path, index=False)
         return
     with path.open("wb") as stream:
-        write_csv(frame, stream, SUFFIXES.get(path.suffix.lower(), ","))
+        write_csv(frame, stream, SEPARATORS.get(path.suffix.lower(), ","))
 
 
 def write_csv(frame: pd.DataFrame, stream: BinaryIO, separator: str = ",") -> None:

@@ -15,16 +15,22 @@ from waum.formats.wide import foreign_columns, melt, values
 # What Google Forms, Microsoft Forms, Qualtrics, SurveyMonkey and LimeSurvey say of a respondent.
 RESPONDENT = ["emailaddress", "email", "username", "respondentid", "respondent", "responseid"]
 RESPONDENT += ["yourname", "fullname"]
+PERSON = [*names.WORKER, *RESPONDENT, "name", "id"]
 ABOUT = re.compile(
     r"timestamp|(total)?(score|points)|(start|end|completion|lastmodified|recorded)(time|date)"
-    r"|status|ipaddress|progress|durationinseconds|finished|recipient.*|externalreference"
-    r"|locationl.*|distributionchannel|userlanguage|collectorid|customdata1|(first|last)name"
-    r"|(submit)?date|datestamp|lastpage|startlanguage|seed|(your)?(age|gender|sex)"
+    r"|status|ipaddress|progress|durationinseconds|finished|recipient.*|external.*reference"
+    r"|location(l.*|accuracy)|distributionchannel|userlanguage|collectorid|customdata1|responseset"
+    r"|(first|last)name|(submit)?date|datestamp|lastpage|startlanguage|seed|(your)?(age|gender|sex)"
 )
 QUIZ = re.compile(r"(?i).* \[score\]|(points|feedback) - .*")
 MOMENT = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}[ T][0-9]{1,2}[:.][0-9]{2}.*"
 NUMBERED_TASK = re.compile(r"(task|item|image|img|picture|unit|subject|question|q)[0-9]+")
 NUMBERED_WORKER = re.compile(f"({'|'.join(names.WORKER)})([0-9]+|[a-z])")
+
+
+def matches(row: list[str]) -> bool:
+    """SurveyMonkey's header, which has blanks, or the second row of Qualtrics's older export."""
+    return key(row[0]) in ("respondentid", "responseid")
 
 
 def ask_if_transposed(table: pd.DataFrame, request: Request) -> None:
@@ -48,14 +54,7 @@ def ask_if_transposed(table: pd.DataFrame, request: Request) -> None:
 
 
 def read(table: pd.DataFrame, request: Request) -> RawVotes:
-    # Qualtrics and SurveyMonkey go on with their headers for one or two rows more.
-    more = [
-        number
-        for number, row in table.head(2).iterrows()
-        if row.iloc[0].startswith(('{"ImportId"', "Start Date"))
-        or (row.iloc[0] == "" and "Response" in row.to_list())
-    ]
-    table = table.drop(more)
+    n_rows, table = len(table), _below_header(table)
     ids = _worker_column(table) if request.worker is None else column_name(table, request.worker)
     tasks = [name for name in table if name != ids and not names.is_index(name)]
     if request.answer is not None:
@@ -74,28 +73,36 @@ def read(table: pd.DataFrame, request: Request) -> RawVotes:
     if not tasks or table.empty:
         raise WaumError(f"none of its columns is a task with answers: {listing(table)}")
     raw = melt(table, ids, tasks, request)
-    raw.notes["further rows of the header left out"] = len(more)
+    raw.notes["further rows of the header left out"] = n_rows - len(table)
     return raw
+
+
+def _below_header(table: pd.DataFrame) -> pd.DataFrame:
+    """Qualtrics and SurveyMonkey go on with their headers for one or two rows more."""
+    top = table.iloc[0]
+    if top.iloc[0] == "" and ("Response" in top.to_list() or matches(list(table))):
+        # The header has a grid's question once, and this row has its items.
+        items = top[~top.isin(["", "Response", "Open-Ended Response", *table])]
+        return table.iloc[1:].rename(columns=items.drop_duplicates(keep=False))
+    is_last = table.iloc[:2, 0].str.match("..ImportId|Start Date")
+    return table.loc[is_last.index[is_last].max() + 1 :] if is_last.any() else table
 
 
 def _worker_column(table: pd.DataFrame) -> str | None:
     """The first that is named for the worker, or heads the rows, and that tells them apart."""
-    table, first = table[filled_rows(table)], table.columns[0]
-    found = called(table, [*names.WORKER, *RESPONDENT, "name", "id"])
+    table = table[filled_rows(table)]
+    first, cells = next(table.items())
+    found = called(table, PERSON)
     found += [name for name in table if table[name].str.contains("@").all()]
     found += filter(names.is_index, table)
-    if (
-        first in foreign_columns(table)
-        and table[first].is_unique
-        and not _are_moments(table[first])
-    ):
+    if first in foreign_columns(table) and cells.is_unique and not _are_moments(cells):
         found.append(first)
     filled = [name for name in found if (table[name] != "").all()]
     return next((name for name in filled if 2 * table[name].nunique() > len(table)), None)
 
 
 def _is_about_worker(name: str) -> bool:
-    usual = key(name) in [*names.WORKER, *RESPONDENT, "name", "id"] or ABOUT.fullmatch(key(name))
+    usual = key(name) in PERSON or ABOUT.fullmatch(key(name))
     return bool(usual or QUIZ.fullmatch(name) or names.is_remark(name))
 
 

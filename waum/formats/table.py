@@ -15,7 +15,7 @@ from waum.formats.names import NO_HEADER, find, key, listing, quoted
 from waum.formats.output import unescaped
 from waum.formats.source import reading
 
-REPEATED_NAME = " (column "  # a name that the header has already is followed by its position
+REPEATED_NAME = "(column "  # a name that is blank or repeated is followed by its position
 
 
 def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
@@ -48,8 +48,9 @@ def as_table(content: Any, is_header: IsHeader, notes: Counter[str]) -> pd.DataF
     columns = {}
     for j, name in enumerate(header.dropna()):
         cells = rows[j].fillna("")
-        if name or (cells != "").any():
-            columns[f"{name}{REPEATED_NAME}{j + 1})" if name in columns else name] = cells
+        if name or is_used(cells):
+            is_new = name not in columns and (name or not columns)  # only row names go unnamed
+            columns[name if is_new else f"{name} {REPEATED_NAME}{j + 1})".strip()] = cells
     table = pd.DataFrame(columns, copy=False)
     again = table[table.iloc[:, 0] == table.columns[0]]
     again = again.index[(again == list(table)).all(axis=1) & (not all(map(is_number, table)))]
@@ -170,7 +171,7 @@ def column_name(table: pd.DataFrame, wanted: str) -> str:
             f"the column {quoted(wanted)} is missing; the columns are {listing(table, 40)}"
             + (numbered if wanted.isdigit() and "1" not in table else "")
         )
-    if any(other.startswith(name + REPEATED_NAME) for other in table):
+    if any(other.startswith(f"{name} {REPEATED_NAME}") for other in table):
         raise WaumError(f"the column {quoted(name)} appears twice")
     return name
 

@@ -32,7 +32,7 @@ def read_texts(
     with reading(path):
         if path.suffix.lower() == ".txt" and id_column is None:
             text = decode(read_bytes(path), encoding).replace("\r\n", "\n").replace("\r", "\n")
-            lines = text.removesuffix("\n").split("\n")
+            lines = text.rstrip().split("\n")
             return [lines[row] for row in by_position(votes.task_ids, len(lines), "texts")]
         table = as_table(load(path, is_header, encoding, separators=",;\t"), is_header, Counter())
         table = table[filled_rows(table)]

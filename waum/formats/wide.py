@@ -105,6 +105,9 @@ def read_matrix(table: pd.DataFrame, request: Request) -> RawVotes:
     cells = {str(j): relabelled(table[name], label) for j, name in enumerate(columns)}
     with_ids = cells if ids is None else cells | {"ids": table[ids]}
     raw = melt(pd.DataFrame(with_ids, copy=False), ids and "ids", list(cells), request)
+    if ids is None:  # MACE has them between sentences
+        n_lines = table.index[-1] - table.index[0] + 1
+        raw.notes["empty lines, which get no number, left out"] = int(n_lines - len(table))
     raw.numbered += ("task",) if request.workers_in_rows else ("worker",)
     return raw
 
@@ -199,11 +202,12 @@ def _is_plain_matrix(table: pd.DataFrame) -> bool:
 def _missing_header(table: pd.DataFrame, header: bool = True) -> WaumError:
     """The flags for each way in which a table without a header can be read, the likeliest first."""
     if header:  # it is the first row of votes
-        row = pd.DataFrame({n: [n.partition(REPEATED_NAME)[0]] for n in table}, dtype=TEXT)
+        row = pd.DataFrame({n: [n.partition(REPEATED_NAME)[0].strip()] for n in table}, dtype=TEXT)
         table = pd.concat([row, table], ignore_index=True)
     first, readings = table.iloc[0].tolist(), []
     if is_plain := _is_plain_matrix(table):
         readings.append(f"For a row per task and a column per worker, add {NO_HEADER}.")
+        readings.append("For a row per worker, add --no-header --workers-in-rows.")
     elif len(first) == 2:
         readings.append("For one worker's file among several, add --no-header --task 1 --label 2.")
     elif foreign_columns(table) == [table.columns[0]] and table.iloc[:, 0].is_unique:
