@@ -224,7 +224,7 @@ if len(weakest):
     theirs = weakest["votes"].sum() / votes.n_votes
     show.say(f"Suspected: {len(weakest):,} of the workers, who gave {theirs:.0%} of the votes.")
 else:
-    weakest = workers.dropna(subset="accuracy_high").nsmallest(3, "accuracy_high")
+    weakest = workers.dropna(subset="accuracy").nsmallest(3, "accuracy_high")
     show.say("No worker is suspected." + " These seem the least accurate:" * bool(len(weakest)))
 show.workers(weakest)
 show.figure(spam_figure(workers), "Spam score and accuracy of each worker, against their votes")

@@ -142,7 +142,7 @@ for name, crowd in crowds.items():
 # those is the WAUM's job, so we pass its scores.
 
 # %% tags=["nbval-ignore-output"]
-for name, crowd in list(crowds.items())[:1]:
+for name, crowd in list(crowds.items())[-1:]:
     recipe = waum.train.Recipe(epochs=epochs)
     scores = waum.identify(crowd.x_train, crowd.votes, stacked=True, recipe=recipe, seed=seed)
     queue = waum.review(best[name], budget=8, scores=scores).set_index("task")
@@ -172,7 +172,8 @@ for ax, (name, crowd) in zip(axes.flat, crowds.items(), strict=False):
     checked[name] = {"after": waum.accuracy(after.proba, truth), **met.iloc[tenth - 1]}
 if crowds:
     caption = (
-        "How soon each order reaches the errors of label. ActiveLab aims at CROWDLAB's instead."
+        "How soon each order reaches the labels that waum.label got wrong. This favours review: "
+        "ActiveLab was made to find those that CROWDLAB got wrong."
     )
     run.figure("review_errors_found", figure, caption)
 for name, own in checked.items():
