@@ -5,9 +5,10 @@
 # model learn better without them?**
 #
 # The paper scores each task by how hard a network finds it to learn the votes. It drops the tasks
-# with the lowest score, the WAUM, and weights the other votes by how reliable their workers are. These
-# notebooks explain that method and run every experiment again. The score does find ambiguous tasks,
-# but on the paper's simulated crowds the gain comes from weighting the votes, not from dropping tasks.
+# with the lowest score, the WAUM, and weights the other votes by how reliable their workers are.
+# These notebooks explain that method and run the experiments again, all but the one that needs a GPU
+# at full size. The score does find ambiguous tasks, but on the paper's simulated crowds the gain
+# comes from weighting the votes, not from dropping tasks.
 #
 # The paper is *Improve learning combining crowdsourced labels by weighting Areas Under the Margin*,
 # by Lefort, Charlier, Joly and Salmon: [arXiv:2209.15380](https://arxiv.org/abs/2209.15380). You do

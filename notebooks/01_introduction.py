@@ -41,7 +41,9 @@ run = Run("01_introduction", output, repetitions=(repetitions, 10))
 # ## What is in this picture?
 #
 # About fifty people were shown each of these small pictures, and chose one of ten classes. Decide for
-# yourself before you read their votes.
+# yourself before you read their votes. (Here and elsewhere, a caption says
+# [stand-in](../docs/glossary.md#stand-in) if anything was substituted, even a copy of the same
+# pictures.)
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -134,9 +136,10 @@ run.figure(1, figure, "From tasks to a network, with invented votes. Labels are 
 # ## More votes cure errors, and not ambiguity
 #
 # We simulate two-class tasks of three kinds, as the paper's Appendix E.1 does. Workers always get an
-# *easy* task right. On a *hard* one, good workers err 25% of the time and weak ones 45%. On a *random*
-# one they all toss a coin. We buy more and more votes for each task, and take the majority. What do
-# you expect each curve to do?
+# *easy* task right. On a *hard* one, good workers err 25% of the time and weak ones 45%. On a
+# *random* one they all toss a coin. So the hard tasks stand for errors, and the random ones for
+# ambiguity. We buy more and more votes for each task, and take the majority. What do you expect each
+# curve to do?
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]

@@ -102,8 +102,9 @@ say(
 #
 # $$\frac{1}{1 + e^{-a_j \beta_i}},$$
 #
-# which is a coin toss when either is near 0. EM fits these too. But GLAD knows a task only by its
-# votes, so two tasks with the same votes from the same workers are the same to it.
+# which is a coin toss when either is near 0. A negative ability is that of a worker who is reliably
+# wrong. EM fits these too. But GLAD knows a task only by its votes, so two tasks with the same votes
+# from the same workers are the same to it.
 #
 # ## What does each method take into account?
 #
@@ -116,7 +117,7 @@ say(
 # |---|---|---|
 # | soft label | Nothing | The share of the labels that are not all on one class |
 # | worker ability | Shuffle who cast which of a task's votes | The share of the labels that move |
-# | task difficulty | Rank the tasks by the method's score, if it has one | The [AUROC](../docs/glossary.md#auroc): the chance that an easy task ranks above another. 0.5 is useless and 1 is perfect |
+# | task difficulty | Rank the tasks by the method's score, if it has one | The [AUROC](../docs/glossary.md#auroc): the chance that an easy task ranks above a hard or random one. 0.5 is useless and 1 is perfect |
 # | features | Give each task the features of another | The share of the labels that move |
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -184,15 +185,13 @@ run.table(1, ticks, "What each method takes into account (1: yes), shown with si
 # tasks' difficulties, and the features. [Section 3](03_waum.ipynb) shows how the WAUM uses the
 # features, and keeps Dawid–Skene's confusion matrices to decide whom to believe.
 #
-# This section's Figure 2 is with [CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb).
-#
 # ## Exercises
 #
 # Replace each `...` and run the cell, which says whether you are right.
 #
-# **1. Predict.** Five good workers label two-class tasks, and then one of them turns liar and flips
-# every vote. Which of `"MV"`, `"Naive soft"`, `"DS"` and `"GLAD"` give nearly the same labels as
-# before? Answer with a list.
+# **1. Predict.** Five workers, each right 80% of the time, label two-class tasks. Then one of them
+# turns liar and flips every vote. Which of `"MV"`, `"Naive soft"`, `"DS"` and `"GLAD"` keep over 95%
+# of their labels? Answer with a list.
 
 # %% tags=["exercise"]
 from waum.paper.exercises import check

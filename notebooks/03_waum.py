@@ -100,8 +100,10 @@ diagonal = confusions.diagonal(axis1=1, axis2=2)
 pd.DataFrame(diagonal, answers.columns, ["right on class 0", "right on class 1"])
 
 # %% [markdown]
-# From ten tasks the estimates are rough. They also hold every disagreement against a worker, even on a task
-# that has no clear answer, so a careful worker can look poor. Line 10 will come back to that.
+# From ten tasks the estimates are rough. They also hold every disagreement against a worker, even on
+# a task that has no clear answer, so a careful worker can look poor. With the votes above,
+# Dawid–Skene in effect takes w2's word for the truth, and w1 looks little better than w3. Line 10
+# will come back to that.
 #
 # ## Lines 2 and 3: one network per worker
 #
@@ -270,9 +272,11 @@ pd.DataFrame(labels, answers.index[keep], ["class 0", "class 1"]).T
 say(f"```python\n{inspect.getsource(algorithm_1)}```")
 
 # %% [markdown]
-# In practice, call `waum.identify` for lines 1 to 7 and `waum.prune` for lines 8 to 11. They give the same
-# numbers faster, and trying another $\alpha$ trains nothing again. We run them on the paper's first crowd,
-# two_circles: a disc inside a ring, labelled by three simulated workers.
+# In practice, call `waum.identify` for lines 1 to 7 and `waum.prune` for lines 8 to 11. They give the
+# same numbers faster, and trying another $\alpha$ trains nothing again. We run them on the paper's
+# first crowd, two_circles: a disc inside a ring, labelled by three simulated workers. One of them
+# just draws a straight line, so half of the votes are split, even far from the boundary. Watch which
+# of those tasks the WAUM calls ambiguous.
 
 # %%
 crowd = waum.simulate.two_circles()
@@ -285,7 +289,7 @@ run.figure("algorithm_1", pruning_figure(crowd, scores, kept), caption)
 wrong = waum.majority_vote(crowd.votes).labels != crowd.y_train
 say(
     f"The majority is wrong on {wrong[~kept.kept].sum()} of the {(~kept.kept).sum()} pruned tasks, "
-    f"and on {wrong[kept.kept].sum()} of the {kept.kept.sum()} kept ones."
+    f"and on {wrong[kept.kept].mean():.0%} of the {kept.kept.sum()} kept ones."
 )
 
 # %% [markdown]
@@ -304,7 +308,8 @@ say(
 #
 # Replace each `...` and run the cell, which says whether you are right.
 #
-# **1. Build.** Write the paper's margin for one softmax vector with any number of classes.
+# **1. Build.** Write the paper's margin for one softmax vector with any number of classes. It can
+# then be negative: with (0.6, 0.3, 0.1), a vote for the last class has a margin of −0.2.
 
 # %% tags=["exercise"]
 from waum.paper.exercises import check

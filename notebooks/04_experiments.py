@@ -13,9 +13,9 @@
 # **Does a network learn better from the WAUM's labels than from those of the usual methods, and if
 # so, is the pruning the reason?**
 #
-# At the paper's settings it learns better than from the plain vote shares, but the gain comes from
-# *weighting* the votes: pruning adds nothing to that. Most of Table 2 comes out as printed. Table 3,
-# where the paper has the WAUM ahead of Dawid–Skene, does not: who wins depends on where
+# With the default parameters it learns better than from the plain vote shares, but the gain comes
+# from *weighting* the votes: pruning adds nothing to that. Most of Table 2 comes out as printed.
+# Table 3, where the paper has the WAUM ahead of Dawid–Skene, does not: who wins depends on where
 # Dawid–Skene's fit starts.
 #
 # This notebook rebuilds Figures 3 to 6 and Tables 2 and 3. The section's third experiment,
@@ -71,10 +71,11 @@ seeds, recipe, ours = seeds_from(seed, repetitions), Recipe(epochs=epochs), waum
 #
 # ## Two circles
 #
-# The tasks are points of a disc and of a ring around it. The workers are three classifiers fitted to the
-# true labels: a straight line (a linear SVC), a kernel SVC stopped after one iteration, and five boosted
-# trees. Each votes on every training point. Where the paper gives a number, it stands beside ours as
-# *printed*.
+# The tasks are points of a disc and of a ring around it. The workers are three small classifiers,
+# fitted to the true labels: a useless one (a linear support vector machine), a fair one (a kernel
+# machine, stopped at once) and a good one (boosted trees). Each votes on every training point, and
+# its train accuracy is the share of those votes that are right. Where the paper gives a number, it
+# stands beside ours as *printed*.
 
 # %% tags=["hide-input"]
 two = waum.simulate.two_circles()
@@ -97,14 +98,18 @@ caption = (
 run.figure(3, workers_figure(two, scores_two[0], alpha), caption)
 
 # %% [markdown]
-# Read the figure by columns. A worker's AUM is dark along *that worker's own* boundary, whether
-# the boundary is right or not: it measures how hard the votes are to learn. The WAUM, on the right,
-# is dark wherever a trusted worker's AUM is, and those tasks are pruned. Trust comes from Dawid–Skene,
-# which sees only agreement: it ranks $w_2$ above $w_3$, although $w_3$ is right more often.
+# Read the figure by columns. A worker's AUM is dark along *that worker's own* boundary, whether the
+# boundary is right or not: it measures how hard the votes are to learn. The WAUM, on the right, is
+# dark wherever a trusted worker's AUM is, and those tasks are pruned. The last row is each worker's
+# share of the trust that the three have on a task. Trust comes from Dawid–Skene, which sees only
+# agreement: it ranks $w_2$ above $w_3$, although $w_3$ is right more often.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 shown = ["MV", "Naive soft", "DS", "GLAD", ours]
-about = "training labels from the simulated workers (above), and test predictions (below)"
+about = (
+    "training labels from the simulated workers (above), and the test points' true classes over "
+    "the network's predictions (below)"
+)
 run.figure(4, methods_figure(on_two, shown), f"two_circles: {about}. First repetition.")
 
 # %% [markdown]
@@ -117,9 +122,15 @@ legend = f"mean ± sd of {repetitions} repetitions. Train accuracy counts the ke
 run.table(2, on_two.table(), f"two_circles, simulated workers: {legend}", n=repetitions)
 
 # %% [markdown]
-# Which gaps are real? A repetition starts every method from the same weights, so we can subtract within
-# it and put a 95% interval on the mean difference. A gain *holds* if its whole interval is above zero. The
-# crowd and the test set stay fixed, so the interval covers only the variance between training runs.
+# How can WDS beat naive soft when their train accuracies are equal? They name the same class, but
+# with other probabilities, and the network learns the probabilities. Wherever the useless $w_1$
+# dissents, naive soft gives that vote a third of the label, and the weighting gives it less. [Figure
+# 8](09_appendix_d_simulations.ipynb) shows this.
+#
+# Which gaps are real? A repetition starts every method from the same weights, so we can subtract
+# within it and put a 95% interval on the mean difference. A gain *holds* if its whole interval is
+# above zero. The crowd and the test set stay fixed, so the interval covers only the variance between
+# training runs.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 gains_two = main_claims(run, on_two, alpha)
@@ -147,8 +158,12 @@ run.figure(5, workers_figure(three, scores_three[0], alpha), caption)
 run.figure(6, methods_figure(on_three, shown), f"three_circles: {about}. First repetition.")
 
 # %% [markdown]
-# The lowest scores lie along the boundaries between the rings, and a grey point is a tie. The
-# [playground](20_playground.ipynb) has a slider for α.
+# In Figure 5 the lowest scores lie along the boundaries between the rings. The poor $w_1$ keeps much
+# trust, because trust asks how often a worker is right *on the class that their network predicts*,
+# and a worker who nearly always says 2 is right on nearly every true 2.
+#
+# In Figure 6, the grey points of naive soft are three-way ties, and GLAD has chosen to believe $w_2$.
+# The [playground](20_playground.ipynb) has a slider for α.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 run.table(3, on_three.table(), f"three_circles, simulated workers: {legend}", n=repetitions)
@@ -158,11 +173,13 @@ say(f"In test accuracy, {ours} is {wins(gains_three)}.")
 # %% [markdown]
 # ## Why Table 3 is not the printed one
 #
-# Look at the DS row. Dawid–Skene draws no random number, so its train accuracy should match print to the
-# last digit, and it is far above. It is fitted by EM, which climbs from a first guess to the nearest
-# [local optimum](../docs/glossary.md#local-optimum), and on this crowd there are several
+# Look at the DS row. Dawid–Skene draws no random number, so its train accuracy should match print to
+# the last digit, and it is far above. It is fitted by EM, which climbs from a first guess to the
+# nearest [local optimum](../docs/glossary.md#local-optimum), and on this crowd there are several
 # ([Appendix A](06_appendix_a_aggregation.ipynb) shows them). We started from the vote shares, as the
-# paper's Algorithm 2 says. Let us start from a guess about the workers instead.
+# paper's Algorithm 2 says. Let us instead start by assuming that every worker is right a share
+# `start` of the time, 70% by default. The *log-likelihood* says how well a fit explains the votes,
+# and nearer to 0 is better.
 
 # %%
 restarted = partial(waum.dawid_skene, start=start)
@@ -177,10 +194,11 @@ for name, fit in {"the vote shares": first, "the other start": second}.items():
 say(f"The paper prints {run.printed('Table 3', 'DS', 'train accuracy')}.")
 
 # %% [markdown]
-# At `start = 0.7` EM converges to a *likelier* fit with worse labels, close to the printed ones. The first
+# At `start = 0.7` EM converges to a *likelier* fit with worse labels, close to the printed ones: to
+# explain the votes better is not to find the truth. The authors did meet this optimum. The first
 # author's [thesis](https://github.com/tanglef/thesis_tanguy) draws the same points with Dawid–Skene's
-# labels, and counting them in its figure gives this optimum's accuracy. Algorithm 1 takes its confusions from
-# Dawid–Skene too, so we rebuild every row that depends on it.
+# labels, and the share of them that are right is this optimum's. Algorithm 1 takes its confusions
+# from Dawid–Skene too, so we rebuild every row that depends on it.
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -200,9 +218,10 @@ for name, comparison in {"the vote shares": on_three, "the other start": on_seco
     say(f"From {name}, going from DS to {ours} {change(lead)}.")
 
 # %% [markdown]
-# So at the paper's settings its ranking returns, and we can see what it rests on. Dawid–Skene's own labels
-# suffer badly from the poor optimum. The weighted vote uses only the diagonals of the confusions, and
-# suffers less. That is a real merit of Algorithm 1's last line, but WDS has it too, with nothing pruned.
+# From this other start, which is not the one that the paper describes, the printed ranking returns,
+# and we can see what it rests on. Dawid–Skene's own labels suffer badly from the poor optimum. The
+# weighted vote uses only the diagonals of the confusions, and suffers less. That is a real merit of
+# Algorithm 1's last line, but WDS has it too, with nothing pruned.
 #
 # ## The cut, or the new weights?
 #
@@ -229,31 +248,9 @@ caption = f"three_circles, simulated workers: the two halves of pruning at α = 
 run.table("cut_or_refit", table.rename_axis("change"), caption)
 
 # %% [markdown]
-# At the paper's α = 0.1 the harm comes from line 10, not from the cut. Without the pruned tasks, Dawid–Skene
-# settles on another explanation of the votes ([Figure 7](07_appendix_b_margins.ipynb)), with worse weights.
-#
-# ## One table, two optima
-#
-# Neither optimum gives the whole printed table. Here is the train accuracy of each row at both. For the
-# two larger α we hold the first optimum in place by skipping line 10, as above.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-rows = ["DS", *map(waum_name, ALPHAS)]
-at_first = pd.concat(
-    [(apart if r in cut_only else on_three).runs.query("method == @r") for r in rows]
-)
-at_optimum = {"first optimum": summarise(at_first), "other optimum": on_second.table(rows)}
-two_optima = pd.DataFrame({name: each["train accuracy"] for name, each in at_optimum.items()})
-two_optima["printed"] = [run.printed("Table 3", row, "train accuracy") for row in rows]
-caption = "three_circles, simulated workers: train accuracy at each optimum of Dawid–Skene."
-run.table("three_circles_two_optima", two_optima, caption)
-
-# %% [markdown]
-# At the paper's settings, the first three printed values follow the other optimum, and the last two follow the
-# first. The printed test accuracies lie between the two, with a spread several times ours. Both facts are
-# what we would see if the authors' Dawid–Skene fell into one optimum or the other from run to run, and
-# their train accuracy, printed without a spread, came from a single run. Their scripts are not public, so
-# this remains a guess. The last section scores it.
+# At α = 0.1 the harm comes from line 10, not from the cut. Without the pruned tasks, Dawid–Skene
+# settles on another explanation of the votes ([Figure 7](07_appendix_b_margins.ipynb)), with worse
+# weights.
 #
 # ## What we found
 
@@ -292,8 +289,8 @@ def unanimous(votes):
 check("unanimous", unanimous)
 
 # %% [markdown]
-# **2. Change.** What is the smallest `max_iter` with which Dawid–Skene recovers 90% of the labels
-# of three_circles?
+# **2. Change.** `waum.dawid_skene(three.votes, max_iter=n)` stops EM after `n` iterations. What is
+# the smallest `n` that recovers 90% of the labels? Measure it with `waum.accuracy`, as above.
 
 # %% tags=["exercise"]
 answer = ...
@@ -311,8 +308,12 @@ check("iterations_needed", answer)
 #   the learning rate constant, and by our reading does not reset the network between workers on a CPU. We
 #   let it score for a third of the epochs, as the thesis does.
 # - **Hard labels** for GLAD, which is our guess.
-# - **Either optimum**, the guess above: half of the repetitions at each, and the train accuracy of one of
-#   them. That gives each printed train accuracy two chances to match.
+# - **A mix of the two optima**, also our guess, since the authors' scripts are not public. The printed train
+#   accuracies of DS and the two smaller α follow the other optimum, and the last two follow the first. The
+#   printed test accuracies lie in between, with a spread several times ours. We would see both if the
+#   authors' runs fell now into one optimum and now into the other, and their train accuracy came from a
+#   single run. So we take half of the repetitions at each, and the train accuracy of either. That gives
+#   each printed train accuracy two chances to match.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 for item, crowd in {"Table 2 caption": two, "Table 3 caption": three}.items():
@@ -324,6 +325,21 @@ runs = on_two.runs[["method"]].assign(
 )
 caption = "Every repetition (dots) and their mean (bar), with simulated workers."
 run.figure("circles_runs", runs_figure(runs, list(runs.columns[1:])), caption)
+
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+rows = ["DS", *map(waum_name, ALPHAS)]
+at_first = pd.concat(
+    [(apart if r in cut_only else on_three).runs.query("method == @r") for r in rows]
+)
+at_optimum = {"first optimum": summarise(at_first), "other optimum": on_second.table(rows)}
+two_optima = pd.DataFrame({name: each["train accuracy"] for name, each in at_optimum.items()})
+two_optima["printed"] = [run.printed("Table 3", row, "train accuracy") for row in rows]
+caption = (
+    "three_circles, simulated workers: train accuracy at each optimum of Dawid–Skene. For the two "
+    "larger α, line 10 is skipped so as to stay at the first optimum."
+)
+run.table("three_circles_two_optima", two_optima, caption)
 
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
@@ -371,7 +387,7 @@ optimum = {OPTIMUM: on_second.table()}
 for name, each in at_optimum.items():
     mixed = summarise(half_and_half).reindex(rows)
     mixed[["train accuracy", "train accuracy sd"]] = each[["train accuracy", "train accuracy sd"]]
-    optimum[f"{OPTIMUM}: either one, train accuracy from the {name} (a guess)"] = mixed
+    optimum[f"a mix of two optima (a guess): train accuracy from the {name}"] = mixed
 run.diagnose("Table 3", lambda: optimum | readings_of("Table 3", on_three), repetitions)
 
 # %% tags=["hide-input", "nbval-ignore-output"]

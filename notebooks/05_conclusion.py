@@ -9,11 +9,12 @@
 #
 # **Which of the paper's numbers and claims hold when everything is run again?**
 #
-# At the paper's settings, the method works as described and the tables of its two-class crowds mostly
-# come out as printed. Table 3, on three classes, does not hold: in our run Dawid–Skene is ahead of the
-# WAUM. The printed ranking returns if Dawid–Skene ends at a second
-# [optimum](../docs/glossary.md#local-optimum), which is likelier and has worse labels. Where Algorithm 1
-# gains accuracy, the gain mostly comes from weighting the votes and not from pruning.
+# The WAUM does pick out ambiguous tasks, but on the paper's crowds dropping them rarely helps. Where
+# Algorithm 1 gains accuracy, the gain mostly comes from weighting the votes.
+#
+# The tables of the two-class crowds mostly come out as printed. Table 3, on three classes, does not
+# hold: in our run Dawid–Skene is ahead of the WAUM. The printed ranking returns if Dawid–Skene ends
+# at a second [optimum](../docs/glossary.md#local-optimum), which is likelier and has worse labels.
 #
 # The lines below are computed from what the other notebooks saved, so run `make paper` first.
 
@@ -56,8 +57,8 @@ TABLES = {
     "Table 8": ("easy, hard and random tasks", "10_appendix_e_extensions"),
     "Table 9": ("iterating the WAUM", "10_appendix_e_extensions"),
     "Table 10": ("one network for all the workers", "10_appendix_e_extensions"),
-    "Talk": ("removing spammers", "12_talk"),
-    "Talk's paper": ("the same, in more detail", "12_talk"),
+    "Talk": ("two accuracies, with and without spammers", "12_talk"),
+    "Talk's paper": ("the conference paper behind the talk, with twelve more", "12_talk"),
 }
 
 
@@ -101,7 +102,7 @@ def claim_verdict(rows):
     supporting, opposing = (rows[rows["verdict"] == v] for v in ("holds", "does not hold"))
     if len(rows) == 1:
         (row,) = rows.itertuples()
-        return row.verdict, f"The difference is {gap_of(row)} ({row.comparison})."
+        return row.verdict, f"The gap in its favour is {gap_of(row)} ({row.comparison})."
     why = f"Of {len(rows)} comparisons, {len(supporting)} for it and {len(opposing)} against"
     where = (
         ", ".join(opposing["comparison"].str.partition(":")[0].unique()) if len(opposing) else ""
@@ -114,20 +115,31 @@ def claim_verdict(rows):
     return "holds in part" if len(supporting) else "undecided", why
 
 
-lines = []
+central, smaller = [], []
 for claim, rows in sorted(claims.groupby("claim"), key=lambda group: -len(group[1])):
     verdict, why = claim_verdict(rows)
     stand_ins = (rows["stand_in"] != "").sum()
     why += f" On a stand-in: {stand_ins} of {len(rows)}." if stand_ins else ""
-    lines.append(f"- {claim}: **{verdict}.** {why}")
-say("\n".join(lines) or "The notebooks that were run test no claim.")
+    is_central = claim.startswith(("WAUM", "Pruning itself"))
+    (central if is_central else smaller).append(f"- {claim}: **{verdict}.** {why}")
+say("\n".join(central) or "The notebooks that were run do not test the central claims.")
+if smaller:
+    say(
+        "The smaller claims are explained where they are tested, in Appendices "
+        "[B](07_appendix_b_margins.ipynb), [D](09_appendix_d_simulations.ipynb), "
+        "[E](10_appendix_e_extensions.ipynb) and [F](11_appendix_f_cifar10h.ipynb) and in "
+        "[the talk](12_talk.ipynb). Skip them at a first reading.\n\n" + "\n".join(smaller)
+    )
 
 # %% [markdown]
 # ## Does the pruning help?
 #
-# This is the question that the WAUM exists for. Each row is Algorithm 1's gain in test accuracy over a
-# [control](../docs/glossary.md#control), with its 95% interval. A row wholly to the right of 0 says that
-# pruning helped, and one wholly to the left that it did harm.
+# This is the question that the WAUM exists for. Each row is Algorithm 1's gain in test accuracy over
+# a [control](../docs/glossary.md#control), with its 95% interval. A row wholly to the right of 0 says
+# that pruning helped, and one wholly to the left that it did harm. Table 9's crowd is three_circles
+# with some votes deleted at random: *its draw* is one such deletion, and *fresh draws* delete anew
+# for each repetition. That crowd and the one of 150 workers are in [Appendix
+# E](10_appendix_e_extensions.ipynb), and LabelMe and Music are [real crowds](13_real_crowds.ipynb).
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -191,22 +203,23 @@ for metric, gap in gaps.items():
 # ## Why numbers differ
 
 # %% tags=["hide-input", "nbval-ignore-output"]
+MEANINGS = {
+    "a mix of two optima (a guess)": "Some of the authors' runs ended at one optimum, some at another.",
+    "another optimum of Dawid–Skene": "EM, started elsewhere, ends at another fit of the votes.",
+    "another draw of the crowd": "The crowd is random, and the paper gives no seed.",
+    "another draw and another optimum": "Another random crowd, with EM started elsewhere too.",
+    "another learning rate": "The talk does not say how its classifier was trained.",
+    "noise that accumulates (a guess)": "The added noise was written back into the training points.",
+    "hard labels (a guess)": "The network learnt GLAD's likeliest class, not its probabilities.",
+    "the library's stopping rule": "The authors' code, peerannot, stops EM sooner than we do.",
+    "the library's scoring": "The authors' code, peerannot, trains its scoring networks otherwise.",
+    "unknown": "Nothing that we tried explains it. The last section lists what that was.",
+}
 if len(differs):
-    by_cause = differs.groupby(differs["cause"].replace("", "unknown"))
-    one = by_cause.first()
-    table = pd.DataFrame(
-        {
-            "numbers": by_cause.size(),
-            "in": by_cause["item"].unique().str.join(", "),
-            "for example": one["item"]
-            + ", "
-            + one["row"]
-            + ", "
-            + one["metric"]
-            + ": "
-            + one["reason"],
-        }
-    ).sort_values("numbers", ascending=False)
+    by_cause = differs.groupby(differs["cause"].replace("", "unknown"))["item"]
+    table = pd.DataFrame({"numbers": by_cause.size(), "in": by_cause.unique().str.join(", ")})
+    table["what would explain them"] = [MEANINGS.get(cause, "") for cause in table.index]
+    table = table.sort_values("numbers", ascending=False)
     run.table("scorecard_causes", table, "The numbers that differ, by their cause.")
 say(causes.RULE)
 
@@ -220,8 +233,9 @@ say(causes.RULE)
 #
 # Replace each `...` and run the cell, which says whether you are right.
 #
-# **1. Build.** Write line 4 of the rule for two accuracies, each a mean of 10 repetitions with its
-# standard deviation.
+# **1. Build.** Say whether a number is *reproduced*, by the rule above. Ours and the printed one are
+# each a mean of 10 repetitions, so the standard error of their difference is
+# $\sqrt{(\mathrm{sd}^2 + \mathrm{sd}_\text{printed}^2) / 10}$.
 
 # %% tags=["exercise"]
 from waum.paper.exercises import check

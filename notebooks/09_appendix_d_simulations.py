@@ -13,7 +13,7 @@
 # **Does data augmentation hurt when labels are noisy, and what does pruning do on a crowd where it
 # is not needed, or where the hard tasks are the ones that matter?**
 #
-# At the paper's settings augmentation hurts, though far less than Table 5 prints. Where the classes are
+# With the default parameters augmentation hurts, though far less than Table 5 prints. Where the classes are
 # well apart, pruning gains nothing. Where the hard tasks carry the shape of the classes, it does harm.
 # The protocol, the methods and the three workers are those of [Section 4](04_experiments.ipynb).
 

@@ -14,7 +14,7 @@
 # **Can GLAD find ambiguous tasks without the features? Does it pay to iterate the WAUM? And can one
 # network do the work of one per worker?**
 #
-# At the paper's settings: no, hardly, and yes. From the votes alone GLAD tells easy tasks from the rest,
+# With the default parameters: no, hardly, and yes. From the votes alone GLAD tells easy tasks from the rest,
 # but not hard tasks from hopeless ones. A second round of the WAUM changes little. One network for all the
 # workers loses nothing in accuracy, and is the form to use on a real crowd.
 
@@ -205,7 +205,7 @@ for n, (name, table) in enumerate(by_optimum.items(), 1):
     run.table(f"table_09_optimum_{n}", table, caption, item="Table 9", scored=False)
 
 # %% [markdown]
-# At the paper's settings both are likelier than our fit and have worse labels, and the second comes close to
+# With the default parameters both are likelier than our fit and have worse labels, and the second comes close to
 # the printed test accuracies of DS and the WAUM. As in Table 3, the WAUM leads when Dawid–Skene fails.
 #
 # ## E.3 One network for all the workers

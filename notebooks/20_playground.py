@@ -42,9 +42,11 @@ run = Run("20_playground", output, stand_in=f"simulated workers, the stacked WAU
 recipe = Recipe(epochs=epochs)
 
 # %% [markdown]
-# This page builds on [Section 3](03_waum.ipynb). The tasks are a disc inside a ring. Nine simulated workers of uneven skill label them, and all of them
-# get worse near the boundary, where they end up tossing a coin. Each worker sees only some of the tasks,
-# so one network scores everybody's votes together: the [stacked WAUM](../docs/glossary.md#stacked-waum).
+# This page builds on [Section 3](03_waum.ipynb). The tasks are a disc inside a ring. Nine simulated
+# workers of uneven skill label them, and all of them get worse near the boundary, where they end up
+# tossing a coin. Each worker sees only some of the tasks, too few for a network of their own. So one
+# network learns everybody's votes together: the [stacked WAUM](../docs/glossary.md#stacked-waum).
+# Unlike in Section 3, disagreement between workers then lowers the margin too.
 
 
 # %% tags=["hide-input"]
@@ -145,7 +147,7 @@ ipywidgets.VBox([*sliders, screen])
 #
 # - Set the quality to 1. The only wrong votes are now near the boundary. Where do the crosses go?
 # - Give each task one vote. The votes no longer disagree, so what is the WAUM going on?
-# - Raise α until the right panel breaks. What goes first, the boundary or a class?
+# - Raise α until the right panel breaks. Does the boundary drift, or does a class lose all its points?
 #
 # Each picture is one training run, so a gap of a point or two in accuracy is noise.
 # [Section 4](04_experiments.ipynb) measures the gain with repetitions, and

@@ -149,7 +149,11 @@ def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
 
 
 def methods_figure(comparison: Trained, methods: Sequence[str], soft: bool = False) -> Figure:
-    """Above, each method's training labels; below, its first network's test predictions."""
+    """Above, each method's training labels; below, what its first network predicts.
+
+    The test points show their true class, so that mistakes stand out, or if `soft` the network's
+    probabilities.
+    """
     crowd = comparison.crowd
     size = min(1.8, 6.1 / len(methods))
     figure, axes = panels(2, len(methods), (size, size + 0.25), sharex=True, sharey=True)
@@ -160,7 +164,8 @@ def methods_figure(comparison: Trained, methods: Sequence[str], soft: bool = Fal
         recovered = accuracy(result.proba, crowd.y_train[result.rows])
         plane(above, f"{name}\ntrain acc. {recovered:.3f}")
         proba = network.predict(crowd.x_test)[0]
-        labelled(below, crowd.x_test, proba, soft)
+        truth = np.eye(crowd.votes.n_classes)[crowd.y_test]
+        labelled(below, crowd.x_test, proba if soft else truth, soft)
         regions(below, np.r_[crowd.x_train, crowd.x_test], network)
         plane(below, f"test acc. {accuracy(proba, crowd.y_test):.3f}")
     if soft and crowd.votes.n_classes == 2:
