@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from waum.errors import WaumError, WaumWarning
-from waum.formats.cells import INTEGER, TEXT
+from waum.formats.cells import INTEGER, TEXT, plain_integers
 from waum.formats.classes import as_listed, check_classes, one_class_each
 from waum.formats.matching import PICTURE
 from waum.formats.names import flag, listing, warn
@@ -56,6 +56,8 @@ def assemble(
 
 def _encode(cells: pd.Series, role: str, merge: bool, labels: dict[str, str]) -> Any:
     """The column's ids: integers if all of them are, or else text. A blank is missing."""
+    if role != "label" and (integers := plain_integers(cells)) is not None:
+        return integers  # far quicker than hashing their text
     codes, distinct = pd.factorize(cells)
     values = pd.Series(distinct)
     if role == "label":
@@ -66,8 +68,6 @@ def _encode(cells: pd.Series, role: str, merge: bool, labels: dict[str, str]) ->
     if values.str.fullmatch(INTEGER).all():
         places, ids = pd.factorize(values.astype("int64[pyarrow]"))
         ids = ids.astype(np.int64)
-        if role != "label" and places.min() >= 0:  # plain integers are the quickest to sort
-            return ids.to_numpy()[places][codes]
     else:
         places, ids = pd.factorize(_look_alikes(values, codes, role, merge))
         ids = ids.astype(object)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -41,6 +42,13 @@ def relabelled(cells: pd.Series, new: Mapping[str, str | None]) -> pd.Series:
     """Like `cells.map(new)`, without a Python object for every cell."""
     codes, distinct = pd.factorize(cells)
     return pd.Series(pd.array([new.get(c) for c in distinct], TEXT).take(codes), cells.index)
+
+
+def plain_integers(cells: pd.Series) -> np.ndarray | None:
+    """The column as numbers, if every cell is an `INTEGER`."""
+    if not cells.head(100).str.fullmatch(INTEGER).all() or not cells.str.fullmatch(INTEGER).all():
+        return None
+    return pa.array(cells).cast(pa.int64()).to_numpy()
 
 
 def as_text(column: pd.Series) -> pd.Series:

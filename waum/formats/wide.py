@@ -133,7 +133,8 @@ def melt(table: pd.DataFrame, ids: str | None, columns: list[str], request: Requ
     everyone = {down: row_ids.tolist(), across: columns}
     raw.tasks, raw.workers = everyone["task"], everyone["worker"]
 
-    if aside := [n for n in table.columns.drop(columns) if n != ids and not names.is_index(n)]:
+    row_names = [ids, *filter(names.is_index, table.columns[:1])]
+    if aside := [name for name in table.columns.drop(columns) if name not in row_names]:
         raw.notes[f"columns that are not {across}s left out ({listing(aside)})"] = len(aside)
     if doubtful := sorted(values(labels) & MAYBE_NO_VOTE - {*request.missing, *request.classes}):
         advice = flag("missing", ",".join(doubtful))
