@@ -66,7 +66,12 @@ def pruning():
 
 def ambiguity():
     (auroc,) = read("22", "From 1 vote the WAUM's AUROC is #")
-    return [f"an AUROC of {auroc}"]
+    (entropy,) = read("22", "entropy|#|")
+    total, helps, harms = read("22", "Of the # cases, it clearly helps in # and clearly hurts in #")
+    return [
+        f"an AUROC of {auroc}, where the votes' entropy has {float(entropy):.2f}.",
+        f"in {helps} of {total} cases, and clearly hurts in {harms}.",
+    ]
 
 
 def later_version():
