@@ -45,7 +45,7 @@ def as_table(content: Any, is_header: IsHeader, notes: Counter[str]) -> pd.DataF
             f"row {row} has {rows.loc[row].count()} cells but the header has {header.count()}; "
             "a value that holds the separator must be in quotes"
         )
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for j, name in enumerate(header.dropna()):
         cells = rows[j].fillna("")
         if name or is_used(cells):
