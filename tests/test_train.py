@@ -125,3 +125,11 @@ def test_a_diverging_loss_is_an_error(train):
 def test_bad_settings(build, message):
     with pytest.raises(WaumError, match=message):
         build()
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.int16, np.uint8, np.uint64])
+def test_rows_may_be_a_reversed_view_of_any_integer_type(dtype):
+    x, [job] = make_jobs(2, [20])
+    same = Job(job.rows[::-1].astype(dtype)[::-1], job.targets)
+    trained = [train_one(x, each, Recipe(epochs=2)) for each in (job, same)]
+    np.testing.assert_array_equal(*(softmax_of(network, x) for network in trained))

@@ -61,6 +61,8 @@ class Job:
         object.__setattr__(self, "targets", np.require(self.targets, np.float32, ["C", "W"]))
         if self.rows.ndim != 1 or self.rows.dtype.kind not in "iu" or len(self.rows) == 0:
             raise WaumError("a job needs the positions of one or more rows of the features")
+        # torch refuses a reversed view, and would take 8-bit positions for a mask.
+        object.__setattr__(self, "rows", self.rows.astype(np.int64))
         if self.targets.ndim != 2 or len(self.targets) != len(self.rows):
             raise WaumError(f"{len(self.rows)} rows need as many targets, not {self.targets.shape}")
         if not (np.isfinite(self.targets) & (self.targets >= 0)).all():
