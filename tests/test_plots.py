@@ -12,7 +12,7 @@ from PIL import Image
 
 from waum.plots import moving
 from waum.plots.charts import confusions_figure
-from waum.plots.style import TEXT_WIDTH, fix_layout, panels, use_style
+from waum.plots.style import TEXT_WIDTH, fixed_layout, panels, use_style
 
 
 @pytest.fixture(autouse=True)
@@ -31,9 +31,10 @@ def test_a_wide_figure_is_legible_at_text_width():
 
 
 def test_saving_does_not_undo_a_fixed_layout():
+    use_style()
     figure, _ = panels()
-    fix_layout(figure)
-    figure.savefig(io.BytesIO())
+    with fixed_layout(figure):
+        figure.savefig(io.BytesIO())
     assert figure.get_layout_engine() is None
 
 

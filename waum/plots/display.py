@@ -17,7 +17,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
 from PIL import Image
 
-from waum.plots.style import fix_layout
+from waum.plots.style import fixed_layout
 
 PNG_DPI, PDF_DPI = 200, 300
 SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
@@ -77,9 +77,7 @@ def render_pdf(drawing: Figure, description: str = "") -> bytes:
 
 
 def _save(drawing: Figure, **options: Any) -> bytes:
-    fix_layout(drawing)
-    # With this setting on, savefig gives the figure a new layout engine for the next save.
-    with plt.rc_context({"figure.constrained_layout.use": False}):
+    with fixed_layout(drawing):
         drawing.savefig(stream := io.BytesIO(), **options)
     return stream.getvalue()
 

@@ -15,7 +15,7 @@ from matplotlib.animation import HTMLWriter
 from matplotlib.figure import Figure
 from PIL import Image
 
-from waum.plots.style import fix_layout
+from waum.plots.style import fixed_layout
 
 Step = TypeVar("Step")
 
@@ -70,8 +70,8 @@ def _player(figure: Figure, draw: Callable[[Step], object], steps: list[Step]) -
         with writer.saving(figure, path, dpi=130):
             for step in steps:
                 draw(step)
-                fix_layout(figure)
-                writer.grab_frame(pil_kwargs={"compress_level": 1})
+                with fixed_layout(figure):
+                    writer.grab_frame(pil_kwargs={"compress_level": 1})
         plt.close(figure)
         return path.read_text()
 

@@ -1,5 +1,7 @@
 """One style, and one colour per class and per method, for every figure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import matplotlib as mpl
@@ -59,11 +61,15 @@ def panels(
     return plt.subplots(rows, columns, squeeze=False, **options)
 
 
-def fix_layout(figure: Figure) -> None:
-    """Lay the figure out now and for good. Otherwise every save lays it out and draws it twice."""
+@contextmanager
+def fixed_layout(figure: Figure) -> Iterator[None]:
+    """Save `figure` in here to lay it out only once. Otherwise every save draws it twice."""
     if engine := figure.get_layout_engine():
         engine.execute(figure)
-    figure.set_layout_engine(None)
+    # With this setting on, each save would give the figure a new layout engine.
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        yield
 
 
 def use_style() -> None:
@@ -77,7 +83,7 @@ def use_style() -> None:
             "axes.titlepad": 4,
             "axes.titlesize": 8,
             "axes.titley": 1.0,  # searching for the title's place is slow
-            "figure.constrained_layout.use": False,  # or each save would undo `fix_layout`
+            "figure.constrained_layout.use": True,
             "figure.dpi": 150,
             "figure.labelsize": 8,
             "figure.titlesize": 9,
