@@ -38,7 +38,6 @@ from sklearn.metrics import roc_auc_score
 import waum
 from waum.errors import MissingData
 from waum.paper.claims import accuracy_claims, wins
-from waum.paper.exercises import check
 from waum.paper.experiment import baselines, controls, prune_at_random, seeds_from
 from waum.paper.real import CENTROID, evaluate, grid, prepare
 from waum.paper.run import Run, say
@@ -229,8 +228,10 @@ for name, by_variant in gains.items():
 # **1. Build.** Write the nearest class centroid by cosine: from features and soft labels, return
 # the class of each row of `x_new`.
 
-
 # %% tags=["exercise"]
+from waum.paper.exercises import check
+
+
 def nearest_centroid(x, proba, x_new):
     return ...
 

@@ -29,6 +29,9 @@ def _refuse_torch(event, arguments):
     assert event != "import" or arguments[0] != "torch", "this notebook must not import torch"
 __import__("sys").addaudithook(_refuse_torch)"""
 
+# What a shortened run adds to each caption. The rest of the output must be as committed.
+CUT_SHORT = r" Stand-in: repetitions \d+, not \d+; epochs \d+, not \d+\."
+
 lacking = set()
 
 if data := os.environ.get("WAUM_DATA"):  # the kernels start in another folder
@@ -45,6 +48,7 @@ def parameters(notebook):
 def pytest_collectstart(collector):
     if hasattr(collector, "skip_compare"):  # a first run announces its downloads on stderr
         collector.skip_compare += ("stderr",)
+        collector.sanitize_patterns[CUT_SHORT] = ""
 
 
 def pytest_collection_modifyitems(items):
