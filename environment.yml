@@ -14,7 +14,7 @@ dependencies:
   - filelock >=3.13
   - ipykernel >=6.29,<7 # version 7 was seen to stall on a widget's messages
   - ipython >=8.20
-  - jinja2 >=3.1
+  - jinja2 >=3.1.2
   - joblib >=1.4
   - jupyter_client >=8.6
   - jupyter_core >=5.7

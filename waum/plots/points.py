@@ -121,13 +121,14 @@ def workers_figure(crowd: Crowd, scores: Scores, alpha: float) -> Figure:
         plane(axes[0, j], f"w{j + 1}: {right:.1%} right")
     share = scores.trust / np.bincount(votes.task, scores.trust)[votes.task]
     scales = [
-        ("AUM", scores.aum, {"vmin": min(scores.aum.min(), 0), "vmax": 1.0}),
-        ("trust share", share, {"vmin": 0, "vmax": share.max()}),
+        ("AUM", scores.aum, min(scores.aum.min(), 0), 1.0),
+        ("trust share", share, 0, share.max()),
     ]
-    for row, (name, values, limits) in zip(axes[1:], scales, strict=True):
+    for row, (name, values, low, high) in zip(axes[1:], scales, strict=True):
         for j in range(n):
             mine = votes.worker == j
-            dots = row[j].scatter(*x[votes.task[mine]].T, c=values[mine], s=6, lw=0, **limits)
+            points = x[votes.task[mine]].T
+            dots = row[j].scatter(*points, c=values[mine], s=6, lw=0, vmin=low, vmax=high)
             plane(row[j], f"{name} of w{j + 1}")
         _colour_bar(row[n - 1], dots)
 
