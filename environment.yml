@@ -12,7 +12,7 @@ dependencies:
   # The package
   - defusedxml >=0.7
   - filelock >=3.13
-  - ipykernel >=6.29,<7 # version 7 was seen to stall on a widget's messages
+  - ipykernel >=6.29.5,<7 # version 7 was seen to stall on a widget's messages
   - ipython >=8.20
   - jinja2 >=3.1.2
   - joblib >=1.4
@@ -32,7 +32,7 @@ dependencies:
   - pyarrow >=17
   - pylatexenc >=2.10
   - pytorch >=2.4
-  - requests >=2.32.2
+  - requests >=2.33
   - scikit-learn >=1.6
   - scipy >=1.13.1
   - seaborn >=0.13.2
@@ -41,7 +41,7 @@ dependencies:
   - cleanlab >=2.8
   - ipywidgets >=8.1
   - jupyterlab >=4.2
-  - timm >=1.0.20
+  - timm >=1.0.26
   - torchvision >=0.19
   # The tests
   - nbval >=0.11
