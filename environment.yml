@@ -23,7 +23,7 @@ dependencies:
   - nbconvert-core >=7.16.5
   - nbformat >=5.10
   - nltk >=3.9.1
-  - numpy >=2.0
+  - numpy >=2.0.2
   - openpyxl >=3.1
   - pandas >=2.2.2
   - papermill >=2.6
