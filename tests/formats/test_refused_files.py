@@ -104,6 +104,7 @@ def test_a_huge_file_is_refused_unread(file):
         ("MAX_TREE_BYTES", json.dumps({n: {} for n in range(1000)})),
         ("MAX_ROWS", HEAD + "a,u,x\n" * 6000),
         ("MAX_ROWS", pd.DataFrame({"a": [0] * 6000}).to_parquet()),
+        ("MAX_CELLS", pd.DataFrame({"a": [[0] * 6000]}).to_parquet()),
         ("MAX_COLUMNS", "a," * 6000),
         ("MAX_CELLS", "a," * 100 + "\n" + "a,b\n" * 100),
     ],
@@ -228,3 +229,17 @@ def test_fuzzed_features_labels_and_images(samples, file, quietly, tmp_path):
             file(rng.choice([mangled, flipped])(image, rng), "1.png")
             with quietly():
                 assert Pictures(tmp_path, ["1.png"]).open(0, 32).mode == "RGB"
+
+
+@pytest.mark.filterwarnings("ignore::waum.WaumWarning")
+def test_a_damaged_parquet_footer_never_aborts_the_process(samples, file):
+    votes = waum.read_votes(samples / "long.csv")
+    data = pd.DataFrame({"id": [1, 2, 3, 4], "v": list(np.eye(4))}).to_parquet()
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    refusals = []
+    for at in range(footer, footer + 400):  # the schema, and what is said of each column
+        try:
+            read_features(file(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]), votes)
+        except WaumError as error:
+            refusals.append(str(error))
+    assert any("Parquet file is damaged" in refusal for refusal in refusals)

@@ -199,12 +199,16 @@ def _parquet(data: bytes) -> pd.DataFrame:
     from pyarrow import parquet
 
     with damaged("Parquet file"):
-        about = parquet.read_metadata(pa.BufferReader(data))
-        limits.check_shape(about.num_rows, about.num_columns)
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        about = file.metadata
         groups = [about.row_group(g) for g in range(about.num_row_groups)]
+        limits.check_shape(sum(g.num_rows for g in groups), about.num_columns)
         limits.check(sum(g.total_byte_size for g in groups), limits.MAX_BYTES, "bytes unpacked")
-        values = sum(g.column(j).num_values for g in groups for j in range(about.num_columns))
-        limits.check(values, limits.MAX_CELLS, "cells")
+        if any(column.max_repetition_level for column in about.schema):  # cells that hold lists
+            # On a damaged file, `column` aborts the process. A scan raises, and keeps no values.
+            file.scan_contents()
+            values = sum(g.column(j).num_values for g in groups for j in range(about.num_columns))
+            limits.check(values, limits.MAX_CELLS, "cells")
         # Text is read as a dictionary first, since a small file can repeat a long text very often.
         texts = [
             c.name for c in about.schema if c.physical_type == "BYTE_ARRAY" and c.path == c.name
