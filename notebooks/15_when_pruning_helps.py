@@ -43,11 +43,10 @@ import numpy as np
 import pandas as pd
 
 import waum
-from waum.errors import MissingData
-from waum.paper.beyond import points, scaled, stacked_scores, tested
+from waum.paper.beyond import points, real_crowds, scaled, stacked_scores, tested, tested_linear
 from waum.paper.experiment import prune_at_random, seeds_from
 from waum.paper.paired import gain, paired
-from waum.paper.real import evaluate, prepare
+from waum.paper.real import prepare
 from waum.paper.run import Run, say
 from waum.plots.beyond import maps_figure, means_figure
 from waum.train import Recipe
@@ -55,7 +54,6 @@ from waum.train import Recipe
 sizes = {"draws": (draws, 3), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
 run, recipe = Run("15_when_pruning_helps", output, **sizes), Recipe(epochs=epochs)
 warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below are built that way
-warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # on Music
 
 # %% [markdown]
 # ## What is compared
@@ -238,17 +236,12 @@ def one_vote(crowd, s):
 
 
 seeds, on_real, linear_gains = seeds_from(seed, repetitions), {}, []
-for name in real:
-    try:
-        crowd = prepare(getattr(waum.datasets, name)())
-    except MissingData as error:
-        run.lacks(error)
-        continue
+for crowd in real_crowds(run, real, prepare):
     whole = scaled(crowd)
     versions = {"all": [whole] * repetitions, "one": [one_vote(whole, s) for s in seeds]}
     for votes, crowds in versions.items():
         labels, network = trial(crowds, seeds)
-        linear = evaluate(crowd, {m: [own[m] for own in labels] for m in labels[0]}).right
+        linear = tested_linear(crowd, labels)
         linear_gains.append((linear["WAUM"] - linear["WDS"]).mean())
         for classifier, right in {"network": network, "regression": linear}.items():
             on_real[crowd.name, votes, classifier] = {"WDS": right["WDS"].mean()} | {

@@ -78,7 +78,7 @@ from waum.images.ambiguity import (
 )
 from waum.images.tallies import in_words
 from waum.paper import real
-from waum.paper.beyond import crowdlab, points, scaled, sort_by_sign, stacked_scores
+from waum.paper.beyond import crowdlab, points, real_crowds, scaled, sort_by_sign, stacked_scores
 from waum.paper.experiment import prune_at_random, seeds_from
 from waum.paper.paired import gain
 from waum.paper.run import Run, say
@@ -319,12 +319,7 @@ for k in few[:2]:
     case = f"{cifar.name}, {named[k]}"
     accuracies[case], gains[case] = gains_over_wds(seen[k], rules)
 
-for name in crowds:
-    try:
-        crowd = real.prepare(getattr(waum.datasets, name)())
-    except MissingData as error:
-        run.lacks(error)
-        continue
+for crowd in real_crowds(run, crowds, real.prepare):
     for k in sorted({min(k, crowd.votes.votes_per_task.max()) for k in few[:2]}):
         some = [replace(crowd, votes=draw_votes(crowd.votes, k, s)) for s in seeds]
         case = f"{crowd.name}, {'1 vote' if k == 1 else f'up to {k} votes'}"

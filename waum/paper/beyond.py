@@ -14,14 +14,16 @@ from waum.crowd import Crowd
 from waum.errors import MissingData
 from waum.features import scaler
 from waum.metrics import correct
+from waum.paper.draws import end_to_end, identify_draws
 from waum.paper.paired import Difference
 from waum.paper.paired import gain as gain  # notebooks import it from here
 from waum.paper.real import evaluate
+from waum.paper.replay import wide
 from waum.paper.run import Run
 from waum.scoring.matching import matched
-from waum.scoring.scores import Scores, score
+from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
-from waum.votes import Indices, Votes
+from waum.votes import Votes
 
 
 def scaled(crowd: Crowd) -> Crowd:
@@ -50,12 +52,16 @@ def guessed(names: Collection[str]) -> str:
     return note if "many_workers" in names else ""
 
 
-def real_crowds(run: Run, names: Sequence[str] = ("labelme", "music")) -> list[Crowd]:
-    """Those of the real crowds whose data is here, scaled. The run notes the others."""
+def real_crowds(
+    run: Run,
+    names: Sequence[str] = ("labelme", "music"),
+    prepare: Callable[[Crowd], Crowd] = scaled,
+) -> list[Crowd]:
+    """Those of the real crowds whose data is here, prepared. The run notes the others."""
     crowds = []
     for name in names:
         try:
-            crowds.append(scaled(getattr(datasets, name)()))
+            crowds.append(prepare(getattr(datasets, name)()))
         except MissingData as error:
             run.lacks(error)
     return crowds
@@ -63,20 +69,7 @@ def real_crowds(run: Run, names: Sequence[str] = ("labelme", "music")) -> list[C
 
 def stacked_scores(crowds: Sequence[Crowd], seeds: Sequence[int], recipe: Recipe) -> list[Scores]:
     """`identify(..., stacked=True)` on each crowd, with all the networks trained together."""
-    from waum.scoring.areas import measure_areas, training_sets  # these load torch
-    from waum.scoring.identify import in_vote_order
-
-    x, starts = _end_to_end(crowds)
-    sets = [training_sets(c.votes, s, stacked=True)[0] for c, s in zip(crowds, seeds, strict=True)]
-    shifted = [
-        own._replace(job=replace(own.job, rows=start + own.job.rows))
-        for start, own in zip(starts, sets, strict=True)
-    ]
-    scores = []
-    for crowd, own, areas in zip(crowds, sets, measure_areas(x, shifted, recipe), strict=True):
-        aum, softmax, _ = in_vote_order(crowd.votes, [own], [areas], stacked=True)
-        scores.append(score(crowd.votes, aum, softmax, stacked=True))
-    return scores
+    return identify_draws(crowds, seeds, recipe, stacked=True)
 
 
 def tested(
@@ -89,7 +82,7 @@ def tested(
 
     `labels[n]` has each method's labels for `crowds[n]`. Their networks all start from `seeds[n]`.
     """
-    x, starts = _end_to_end(crowds)
+    x, starts = end_to_end(crowds)
     jobs = [
         Job(start + result.rows, result.proba, seed)
         for crowd, start, own, seed in zip(crowds, starts, labels, seeds, strict=True)
@@ -153,21 +146,13 @@ def crowdlab(votes: Votes, predictions: Floats) -> Crowdlab:
     if votes.votes_per_task.max() == 1:
         quality = predictions[votes.task, votes.label]
         return Crowdlab(Aggregation(votes, one_hot[votes.label], "CROWDLAB"), quality, quality)
-    active, column = np.unique(votes.worker, return_inverse=True)
-    matrix = np.full((votes.n_tasks, len(active)), np.nan)
-    matrix[votes.task, column] = votes.label
     found = get_label_quality_multiannotator(
-        pd.DataFrame(matrix), predictions, return_annotator_stats=False, verbose=False
+        pd.DataFrame(wide(votes)), predictions, return_annotator_stats=False, verbose=False
     )
     consensus = found["label_quality"]
+    _, column = np.unique(votes.worker, return_inverse=True)  # of each vote, in `wide`
     return Crowdlab(
         Aggregation(votes, one_hot[consensus["consensus_label"].to_numpy(int)], "CROWDLAB"),
         consensus["consensus_quality_score"].to_numpy(),
         found["detailed_label_quality"].to_numpy()[votes.task, column],
     )
-
-
-def _end_to_end(crowds: Sequence[Crowd]) -> tuple[Floats, Indices]:
-    """All the crowds' training features as one array, and the row at which each crowd starts."""
-    sizes = np.array([len(crowd.x_train) for crowd in crowds])
-    return np.concatenate([crowd.x_train for crowd in crowds]), np.cumsum(sizes) - sizes

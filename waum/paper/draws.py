@@ -5,20 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from waum import train
 from waum.aggregate.result import Floats
 from waum.crowd import Crowd
 from waum.paper.comparison import Comparison, Labels, trial
-from waum.scoring.areas import measure_areas, training_sets
-from waum.scoring.identify import in_vote_order
 from waum.scoring.scores import Scores, score
-from waum.train import Job, Recipe, train_many
+from waum.train import Job, Recipe
 from waum.votes import Indices
 
 
-def identify_draws(crowds: Sequence[Crowd], seeds: Sequence[int], recipe: Recipe) -> list[Scores]:
-    """The per-worker WAUM of each crowd, with its own seed. The features are used as they are."""
+def identify_draws(
+    crowds: Sequence[Crowd], seeds: Sequence[int], recipe: Recipe, stacked: bool = False
+) -> list[Scores]:
+    """The WAUM of each crowd, with its own seed. The features are used as they are."""
+    from waum.scoring.areas import measure_areas, training_sets  # these load torch
+    from waum.scoring.identify import in_vote_order
+
     x, starts = end_to_end(crowds)
-    own = [training_sets(c.votes, s, stacked=False) for c, s in zip(crowds, seeds, strict=True)]
+    own = [training_sets(c.votes, s, stacked) for c, s in zip(crowds, seeds, strict=True)]
     shifted = [
         each._replace(job=replace(each.job, rows=each.job.rows + start))
         for sets, start in zip(own, starts, strict=True)
@@ -26,8 +30,8 @@ def identify_draws(crowds: Sequence[Crowd], seeds: Sequence[int], recipe: Recipe
     ]
     areas, results = iter(measure_areas(x, shifted, recipe)), []
     for crowd, sets in zip(crowds, own, strict=True):
-        aum, softmax, _ = in_vote_order(crowd.votes, sets, [next(areas) for _ in sets], False)
-        results.append(score(crowd.votes, aum, softmax, stacked=False))
+        aum, softmax, _ = in_vote_order(crowd.votes, sets, [next(areas) for _ in sets], stacked)
+        results.append(score(crowd.votes, aum, softmax, stacked))
     return results
 
 
@@ -48,7 +52,7 @@ def compare_draws(
         for name, results in labels.items()
         for result, start, seed in zip(results, starts, seeds, strict=True)
     ]
-    trained, n = train_many(x, jobs, recipe), len(seeds)
+    trained, n = train.train_many(x, jobs, recipe), len(seeds)
     networks = {name: trained[i * n : (i + 1) * n] for i, name in enumerate(labels)}
     trials = {
         name: [
