@@ -28,7 +28,6 @@ seed = 0
 output = None  # a folder in which to save the tables and figures
 
 # %% tags=["hide-input"]
-import warnings
 from dataclasses import replace
 from functools import partial
 from importlib.resources import files
@@ -41,7 +40,6 @@ from torch.nn.functional import cross_entropy, normalize
 
 import waum
 from waum.errors import MissingData
-from waum.images.runs import ConstantRate
 from waum.metrics import correct
 from waum.paper.beyond import points, scaled
 from waum.paper.experiment import seeds_from
@@ -49,10 +47,10 @@ from waum.paper.paired import gain
 from waum.paper.real import STRENGTHS, evaluate, prepare
 from waum.paper.run import Run, say
 from waum.plots.beyond import differences_figure
+from waum.train.recipe import ConstantRate
 
 sizes = {"repetitions": (repetitions, 5), "epochs": (epochs, 50), "n_images": (n_images, 2800)}
 run, seeds = Run("21_later_version", output, **sizes), seeds_from(seed, repetitions)
-warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # on Music
 
 # %% [markdown]
 # ## What changed

@@ -14,9 +14,10 @@ import waum
 from waum.images import experiment
 from waum.images import runs as runs_module
 from waum.images.networks import build
-from waum.images.runs import ConstantRate, ImageTrainer, Setup
+from waum.images.runs import ImageTrainer, Setup
 from waum.train import Job, Recipe, fan_out
 from waum.train.large import Mode
+from waum.train.recipe import ConstantRate
 
 SHORT = Setup("small", Recipe(epochs=1, batch_size=16), Mode())
 LONG = replace(SHORT, recipe=Recipe(epochs=24, batch_size=16))

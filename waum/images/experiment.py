@@ -12,7 +12,7 @@ from waum.aggregate.result import Aggregation
 from waum.aggregate.weighted import weighted_dawid_skene
 from waum.errors import WaumError, require_whole
 from waum.images.networks import NETWORKS
-from waum.images.runs import ConstantRate, ImageTrainer, Setup
+from waum.images.runs import ImageTrainer, Setup
 from waum.images.tallies import spam_split
 from waum.metrics import accuracy, ece
 from waum.paper.experiment import Comparison, Labels, baselines, prune_at_random, waum_name
@@ -21,6 +21,7 @@ from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
 from waum.train.devices import as_device
 from waum.train.large import Mode
+from waum.train.recipe import ConstantRate
 from waum.votes import Votes
 
 MAX_PROCESSES = 8  # each holds its own torch, about 0.7 GB

@@ -31,13 +31,6 @@ from waum.train.store import key_of
 _GPU = threading.Lock()  # a dask worker's threads take turns on it
 
 
-class ConstantRate(Recipe):
-    """A recipe whose learning rate never falls, as in the authors' scoring runs."""
-
-    def learning_rate(self, epoch: int) -> float:
-        return self.lr
-
-
 @dataclass(frozen=True)
 class Setup:
     """A network's name, its optimiser, and where it runs. Scoring may have a recipe of its own."""

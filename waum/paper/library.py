@@ -16,11 +16,11 @@ from waum.aggregate.answers import Answers
 from waum.aggregate.dawid_skene import log_likelihood, most_likely
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.crowd import Crowd
-from waum.images.runs import ConstantRate
 from waum.scoring.areas import training_sets
 from waum.scoring.margins import MarginSums
 from waum.scoring.scores import Scores, score
 from waum.train import Job, Networks, Recipe, train_many
+from waum.train.recipe import ConstantRate
 from waum.votes import Indices, Votes
 
 SCORING_BATCH = 50

@@ -42,6 +42,13 @@ class Recipe:
         return self.lr * 0.1 ** (3 * epoch // self.epochs)
 
 
+class ConstantRate(Recipe):
+    """A recipe whose learning rate never falls, as in the authors' scoring runs."""
+
+    def learning_rate(self, epoch: int) -> float:
+        return self.lr
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     """One network to train: it learns `targets[n]`, a soft label, for the features `x[rows[n]]`.
