@@ -10,10 +10,17 @@ import seaborn as sns
 from matplotlib.figure import Figure
 from scipy.special import stdtrit
 
-from waum.plots.style import CLASS_MARKERS, GREY, METHOD_COLOURS, OLIVE, method_colour, panels
+from waum.plots.style import (
+    CLASS_MARKERS,
+    GREY,
+    METHOD_COLOURS,
+    OLIVE,
+    PANELS_WIDTH,
+    method_colour,
+    panels,
+)
 
 SPARE_COLOURS = ["#24454F", OLIVE, "#8F6FE0"]  # slate, olive and violet: no method owns them
-PANELS_WIDTH = 6.1  # inches: with its margins, a figure is as wide as a paper's text
 
 
 def line_colours(names: Iterable[object]) -> list[str]:

@@ -19,6 +19,7 @@ from waum.plots.style import (
     CLASS_MARKERS,
     GREY,
     METHOD_COLOURS,
+    PANELS_WIDTH,
     class_colour,
     method_colour,
     panels,
@@ -63,7 +64,9 @@ def lines_figure(
 ) -> Figure:
     """One panel of `lines` per titled table, dashed `levels` across them, and one legend."""
     alone = len(tables) == 1
-    figure, axes = panels(1, len(tables), (5.4, 2.1) if alone else (6.1 / len(tables), 1.9))
+    figure, axes = panels(
+        1, len(tables), (5.4, 2.1) if alone else (PANELS_WIDTH / len(tables), 1.9)
+    )
     for ax, (title, table) in zip(axes[0], tables.items(), strict=True):
         lines(ax, table, spread, title=title, **axis)
         for n, (name, level) in enumerate((levels or {}).items()):
@@ -95,7 +98,7 @@ def histograms(ax: Axes, groups: Mapping[str, Any], bins: Any = 30, **axis: Any)
 
 def histograms_figure(titled: Mapping[str, Mapping[str, Any]], **options: Any) -> Figure:
     """One panel of `histograms` per entry, whose key labels the horizontal axis."""
-    figure, axes = panels(1, len(titled), (min(4.6, 6.1 / len(titled)), 1.8))
+    figure, axes = panels(1, len(titled), (min(4.6, PANELS_WIDTH / len(titled)), 1.8))
     counted = options.pop("ylabels", ["tasks"] * len(titled))
     for ax, (name, groups), ylabel in zip(axes[0], titled.items(), counted, strict=True):
         values = np.concatenate(list(groups.values()))
@@ -112,7 +115,7 @@ def runs_figure(runs: pd.DataFrame, metrics: Sequence[str]) -> Figure:
 
     means = runs.groupby("method", sort=False)[list(metrics)].mean()
     palette = {name: method_colour(str(name)) for name in means.index}
-    size = min(4.6, 6.1 / len(metrics)), 0.18 * len(means) + 0.3
+    size = min(4.6, PANELS_WIDTH / len(metrics)), 0.18 * len(means) + 0.3
     figure, axes = panels(1, len(metrics), size, sharey=True)
     for ax, metric in zip(axes[0], metrics, strict=True):
         look = {"palette": palette, "size": 3.5, "alpha": 0.6, "jitter": False, "legend": False}
@@ -138,7 +141,7 @@ def intervals(ax: Axes, gaps: Mapping[str, Sequence[float]], **axis: Any) -> Non
 def intervals_figure(titled: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
     """One panel of `intervals` per entry, whose key labels the horizontal axis."""
     height = 0.14 * max(map(len, titled.values())) + 0.4
-    figure, axes = panels(1, len(titled), (6.1 / len(titled), height), sharey=True)
+    figure, axes = panels(1, len(titled), (PANELS_WIDTH / len(titled), height), sharey=True)
     for ax, (name, gaps) in zip(axes[0], titled.items(), strict=True):
         intervals(ax, gaps, xlabel=name)
         ax.grid(axis="y", alpha=0.25)
@@ -181,7 +184,7 @@ def reliability_figure(predictions: Mapping[str, Floats], truth: Any, n_bins: in
     """
     columns = len(predictions) if len(predictions) <= 5 else 4
     rows = -(-len(predictions) // columns)
-    figure, axes = panels(rows, columns, (min(1.8, 6.1 / columns), 1.6), sharey=True)
+    figure, axes = panels(rows, columns, (min(1.8, PANELS_WIDTH / columns), 1.6), sharey=True)
     for ax, (name, probas) in zip(axes.flat, predictions.items(), strict=False):
         bins = reliability(np.concatenate(probas), np.tile(truth, len(probas)), n_bins)
         ax.plot([0, 1], [0, 1], color=GREY, lw=0.8, ls="--")

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 from numpy.typing import NDArray
 
-from waum.plots.style import BLACK, BLUE, GREY, PRUNED, panels
+from waum.plots.style import BLACK, BLUE, GREY, PANELS_WIDTH, PRUNED, panels
 from waum.votes import Votes
 
 
@@ -44,7 +44,7 @@ def _counts(ax: Axes, counts: NDArray[np.intp], **axis: Any) -> None:
 
 def waum_figure(waum: NDArray[Any], pruned: NDArray[np.bool_], cut: float | None) -> Figure:
     """The tasks' WAUM, and the cut if all the tasks share one."""
-    figure, axes = panels(size=(6.1, 1.8))
+    figure, axes = panels(size=(PANELS_WIDTH, 1.8))
     ax, voted = axes[0, 0], ~np.isnan(waum)
     step = max(np.ptp(waum[voted]), 0.01) / 40
     anchor = waum[voted].min() if cut is None else cut  # no bar straddles the cut

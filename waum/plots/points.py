@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.crowd import Crowd
 from waum.metrics import accuracy
-from waum.plots.style import CLASS_MARKERS, GREY, PRUNED, class_colour, panels
+from waum.plots.style import CLASS_MARKERS, GREY, PANELS_WIDTH, PRUNED, class_colour, panels
 from waum.scoring.pruning import cut
 from waum.scoring.scores import Scores
 
@@ -156,7 +156,7 @@ def methods_figure(comparison: Trained, methods: Sequence[str], soft: bool = Fal
     probabilities.
     """
     crowd = comparison.crowd
-    size = min(1.8, 6.1 / len(methods))
+    size = min(1.8, PANELS_WIDTH / len(methods))
     figure, axes = panels(2, len(methods), (size, size + 0.25), sharex=True, sharey=True)
     for name, (above, below) in zip(methods, axes.T, strict=True):
         result, network = comparison.labels[name][0], comparison.networks[name][:1]

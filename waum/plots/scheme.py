@@ -8,7 +8,7 @@ from matplotlib.patches import FancyBboxPatch
 
 from waum.aggregate.result import Floats
 from waum.crowd import Crowd
-from waum.plots.style import BLACK, GREY, panels
+from waum.plots.style import BLACK, GREY, PANELS_WIDTH, panels
 from waum.simulate.images import CORNERS
 from waum.votes import Votes
 
@@ -65,7 +65,7 @@ def gallery_figure(rows: dict[str, Floats], titles: list[str]) -> Figure:
 
 def answers_figure(crowds: dict[str, Crowd]) -> Figure:
     """Workers × tasks, each vote in the colour that it names. Every worker must see every task."""
-    figure, axes = panels(len(crowds), 1, (6.1, 1.6), sharex=True)
+    figure, axes = panels(len(crowds), 1, (PANELS_WIDTH, 1.6), sharex=True)
     for ax, (title, crowd) in zip(axes[:, 0], crowds.items(), strict=True):
         grid = crowd.votes.label.reshape(crowd.votes.n_tasks, -1)[np.argsort(crowd.y_train)].T
         ax.imshow(CORNERS[grid], aspect="auto", interpolation="nearest")

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 TEXT_WIDTH = 6.5  # inches, of a one-column paper
+PANELS_WIDTH = 6.1  # inches: with its margins, a figure is as wide as a paper's text
 LEAST_ROW_HEIGHT = 1.6  # inches: a title, tick labels and an axis label leave little of less
 
 # Okabe and Ito's palette, then three of Tol's: they stay apart for colour-blind readers.
