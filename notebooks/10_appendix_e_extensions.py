@@ -27,7 +27,6 @@ seed = 0
 output = None
 
 # %% tags=["hide-input"]
-import warnings
 from functools import partial
 
 import numpy as np
@@ -50,7 +49,6 @@ from waum.train import Recipe
 settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "crowds": (crowds, 40)}
 run = Run("10_appendix_e_extensions", output, **settings)
 seeds, recipe = seeds_from(seed, repetitions), Recipe(epochs=epochs)
-warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # poor fits are shown on purpose
 
 # %% [markdown]
 # ## E.1 What GLAD cannot see

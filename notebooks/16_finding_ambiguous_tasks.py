@@ -50,7 +50,6 @@ run = Run("16_finding_ambiguous_tasks", output, draws=(draws, 4), epochs=(epochs
 seeds, short = seeds_from(seed, draws), max(1, epochs // 3)
 predictor = replace(PREDICTOR, epochs=min(epochs, PREDICTOR.epochs))
 warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below are built that way
-warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # on Music
 warnings.filterwarnings("ignore", "the median worker has")  # we measure what that warning is about
 
 # %% [markdown]

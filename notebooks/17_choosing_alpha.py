@@ -47,7 +47,6 @@ from waum.train import Recipe
 sizes = {"draws": (draws, 5), "repetitions": (repetitions, 3), "epochs": (epochs, 150)}
 run, recipe = Run("17_choosing_alpha", output, **sizes), Recipe(epochs=epochs)
 warnings.filterwarnings("ignore", "the median worker has")  # the paper scores its crowds per worker
-warnings.filterwarnings("ignore", "the labels of .* are doubtful")  # on Music
 
 # %% [markdown]
 # ## The rule

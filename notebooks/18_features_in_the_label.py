@@ -239,7 +239,7 @@ def fit_on_soft_labels(classifier, x, result):
 
 prepared, labels = {}, {}
 for name in crowds:
-    crowd = prepared[name] = prepare(getattr(waum.datasets, name.lower())())  # scaled features
+    crowd = prepared[name] = prepare(crowds[name])  # scaled features
     labels[name] = waum.label(crowd.votes, crowd.x_train, seed=seed)
     model = fit_on_soft_labels(LogisticRegression(), crowd.x_train, labels[name])
     say(f"- **{name}.** {model.score(crowd.x_valid, crowd.y_valid):.1%} on the validation tasks.")

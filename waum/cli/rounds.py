@@ -8,7 +8,6 @@ import hashlib
 import itertools
 import logging
 import shlex
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from waum.errors import WaumWarning
 from waum.files import atomic
+from waum.formats.names import warn
 from waum.formats.table import read_table
 from waum.report.changes import read_summary
 from waum.votes import Votes
@@ -68,13 +67,13 @@ class Round:
         files = self.carried
         for file in files:
             if set(self.votes_files).isdisjoint(read_summary(file.parent).get("votes_files", [])):
-                _warn(
+                warn(
                     f"the labels in {file} are held fixed, but come from a run on other files of "
                     "votes; if this is another crowd, choose another folder"
                 )
         for file in self.given:
             if file.name == "review.csv" and is_untouched(file):
-                _warn(f"nothing is filled in yet in {file}: its column true_label is blank")
+                warn(f"nothing is filled in yet in {file}: its column true_label is blank")
             elif not any(map(file.samefile, files)):
                 files.append(file)
         return files
@@ -98,7 +97,7 @@ class Round:
             if any(map(file.samefile, read)):
                 log.info(f"Your {file.name} is kept as {copy}.")
             else:
-                _warn(
+                warn(
                     f"{file} was edited but not given as --known. It is kept as {copy}: add "
                     f"--known {shlex.quote(str(copy))} to use its labels"
                 )
@@ -111,7 +110,3 @@ def _copy(file: Path) -> Path:
     with atomic(copy) as scratch:
         scratch.write_bytes(content)
     return copy
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, WaumWarning, stacklevel=2)

@@ -33,7 +33,7 @@ class Stack:
         self.jobs, self.recipe, self.x = jobs, recipe, x
         self.sizes = np.array([len(job.rows) for job in jobs])
         self.unpadded = np.arange(self.sizes[0]) < self.sizes[:, None]
-        self.rows = self._padded([job.rows.astype(np.int64) for job in jobs])
+        self.rows = self._padded([job.rows for job in jobs])
         self.targets = self._padded([job.targets for job in jobs])
         self.members = torch.arange(len(jobs), device=x.device)[:, None]
         self.shuffles = [job.shuffles() for job in jobs]
