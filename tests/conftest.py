@@ -19,6 +19,12 @@ def shared():
     return folder.absolute()
 
 
+@pytest.fixture
+def real_data(shared, monkeypatch):
+    """`waum.datasets` reads that folder, and not the user's cache."""
+    monkeypatch.setenv("WAUM_DATA", str(shared))
+
+
 @pytest.fixture(scope="session")
 def two_circles():
     return waum.simulate.two_circles()

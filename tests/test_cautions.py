@@ -31,7 +31,7 @@ def test_features_of_other_tasks_say_nothing(two_circles):
     assert "say nothing" in cautions(shuffled, two_circles.votes, stacked=True)
 
 
-def test_labelmes_features_say_something_and_noise_does_not(shared):
+def test_labelmes_features_say_something_and_noise_does_not(real_data):
     crowd = waum.datasets.labelme()
     assert not features_say_nothing(crowd.x_train, crowd.votes)
     assert features_say_nothing(np.random.default_rng(0).normal(size=(1000, 512)), crowd.votes)

@@ -145,8 +145,7 @@ def test_labelme_through_a_download(shared, server, tmp_path):
     assert (waum.naive_soft(crowd.votes).labels == crowd.y_train).mean() == pytest.approx(0.769)
 
 
-def test_music_rows_follow_the_task_ids(shared, monkeypatch):
-    monkeypatch.setenv("WAUM_DATA", str(shared))
+def test_music_rows_follow_the_task_ids(real_data):
     crowd = datasets.music()
     assert crowd.x_train.shape == (700, 124) and crowd.x_test.shape == (300, 124)
     genres = [song.split(".")[0] for song in crowd.votes.task_ids]

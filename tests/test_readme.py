@@ -1,6 +1,7 @@
 """The README's findings are those of the committed notebooks, and its example runs."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 import nbformat
@@ -11,6 +12,7 @@ README = (ROOT / "README.md").read_text("utf-8")
 FINDINGS = " ".join(README.partition("## What we found")[2].partition("\n## ")[0].split())
 
 
+@cache
 def outputs(number):
     """What a notebook shows, as one line of text, with a bar after each cell of a table."""
     (path,) = (ROOT / "notebooks").glob(f"{number}_*.ipynb")

@@ -209,8 +209,7 @@ def test_bad_votes(tmp_path, folder, answers, cause):
         cifar10h.load(str(path), str(folder), str(folder))
 
 
-def test_the_real_files_agree_with_each_other(shared, monkeypatch):
-    monkeypatch.setenv("WAUM_DATA", str(shared))
+def test_the_real_files_agree_with_each_other(shared, real_data):
     counts = cifar10h.vote_counts()
     assert np.array_equal(cifar10h.pooled_votes().counts(), counts)
     real, _ = cifar10h.worker_votes(str(shared / "cifar10h" / "answers_9500_9999.json"))
@@ -227,8 +226,7 @@ def test_the_real_files_agree_with_each_other(shared, monkeypatch):
     assert cifar10h.authors_scores().index.tolist() == list(range(9500))
 
 
-def test_the_counts_serve_without_a_file_of_workers(shared, monkeypatch):
-    monkeypatch.setenv("WAUM_DATA", str(shared))
+def test_the_counts_serve_without_a_file_of_workers(shared, real_data):
     copies = str(shared / datasets.COPY_OF_TEST)
     crowd, workers_note, _ = cifar10h.load_with_notes("counts", copies, copies, 40, 10)
     assert np.array_equal(crowd.votes.counts(), cifar10h.vote_counts()[:38])

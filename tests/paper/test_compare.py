@@ -18,18 +18,13 @@ QUICK = {"repetitions": 2, "epochs": 15}
 
 
 @pytest.fixture(scope="module")
-def circles():
-    return waum.simulate.three_circles()
-
-
-@pytest.fixture(scope="module")
 def moons():
     return waum.simulate.two_moons()
 
 
-def test_the_papers_rows_are_those_of_section_4(circles):
-    ours = waum.compare({"mine": lambda x, votes: waum.dawid_skene(votes)}, circles, **QUICK)
-    _, section_4 = experiment.experiment(circles, range(2), Recipe(epochs=15), alphas=[0.1])
+def test_the_papers_rows_are_those_of_section_4(three_circles):
+    ours = waum.compare({"mine": lambda x, votes: waum.dawid_skene(votes)}, three_circles, **QUICK)
+    _, section_4 = experiment.experiment(three_circles, range(2), Recipe(epochs=15), alphas=[0.1])
     frame = ours.to_frame()
     assert list(frame.index) == ["mine", *section_4.labels]
     for method in section_4.labels:
@@ -83,18 +78,18 @@ def test_a_bad_method_is_named(moons, methods, message):
         waum.compare(methods, moons, **QUICK)
 
 
-def test_labels_of_a_subset_meet_their_own_features(circles):
+def test_labels_of_a_subset_meet_their_own_features(three_circles):
     """By position they would meet other tasks' features, and the accuracy would be about 1/3."""
-    mask = np.arange(circles.votes.n_tasks) % 5 > 0
-    subset = waum.weighted_dawid_skene(circles.votes.keep_tasks(mask))
+    mask = np.arange(three_circles.votes.n_tasks) % 5 > 0
+    subset = waum.weighted_dawid_skene(three_circles.votes.keep_tasks(mask))
     labels = {"subset": [subset], "pruned": [replace(subset, kept=mask)]}
-    table = experiment.compare(circles, labels, [0], Recipe(epochs=60))
+    table = experiment.compare(three_circles, labels, [0], Recipe(epochs=60))
     assert table.of("subset") == table.of("pruned") > 0.6
     assert table.of("subset", "train accuracy") == waum.accuracy(
-        subset.proba, circles.y_train[mask]
+        subset.proba, three_circles.y_train[mask]
     )
     one = [{name: results[0] for name, results in labels.items()}]
-    right = beyond.tested([circles], one, [0], Recipe(epochs=60))
+    right = beyond.tested([three_circles], one, [0], Recipe(epochs=60))
     assert right["subset"].mean() == pytest.approx(table.of("pruned")[0], abs=0.01)
 
 
