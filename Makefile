@@ -11,7 +11,7 @@ PY    := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
 READY := $(if $(VENV),$(VENV)/.has-notebooks)
 SITE  := $(if $(VENV),$(VENV)/.has-site)
 DEV   := $(if $(VENV),$(VENV)/.has-dev)
-RUN    = $(PY) -m waum.paper --profile "$(PROFILE)" --only "$(ONLY)" --results "$(RESULTS)" $(PARAMS)
+RUN    = $(PY) -m companion --profile "$(PROFILE)" --only "$(ONLY)" --results "$(RESULTS)" $(PARAMS)
 
 # Notebooks run in their own folder, so a relative data folder is made absolute here.
 ifneq ($(WAUM_DATA),)
@@ -46,7 +46,7 @@ handout:
 	@mkdir -p "$(RESULTS)"
 	@tar -czf "$(RESULTS)/handout.tar.gz" --exclude=__pycache__ \
 		Makefile README.md LICENSE CITATION.cff pyproject.toml constraints.txt environment.yml \
-		waum docs notebooks/[0-9][0-9]_*
+		waum docs notebooks/[0-9][0-9]_* notebooks/beyond notebooks/companion
 	@echo "Hand out $(RESULTS)/handout.tar.gz"
 
 site: $(SITE)

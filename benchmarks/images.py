@@ -19,11 +19,11 @@ from torch.nn.functional import cross_entropy
 from torch.utils.data import DataLoader, TensorDataset
 
 import waum
-from waum.images import cifar10h
-from waum.images.networks import NETWORKS, build
-from waum.images.runs import Runs, Setup
+from companion.images import cifar10h
+from companion.images.large import Mode
+from companion.images.networks import NETWORKS, build
+from companion.images.runs import Runs, Setup
 from waum.train import Job, Recipe
-from waum.train.large import Mode
 
 
 def clock(device):

@@ -21,12 +21,12 @@ from harness import OUT
 from sklearn.linear_model import LogisticRegression
 
 import waum
+from companion import replay
+from companion.beyond import crowdlab
+from waum.evaluation.linear import evaluate, prepare
 from waum.features import scaler
 from waum.files import write_text
 from waum.labelling.workers import worker_quality
-from waum.paper import replay
-from waum.paper.beyond import crowdlab
-from waum.paper.real import evaluate, prepare
 
 WITH_FEATURES = ["labelme", "music", "sentiment", "cifar10n"]
 BOUGHT = ["sentiment", "rte", "dog", "music", "web"]
@@ -196,7 +196,7 @@ def scale():
 
 
 def test():
-    """A logistic regression on the soft labels, under the protocol of `waum.paper.real`, and
+    """A logistic regression on the soft labels, under the protocol of `waum.evaluation.linear`, and
     `label` itself, given the test tasks as tasks without a vote."""
     for name in WITH_FEATURES[:2]:
         crowd = prepare(embedded(name))

@@ -11,9 +11,9 @@ import torch
 
 import waum
 from waum.errors import MissingData
+from waum.evaluation.protocol import experiment
 from waum.features import scaler
 from waum.files import write_text
-from waum.paper.experiment import experiment
 from waum.scoring.identify import stacked_targets
 from waum.train import Job, Recipe, train_many, train_one
 

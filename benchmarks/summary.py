@@ -5,8 +5,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
+from companion.plots.style import BLUE, GREY, RED, use_style
 from waum.files import atomic
-from waum.plots.style import BLUE, GREY, RED, use_style
 
 AUTO, BASELINE = "waum auto", "waum soft"  # naive soft scores as majority vote over all its draws
 

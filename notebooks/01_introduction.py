@@ -25,13 +25,13 @@ import numpy as np
 import pandas as pd
 
 import waum
+from companion.images import cifar10h
+from companion.images.tallies import in_words
+from companion.plots.charts import lines_figure
+from companion.plots.images import gallery
+from companion.plots.scheme import pipeline_figure
+from companion.run import Run, say
 from waum.errors import MissingData
-from waum.images import cifar10h
-from waum.images.tallies import in_words
-from waum.paper.run import Run, say
-from waum.plots.charts import lines_figure
-from waum.plots.images import gallery
-from waum.plots.scheme import pipeline_figure
 from waum.simulate.difficulties import LEVELS
 from waum.simulate.images import pictures
 
@@ -180,7 +180,7 @@ say(
 # What is the chance that their majority is right? Give two decimals.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("majority_of_three", answer)

@@ -27,7 +27,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.paper.run import Run, say
+from companion.run import Run, say
 from waum.scoring.identify import identify_many
 
 run = Run("02_related_work", output, epochs=(epochs, 150))
@@ -194,7 +194,7 @@ run.table(1, ticks, "What each method takes into account (1: yes), shown with si
 # of their labels? Answer with a list.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("unmoved_by_a_liar", answer)

@@ -46,13 +46,13 @@ import numpy as np
 import pandas as pd
 
 import waum
+from companion.plots.charts import confusions_figure
+from companion.plots.moving import show_moving
+from companion.plots.points import pruning_figure
+from companion.plots.style import BLACK, BLUE, GREY, ORANGE, panels
+from companion.run import Run, say
 from waum.algorithm import algorithm_1
-from waum.paper.experiment import seeds_from
-from waum.paper.run import Run, say
-from waum.plots.charts import confusions_figure
-from waum.plots.moving import show_moving
-from waum.plots.points import pruning_figure
-from waum.plots.style import BLACK, BLUE, GREY, ORANGE, panels
+from waum.evaluation.protocol import seeds_from
 from waum.scoring.identify import identify_many
 from waum.train import Job, Recipe, train_many
 
@@ -312,7 +312,7 @@ say(
 # then be negative: with (0.6, 0.3, 0.1), a vote for the last class has a margin of −0.2.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 
 def my_margin(softmax, label):

@@ -35,14 +35,14 @@ from functools import partial
 import pandas as pd
 
 import waum
-from waum.paper import causes
-from waum.paper.claims import change, main_claims, wins, workers_table
-from waum.paper.experiment import ALPHAS, compare, experiment, seeds_from, summarise, waum_name
-from waum.paper.paired import paired
-from waum.paper.readings import OPTIMUM, usual_readings, waum_rows
-from waum.paper.run import Run, say
-from waum.plots.charts import lines_figure, runs_figure
-from waum.plots.points import methods_figure, workers_figure
+from companion import causes
+from companion.claims import change, main_claims, wins, workers_table
+from companion.plots.charts import lines_figure, runs_figure
+from companion.plots.points import methods_figure, workers_figure
+from companion.readings import OPTIMUM, usual_readings, waum_rows
+from companion.run import Run, say
+from waum.evaluation.paired import paired
+from waum.evaluation.protocol import ALPHAS, compare, experiment, seeds_from, summarise, waum_name
 from waum.train import Recipe
 
 run = Run("04_experiments", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
@@ -279,7 +279,7 @@ for comparison in (on_two, on_three):
 # train accuracy?
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 
 def unanimous(votes):

@@ -25,11 +25,11 @@ output = None
 # %% tags=["hide-input"]
 import pandas as pd
 
-from waum.paper import causes, scorecard
-from waum.paper.paired import Difference
-from waum.paper.run import Run, results_folder, say
-from waum.plots import display
-from waum.plots.charts import intervals_figure
+from companion import causes, scorecard
+from companion.plots import display
+from companion.plots.charts import intervals_figure
+from companion.run import Run, results_folder, say
+from waum.evaluation.paired import Difference
 
 folder = results_folder(results)
 card, claims = scorecard.scorecard(folder), scorecard.claims(folder)
@@ -238,7 +238,7 @@ say(causes.RULE)
 # $\sqrt{(\mathrm{sd}^2 + \mathrm{sd}_\text{printed}^2) / 10}$.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 
 def reproduced(ours, sd, printed, printed_sd):

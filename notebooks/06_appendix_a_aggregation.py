@@ -21,10 +21,10 @@ import numpy as np
 import pandas as pd
 
 import waum
-from waum.paper.optima import optima
-from waum.paper.run import Run, say
-from waum.plots.charts import confusions_figure, lines_figure
-from waum.plots.optima import show_em
+from companion.optima import optima
+from companion.plots.charts import confusions_figure, lines_figure
+from companion.plots.optima import show_em
+from companion.run import Run, say
 
 run = Run("06_appendix_a_aggregation", output)
 pd.set_option("display.float_format", "{:.2f}".format)
@@ -282,7 +282,7 @@ say(
 # `answers[j]` is the vote of worker `j`.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 
 def posterior(pi, rho, answers):

@@ -35,9 +35,9 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.paper.experiment import seeds_from, summarise
-from waum.paper.run import Run, say
-from waum.plots.charts import confusions_figure, lines_figure
+from companion.plots.charts import confusions_figure, lines_figure
+from companion.run import Run, say
+from waum.evaluation.protocol import seeds_from, summarise
 from waum.scoring.identify import identify_many
 from waum.scoring.scores import trust
 from waum.train import Job, Recipe, train_many
@@ -214,7 +214,7 @@ say(
 # paper's margin, Pleiss's and the top-2 margin.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("three_margins", answer)

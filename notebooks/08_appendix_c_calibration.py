@@ -30,10 +30,10 @@ import numpy as np
 import pandas as pd
 
 import waum
+from companion.plots.charts import lines_figure, reliability_figure
+from companion.run import Run, say
+from waum.evaluation.protocol import baselines, compare, seeds_from, waum_name
 from waum.metrics import reliability
-from waum.paper.experiment import baselines, compare, seeds_from, waum_name
-from waum.paper.run import Run, say
-from waum.plots.charts import lines_figure, reliability_figure
 from waum.scoring.identify import identify_many
 from waum.train import Recipe
 
@@ -148,7 +148,7 @@ say(
 # arrays with one entry per prediction.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 
 def my_ece(confidence, right, n_bins):

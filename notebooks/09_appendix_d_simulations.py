@@ -31,14 +31,14 @@ import numpy as np
 import pandas as pd
 
 import waum
-from waum.paper import causes
-from waum.paper.claims import change, main_claims, wins, workers_table
-from waum.paper.draws import compare_draws
-from waum.paper.experiment import ALPHAS, baselines, compare, experiment, seeds_from, waum_name
-from waum.paper.paired import paired
-from waum.paper.readings import Accumulating, usual_readings
-from waum.paper.run import Run, say
-from waum.plots.points import methods_figure, workers_figure
+from companion import causes
+from companion.claims import change, main_claims, wins, workers_table
+from companion.plots.points import methods_figure, workers_figure
+from companion.readings import Accumulating, usual_readings
+from companion.run import Run, say
+from waum.evaluation.draws import compare_draws
+from waum.evaluation.paired import paired
+from waum.evaluation.protocol import ALPHAS, baselines, compare, experiment, seeds_from, waum_name
 from waum.scoring.identify import identify_many
 from waum.train import Job, Recipe
 
@@ -200,7 +200,7 @@ say(f"- On two_moons, pruning a quarter of the tasks {change(quarter)}.")
 # of D.1 carries it across?
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("crossing_chance", answer)

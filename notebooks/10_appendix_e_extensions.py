@@ -34,14 +34,14 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.paper import causes
-from waum.paper.claims import accuracy_claims, change, wins
-from waum.paper.draws import compare_draws, identify_draws
-from waum.paper.experiment import compare, seeds_from
-from waum.paper.optima import optima
-from waum.paper.readings import OPTIMUM, tables_of, waum_rows
-from waum.paper.run import Run, say
-from waum.plots.charts import difficulty_figure, histograms_figure
+from companion import causes
+from companion.claims import accuracy_claims, change, wins
+from companion.optima import optima
+from companion.plots.charts import difficulty_figure, histograms_figure
+from companion.readings import OPTIMUM, tables_of, waum_rows
+from companion.run import Run, say
+from waum.evaluation.draws import compare_draws, identify_draws
+from waum.evaluation.protocol import compare, seeds_from
 from waum.scoring.identify import identify_many
 from waum.simulate.difficulties import LEVELS
 from waum.train import Recipe
@@ -324,7 +324,7 @@ say(
 # and 1,000 classes?
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("parameters_of_dawid_skene", answer)

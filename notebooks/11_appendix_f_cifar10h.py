@@ -70,17 +70,17 @@ from scipy.stats import spearmanr
 from torch.nn.functional import cross_entropy
 
 import waum
+from companion.claims import main_claims, wins
+from companion.images import cifar10h
+from companion.images.experiment import all_labels, as_printed, settings, train_and_test
+from companion.images.runs import ImageTrainer
+from companion.images.tallies import in_words, spam_split
+from companion.plots.charts import lines_figure, runs_figure
+from companion.plots.images import gallery, scores_figure
+from companion.run import Run, say
 from waum.errors import MissingData
+from waum.evaluation.protocol import seeds_from, waum_name
 from waum.files import write_text
-from waum.images import cifar10h
-from waum.images.experiment import all_labels, as_printed, settings, train_and_test
-from waum.images.runs import ImageTrainer
-from waum.images.tallies import in_words, spam_split
-from waum.paper.claims import main_claims, wins
-from waum.paper.experiment import seeds_from, waum_name
-from waum.paper.run import Run, say
-from waum.plots.charts import lines_figure, runs_figure
-from waum.plots.images import gallery, scores_figure
 from waum.scoring.pruning import check_alpha
 
 check_alpha(alpha)
@@ -369,7 +369,7 @@ if run.stand_in:
 # take with one row per vote, and how many with one row per image? Answer with a list of two.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("steps_per_epoch", answer)

@@ -31,13 +31,13 @@ import numpy as np
 from scipy.special import entr
 
 import waum
+from companion import scorecard
+from companion.images import cifar10h
+from companion.images.cifar10h import CLASSES
+from companion.images.tallies import in_words, spam_split
+from companion.plots.images import log_histogram, votes_figure
+from companion.run import Run, say
 from waum.errors import MissingData
-from waum.images import cifar10h
-from waum.images.cifar10h import CLASSES
-from waum.images.tallies import in_words, spam_split
-from waum.paper import scorecard
-from waum.paper.run import Run, say
-from waum.plots.images import log_histogram, votes_figure
 
 run = Run("11_appendix_f_cifar10h_votes", output)
 
@@ -200,7 +200,7 @@ if answers:
 # to two decimals?
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("entropy_by_hand", answer)

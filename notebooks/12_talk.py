@@ -37,12 +37,12 @@ import numpy as np
 import pandas as pd
 
 import waum
-from waum.paper import causes
-from waum.paper.experiment import seeds_from, summarise
-from waum.paper.run import Run, say
-from waum.paper.talk import spammer_experiment
-from waum.plots.charts import histograms_figure, lines_figure
-from waum.plots.scheme import answers_figure, gallery_figure
+from companion import causes
+from companion.plots.charts import histograms_figure, lines_figure
+from companion.plots.scheme import answers_figure, gallery_figure
+from companion.run import Run, say
+from companion.talk import spammer_experiment
+from waum.evaluation.protocol import seeds_from, summarise
 from waum.simulate import colour_crowd, colour_tasks
 from waum.simulate.images import NAMES
 
@@ -216,7 +216,7 @@ say(
 # score?
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 answer = ...
 check("spam_by_hand", answer)

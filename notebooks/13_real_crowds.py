@@ -36,12 +36,12 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
+from companion.claims import accuracy_claims, wins
+from companion.plots.charts import histograms_figure, intervals_figure, lines_figure
+from companion.run import Run, say
 from waum.errors import MissingData
-from waum.paper.claims import accuracy_claims, wins
-from waum.paper.experiment import baselines, controls, prune_at_random, seeds_from
-from waum.paper.real import CENTROID, evaluate, grid, prepare
-from waum.paper.run import Run, say
-from waum.plots.charts import histograms_figure, intervals_figure, lines_figure
+from waum.evaluation.linear import CENTROID, evaluate, grid, prepare
+from waum.evaluation.protocol import baselines, controls, prune_at_random, seeds_from
 from waum.scoring.identify import identify_many
 
 run = Run("13_real_crowds", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
@@ -229,7 +229,7 @@ for name, by_variant in gains.items():
 # the class of each row of `x_new`.
 
 # %% tags=["exercise"]
-from waum.paper.exercises import check
+from companion.exercises import check
 
 
 def nearest_centroid(x, proba, x_new):

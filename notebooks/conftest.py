@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from waum.paper.notebook import Notebook
+from companion.notebook import Notebook
 
 OUTPUT = Path(__file__).parents[1] / "build" / "nbval"
 FOLDERS = {"output": OUTPUT, "results": OUTPUT, "cache": OUTPUT / "cache"}

@@ -3,8 +3,8 @@
 import pandas as pd
 import pytest
 
-from waum.paper import causes, scorecard
-from waum.paper.run import Run
+from companion import causes, scorecard
+from companion.run import Run
 
 METRICS = ["train accuracy", "test accuracy", "ECE"]  # Table 2's MV row prints 0.889, 0.847, 0.120
 

@@ -5,7 +5,7 @@ import jupytext
 import numpy as np
 import pytest
 
-from waum.paper.exercises import CHECKS, judge
+from companion.exercises import CHECKS, judge
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 PAPER = [path for path in sorted(FOLDER.glob("[0-9][0-9]_*.py")) if 1 <= int(path.name[:2]) <= 13]

@@ -12,7 +12,7 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from waum.paper.notebook import Notebook
+from companion.notebook import Notebook
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 SCRIPTS = sorted(FOLDER.glob("[0-9][0-9]_*.py"))
@@ -66,7 +66,7 @@ def test_nbval_fails_on_a_wrong_output_a_false_check_and_a_needless_torch(tmp_pa
     sources = [
         "output = None",
         "print(1 + 1)",
-        "from waum.paper.run import Run\nRun('a', output).check(False, 'it is so')",
+        "from companion.run import Run\nRun('a', output).check(False, 'it is so')",
         "import torch",
     ]
     notebook = v4.new_notebook(cells=[v4.new_code_cell(s, execution_count=1) for s in sources])

@@ -10,9 +10,9 @@ import pytest
 from matplotlib.text import Text
 from PIL import Image
 
-from waum.plots import moving
-from waum.plots.charts import confusions_figure
-from waum.plots.style import TEXT_WIDTH, fixed_layout, panels, use_style
+from companion.plots import moving
+from companion.plots.charts import confusions_figure
+from companion.plots.style import TEXT_WIDTH, fixed_layout, panels, use_style
 
 
 @pytest.fixture(autouse=True)

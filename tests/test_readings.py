@@ -8,12 +8,12 @@ import pytest
 import torch
 
 import waum
-from waum.paper.draws import compare_draws, identify_draws
-from waum.paper.experiment import compare, experiment
-from waum.paper.library import library_dawid_skene, library_scores
-from waum.paper.optima import optima
-from waum.paper.readings import Accumulating, other_readings, usual_readings
-from waum.paper.talk import FromZero, in_training_span, ranking_accuracies
+from companion.library import library_dawid_skene, library_scores
+from companion.optima import optima
+from companion.readings import Accumulating, other_readings, usual_readings
+from companion.talk import FromZero, in_training_span, ranking_accuracies
+from waum.evaluation.draws import compare_draws, identify_draws
+from waum.evaluation.protocol import compare, experiment
 from waum.scoring.identify import identify_many
 from waum.simulate import colour_crowd, colour_tasks, thin
 from waum.train import Job, Recipe, train_many

@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from waum.paper import scorecard
-from waum.paper.paired import paired
-from waum.paper.run import Run
-from waum.plots.style import panels
+from companion import scorecard
+from companion.plots.style import panels
+from companion.run import Run
+from waum.evaluation.paired import paired
 
 MV = "Table 2", "MV", "test accuracy"  # printed as 0.847 ± 0.004
 

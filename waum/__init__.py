@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 from waum.aggregate.clustered import clustered_dawid_skene
 from waum.aggregate.counting import majority_vote, naive_soft
-from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
 from waum.aggregate.dirichlet import dirichlet_dawid_skene
 from waum.aggregate.glad import glad
 from waum.aggregate.hard import fast_dawid_skene
 from waum.aggregate.result import Aggregation
 from waum.aggregate.reuse import reuse_confusions
 from waum.aggregate.sparse import sparse_dawid_skene
-from waum.aggregate.weighted import weighted_dawid_skene
 from waum.crowd import Crowd
 from waum.errors import WaumError, WaumWarning
 from waum.metrics import accuracy, ece
-from waum.scoring.alpha import choose_alpha
-from waum.scoring.pruning import prune
+from waum.scoring.pruning import choose_alpha, prune
 from waum.scoring.scores import Scores
 from waum.scoring.spam import spam_score, spammers
 from waum.votes import Votes
@@ -28,15 +26,15 @@ from waum.votes import Votes
 if TYPE_CHECKING:
     from waum import datasets, simulate, train
     from waum.aggregate.auto import aggregate_auto
-    from waum.embed import embed_images, embed_texts
-    from waum.formats import read_votes
+    from waum.evaluation.compare import compare
     from waum.labelling.audit import audit
     from waum.labelling.label import label
     from waum.labelling.review import review
-    from waum.paper.compare import compare
     from waum.scoring.identify import aumc, identify
     from waum.scoring.recorder import MarginRecorder
     from waum.scoring.relabel import relabel
+    from waum.tool.embed import embed_images, embed_texts
+    from waum.tool.read import read_votes
 
 __version__ = "0.1.0"
 
@@ -86,12 +84,12 @@ _LAZY_NAMES = {
     "aggregate_auto": "waum.aggregate.auto",
     "audit": "waum.labelling.audit",
     "aumc": "waum.scoring.identify",
-    "compare": "waum.paper.compare",
-    "embed_images": "waum.embed",
-    "embed_texts": "waum.embed",
+    "compare": "waum.evaluation.compare",
+    "embed_images": "waum.tool.embed",
+    "embed_texts": "waum.tool.embed",
     "identify": "waum.scoring.identify",
     "label": "waum.labelling.label",
-    "read_votes": "waum.formats",
+    "read_votes": "waum.tool.read",
     "relabel": "waum.scoring.relabel",
     "review": "waum.labelling.review",
 }

@@ -2,6 +2,6 @@
 
 import sys
 
-from waum.cli import main
+from waum.tool.cli import main
 
 sys.exit(main())

@@ -1,5 +1,5 @@
 """The solutions to the notebooks' exercises. `check` judges an answer."""
 
-from waum.paper.exercises import check
+from companion.exercises import check
 
 __all__ = ["check"]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 import waum
-from waum.paper.exercises import check
+from companion.exercises import check
 
 # %% 01_introduction, exercise 1
 answer = 0.75**3 + 3 * 0.75**2 * 0.25

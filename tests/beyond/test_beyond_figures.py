@@ -4,7 +4,7 @@ import pytest
 from matplotlib import pyplot as plt
 from scipy import stats
 
-from waum.plots.beyond import differences_figure, maps_figure, means_figure
+from companion.plots.beyond import differences_figure, maps_figure, means_figure
 
 
 @pytest.fixture(autouse=True)

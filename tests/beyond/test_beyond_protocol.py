@@ -3,10 +3,11 @@ import pytest
 from scipy import stats
 
 import waum
-from waum.paper import beyond, real
-from waum.paper.experiment import compare
-from waum.plots.beyond import line_colours
-from waum.plots.style import METHOD_COLOURS
+from companion import beyond
+from companion.plots.beyond import line_colours
+from companion.plots.style import METHOD_COLOURS
+from waum.evaluation import linear as real
+from waum.evaluation.protocol import compare
 from waum.simulate.long_tail import long_tail
 from waum.train import Recipe
 

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 import waum
-from waum.scoring.alpha import CANDIDATES, agreement, best, choose_alpha
-from waum.scoring.folds import out_of_fold
+from waum.scoring.pruning import CANDIDATES, agreement, best, choose_alpha, out_of_fold
 from waum.train import Recipe
 
 SMALL = Recipe(epochs=30, hidden=(16,), batch_size=32)

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from waum.cli import main
-from waum.report.inputs import example
+from waum.tool.cli import main
+from waum.tool.report.inputs import example
 
 
 @pytest.fixture

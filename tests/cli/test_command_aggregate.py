@@ -10,8 +10,8 @@ import pytest
 
 import waum
 from waum.aggregate.methods import METHODS
-from waum.cli import aggregate
-from waum.report.workers import workers_table
+from waum.tool.cli import aggregate
+from waum.tool.report.workers import workers_table
 
 
 def test_labels_go_to_stdout_and_are_the_library_s(waum_command, crowd):
@@ -116,7 +116,7 @@ def test_nothing_heavy_is_imported_and_an_ascii_terminal_gets_utf8(tmp_path):
     (tmp_path / "v.csv").write_text("task,worker,label\n1,u,é\n1,v,é\n2,u,e\n", "utf-8")
     script = """
 import sys
-from waum.cli import main
+from waum.tool.cli import main
 assert main(["aggregate", "v.csv", "--workers", "w.csv"]) == 0
 assert not {"torch", "matplotlib", "sklearn", "papermill", "openpyxl", "PIL"} & set(sys.modules)
 """

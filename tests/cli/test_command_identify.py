@@ -9,13 +9,13 @@ import pytest
 from PIL import Image
 
 import waum
-from waum.embed import backbones
-from waum.report import page
-from waum.report.findings import findings
-from waum.report.scoring import variant
-from waum.scoring.alpha import choose_alpha
+from waum.scoring.pruning import choose_alpha
 from waum.scoring.relabel import relabel
 from waum.scoring.scores import Scores
+from waum.tool.embed import backbones
+from waum.tool.report import page
+from waum.tool.report.findings import findings
+from waum.tool.report.scoring import variant
 from waum.train import Recipe
 
 QUICK = "identify votes.csv --features features.csv --epochs 10"

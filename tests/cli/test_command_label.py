@@ -9,11 +9,11 @@ import pandas as pd
 import pytest
 
 import waum
-from waum.cli import label as command
-from waum.embed import backbones
-from waum.report import kernel
-from waum.report.inputs import CENTRES
-from waum.report.summary import krippendorff_alpha
+from companion import kernel
+from waum.tool.cli import label as command
+from waum.tool.embed import backbones
+from waum.tool.report.inputs import CENTRES
+from waum.tool.report.summary import krippendorff_alpha
 
 QUICK = "label votes.csv --budget 20 --no-report -o out"
 SCRIPT = "<script>alert(1)</script>"

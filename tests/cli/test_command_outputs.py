@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from waum.cli import aggregate
+from waum.tool.cli import aggregate
 
 needs_posix = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs sh and /dev/full")
 

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 import waum
-from waum.embed import backbones, embed_images, embed_texts
 from waum.errors import MissingData
-from waum.formats.features import read_features
+from waum.tool.embed import backbones, embed_images, embed_texts
+from waum.tool.read.features import read_features
 
 TEXTS = [f"sentence number {n}" for n in range(40)]
 

@@ -9,9 +9,9 @@ import pytest
 
 import waum
 from waum import WaumError, WaumWarning
-from waum.formats.features import read_features
-from waum.formats.known import read_known
-from waum.formats.pictures import find_pictures
+from waum.tool.read.features import read_features
+from waum.tool.read.known import read_known
+from waum.tool.read.pictures import find_pictures
 
 LONG = pd.DataFrame({"task": list("aab"), "worker": list("uvu"), "label": list("xyy")})
 PAIRS = "HITId,WorkerId,Input.sentence1,Input.sentence2,"

@@ -11,11 +11,11 @@ from PIL import Image
 
 import waum
 from waum import WaumError
-from waum.formats import limits
-from waum.formats.features import read_features
-from waum.formats.matching import match
-from waum.formats.output import write_csv
-from waum.formats.pictures import find_pictures
+from waum.tool.output import write_csv
+from waum.tool.read import limits
+from waum.tool.read.features import read_features
+from waum.tool.read.matching import match
+from waum.tool.read.pictures import find_pictures
 
 X = [[0.5, 2, 3400.25], [1.75, 8, 7000], [0.25, -1.5, 1200.5], [-0.125, 4, 5.5]]
 

@@ -5,11 +5,11 @@ import pytest
 
 import waum
 from waum import WaumError, WaumWarning
-from waum.formats.features import read_features
-from waum.formats.known import read_known
-from waum.formats.output import write_table
-from waum.formats.table import read_table
-from waum.formats.texts import read_texts
+from waum.tool.output import write_table
+from waum.tool.read.features import read_features
+from waum.tool.read.known import read_known
+from waum.tool.read.table import read_table
+from waum.tool.read.texts import read_texts
 
 
 def crowd(tasks, labels="x"):

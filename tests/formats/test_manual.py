@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from waum.cli.options import Parser, add_shared, reading
+from waum.tool.cli.options import Parser, add_shared, reading
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
 LAYOUTS = PAGE.partition("## What does my file look like?")[2].partition("\n## ")[0]

@@ -8,7 +8,7 @@ import pytest
 
 import waum
 from waum import WaumError, WaumWarning
-from waum.cli.options import Parser, add_shared, reading
+from waum.tool.cli.options import Parser, add_shared, reading
 
 HEAD = "task,worker,label\n"
 

@@ -10,7 +10,7 @@ import pytest
 
 import waum
 from waum import WaumError
-from waum.formats.pictures import find_pictures
+from waum.tool.read.pictures import find_pictures
 
 CROWD = [
     (1, "ann", "cat"),

@@ -17,10 +17,10 @@ from PIL import Image
 
 import waum
 from waum import WaumError
-from waum.formats import FORMATS, limits
-from waum.formats.features import read_features
-from waum.formats.known import read_known
-from waum.formats.pictures import Pictures
+from waum.tool.read import FORMATS, limits
+from waum.tool.read.features import read_features
+from waum.tool.read.known import read_known
+from waum.tool.read.pictures import Pictures
 
 HEAD = "task,worker,label\n"
 FRAME = pd.DataFrame({"task": [1, 2, 3, 4], "worker": ["u"] * 4, "label": [0.0, 1, 1, 0]})

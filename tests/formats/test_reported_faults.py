@@ -6,8 +6,8 @@ import pytest
 import waum
 from waum.aggregate.methods import METHODS
 from waum.aggregate.reuse import reuse_confusions
-from waum.formats.known import read_known
 from waum.scoring.scores import Scores
+from waum.tool.read.known import read_known
 
 HEAD = "task,worker,label\n"
 pytestmark = pytest.mark.filterwarnings("ignore::waum.WaumWarning")

@@ -13,12 +13,12 @@ import pytest
 from PIL import Image
 
 import waum
+from companion.images import cifar10h
+from companion.images.cifar10h import CLASSES
 from waum import datasets
 from waum.datasets import cifar10, downloads
 from waum.datasets.cifar10 import BATCHES
 from waum.errors import MissingData
-from waum.images import cifar10h
-from waum.images.cifar10h import CLASSES
 
 N = 40
 TRUTH = np.arange(N) * 7 % 10

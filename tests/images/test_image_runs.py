@@ -11,12 +11,12 @@ import torch
 from distributed import Client, LocalCluster
 
 import waum
-from waum.images import experiment
-from waum.images import runs as runs_module
-from waum.images.networks import build
-from waum.images.runs import ImageTrainer, Setup
-from waum.train import Job, Recipe, fan_out
-from waum.train.large import Mode
+from companion.images import experiment, fan_out
+from companion.images import runs as runs_module
+from companion.images.large import Mode
+from companion.images.networks import build
+from companion.images.runs import ImageTrainer, Setup
+from waum.train import Job, Recipe
 from waum.train.recipe import ConstantRate
 
 SHORT = Setup("small", Recipe(epochs=1, batch_size=16), Mode())

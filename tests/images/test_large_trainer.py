@@ -6,10 +6,11 @@ import torch
 from torch import nn
 
 import waum
-from waum.images.networks import build
+from companion.images import large, store
+from companion.images.large import Mode, predict, train_large
+from companion.images.networks import build
 from waum.scoring.areas import stacked_targets
-from waum.train import Job, Recipe, large, store, train_one
-from waum.train.large import Mode, predict, train_large
+from waum.train import Job, Recipe, train_one
 
 RECIPE = Recipe(epochs=6, batch_size=8)  # 41 images: a last batch of one
 

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import waum
-from waum.images.ambiguity import (
+from companion.images.ambiguity import (
     auroc,
     compare_aurocs,
     draw_votes,

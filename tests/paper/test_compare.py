@@ -10,8 +10,10 @@ from scipy.stats import ttest_rel
 from sklearn.linear_model import LogisticRegression
 
 import waum
-from waum.paper import beyond, experiment, real
-from waum.paper.paired import gain
+from companion import beyond
+from waum.evaluation import linear as real
+from waum.evaluation import protocol as experiment
+from waum.evaluation.paired import gain
 from waum.train import Recipe
 
 QUICK = {"repetitions": 2, "epochs": 15}

@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import nbformat
 import pytest
 
-from waum.paper import build
-from waum.paper.__main__ import main
+from companion import build
+from companion.__main__ import main
 
 HEAD = """\
 # ---
@@ -72,7 +72,7 @@ def start():
 
     def start(*arguments, **options):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        command = [sys.executable, "-m", "waum.paper", *arguments]
+        command = [sys.executable, "-m", "companion", *arguments]
         processes.append(subprocess.Popen(command, **pipes | options))
         return processes[-1]
 
@@ -130,7 +130,7 @@ def test_a_small_number_reaches_the_notebook_as_a_number(make, tmp_path):
 
 
 def test_a_false_claim_fails_at_the_papers_settings_and_is_a_remark_at_others(make):
-    body = "from waum.paper.run import Run\nRun('a', output).check(value > 5, 'it is large')"
+    body = "from companion.run import Run\nRun('a', output).check(value > 5, 'it is large')"
     status, said = make(a=body)
     assert status == 1 and "CheckFailed: this claim does not hold: it is large" in said
     status, said = make("value=3")

@@ -10,8 +10,8 @@ import pytest
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
-from waum.paper.run import Run
-from waum.plots import display
+from companion.plots import display
+from companion.run import Run
 
 AWKWARD = "[a] 50% of x_1 & #2 {~^\\} <b>$x$</b> | α β π ρ λ ± × ≤ ≥ → ✓ – − … é ᵢ"
 

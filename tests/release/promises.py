@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from waum.cli import parser
+from companion.images.large import Mode, train_large
+from waum.tool.cli import parser
 from waum.train import Job, Recipe
-from waum.train.large import Mode, train_large
 
 RELEASE = Path(__file__).parent / "5475530"
 

@@ -95,7 +95,7 @@ def record_files(checkout, folder, scratch):
     run(*identify, "--images", "pictures", "--no-report")
     pd.read_csv(scratch / "tasks.csv")[["task", "waum"]].to_csv("picture_scores.csv", index=False)
 
-    paper = ["waum.paper", "--notebooks", checkout / "notebooks", "--profile", "quick"]
+    paper = ["companion", "--notebooks", checkout / "notebooks", "--profile", "quick"]
     run(*paper, "--only", "04", "--results", scratch / "results")
     shutil.copytree(scratch / "results" / "parts", "paper_results/parts", dirs_exist_ok=True)
     for name in ("manifest.json", "scorecard.csv"):

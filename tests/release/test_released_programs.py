@@ -13,7 +13,7 @@ import torch
 from promises import RELEASE, flags, parameters_of, signature
 
 import waum
-from waum.paper.run import Run
+from companion.run import Run
 
 ROOT = Path(__file__).parents[2]
 NAMES = json.loads((RELEASE / "names.json").read_text())

@@ -12,8 +12,8 @@ import torch
 from promises import RELEASE, train_tiny_network
 
 import waum
-from waum.cli import main
-from waum.paper import scorecard
+from companion import scorecard
+from waum.tool.cli import main
 
 NUMBERS = json.loads((RELEASE / "numbers.json").read_text())
 IDENTIFY = ["identify", "votes.csv", "--epochs", "3", "--no-report", "-o"]
@@ -71,7 +71,7 @@ def test_a_run_into_stored_results_keeps_their_record(folder):
     (folder / "notebooks").mkdir()
     (folder / "notebooks" / "01_new.py").write_text('# %% tags=["parameters"]\noutput = None\n')
     before = json.loads((folder / "paper_results" / "manifest.json").read_text())["notebooks"]
-    subprocess.run([sys.executable, "-m", "waum.paper", "--results", "paper_results"], check=True)
+    subprocess.run([sys.executable, "-m", "companion", "--results", "paper_results"], check=True)
     after = json.loads((folder / "paper_results" / "manifest.json").read_text())["notebooks"]
     assert after.keys() == {"01_new", "04_experiments"}
     assert after["04_experiments"] == before["04_experiments"]

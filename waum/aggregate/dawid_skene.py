@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,10 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from waum.aggregate.answers import Answers
+from waum.aggregate.candidates import shares, tally
 from waum.aggregate.cautions import warn_if_doubtful
 from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.hints import UNKNOWN, true_classes
-from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals, estimated, normalise
 from waum.errors import WaumError, WaumWarning
 from waum.votes import Votes, require_votes
 
@@ -122,3 +124,18 @@ def starting_labels(votes: Votes, known: Known | None) -> tuple[Floats, np.ndarr
     given = (classes != UNKNOWN)[:, None]
     true = classes[:, None] == np.arange(votes.n_classes)
     return np.where(given, true, proba), given & ~true
+
+
+def weighted_dawid_skene(votes: Votes, *, estimator: Estimator = dawid_skene) -> Aggregation:
+    """Count each vote for its worker's chance to be right on the class that it names.
+
+    A task whose votes all weigh 0 falls back on its naive soft label.
+    """
+    require_votes(votes)
+    estimate = estimated(votes, estimator)
+    weight = diagonals(votes, estimate)[votes.worker, votes.label]
+    weightless = np.bincount(votes.task, weight, votes.n_tasks) == 0
+    proba = shares(tally(votes, np.where(weightless[votes.task], 1.0, weight)))
+    if isinstance(estimate, Aggregation):
+        return replace(estimate, proba=proba, method="weighted Dawid–Skene", drawn=None, known=None)
+    return Aggregation(votes, proba, "weighted Dawid–Skene", confusions=np.asarray(estimate))

@@ -1,7 +1,7 @@
 """Aggregation: what every method returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from scipy import sparse
 from waum.aggregate.candidates import dense, leaders
 from waum.aggregate.sparse_confusions import SparseConfusions
 from waum.errors import WaumError
-from waum.votes import Votes
+from waum.ids import positions
+from waum.votes import Indices, Votes
 
 Floats = NDArray[np.floating[Any]]
 
@@ -197,3 +198,28 @@ def diagonals(votes: Votes, estimate: Aggregation | Floats) -> Floats:
     if not ((diagonal >= 0) & (diagonal <= 1 + 1e-9)).all():
         raise WaumError("confusions must be probabilities, between 0 and 1")
     return diagonal
+
+
+def matched(result: Aggregation, votes: Votes) -> Aggregation:
+    """`result`, such that its `rows` are positions in `votes` and its columns are their classes.
+
+    It may come from `votes.keep_tasks(mask)`, or from a table of votes in another order.
+    """
+    rows = _positions(result.task_ids, votes.task_ids, "task")
+    columns = _positions(result.votes.classes, votes.classes, "class")
+    kept = np.isin(np.arange(votes.n_tasks), rows)
+    if (np.diff(rows) > 0).all() and np.array_equal(columns, np.arange(votes.n_classes)):
+        return result if np.array_equal(rows, result.rows) else replace(result, kept=kept)
+    proba = np.zeros((votes.n_tasks, votes.n_classes))
+    proba[np.ix_(rows, columns)] = result.proba
+    return Aggregation(votes.keep_tasks(kept), proba[kept], result.method, kept=kept)
+
+
+def _positions(some: np.ndarray, among: np.ndarray, kind: str) -> Indices:
+    found = positions(some, among)
+    if (found < 0).any():
+        raise WaumError(
+            f"the labels name the {kind} {some.tolist()[found.argmin()]!r}, which these votes "
+            f"do not have; theirs look like {among.tolist()[0]!r}"
+        )
+    return found

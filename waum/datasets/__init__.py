@@ -18,7 +18,7 @@ from waum.crowd import Crowd
 from waum.datasets import cifar10
 from waum.datasets.downloads import data_folder, fetch
 from waum.errors import WaumError, WaumWarning, require_whole
-from waum.formats import read_votes
+from waum.tool.read import read_votes
 from waum.votes import Votes
 
 HOST = "https://raw.githubusercontent.com"

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waum.errors import WaumError
-from waum.formats.cifar10h import CLASSES
-from waum.formats.matching import SUFFIXES
-from waum.formats.pictures import Pictures, list_pictures
-from waum.formats.source import damaged, is_hidden, reading
+from waum.tool.read.cifar10h import CLASSES
+from waum.tool.read.matching import SUFFIXES
+from waum.tool.read.pictures import Pictures, list_pictures
+from waum.tool.read.source import damaged, is_hidden, reading
 
 SIDE = 32
 SPELLINGS = {"plane": 0, "car": 1} | {

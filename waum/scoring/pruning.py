@@ -1,16 +1,178 @@
-"""Pruning and relabelling: Algorithm 1 from line 8."""
+"""Lines 8 to 11 of Algorithm 1 for a given α, with any scores and any aggregator."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Real
 from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from waum import algorithm
-from waum.aggregate.result import Aggregation, Estimator
-from waum.errors import WaumError
-from waum.scoring.alpha import choose_alpha
-from waum.scoring.cuts import Aggregator, check_alpha, prune_share
+from waum import algorithm, train
+from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
+from waum.aggregate.result import Aggregation, Estimator, Floats, matched
+from waum.errors import WaumError, require_whole
+from waum.features import network_inputs
 from waum.scoring.scores import Scores
+from waum.train import Job, Recipe
+from waum.train.groups import memory_groups
 from waum.votes import Votes, require_votes
+
+Aggregator = Callable[[Votes], Aggregation]
+
+
+def prune_share(
+    votes: Votes,
+    scores: Scores | ArrayLike,
+    alpha: float,
+    estimator: Estimator | None = None,
+    per_class: bool = False,
+    aggregate: Aggregator | None = None,
+) -> Aggregation:
+    """`waum.prune` for an α that is a number."""
+    values = task_scores(votes, scores)
+    check_alpha(alpha)
+    estimator = estimator or (scores.estimator if isinstance(scores, Scores) else dawid_skene)
+    if per_class:
+        kept = values >= class_cuts(values, votes, alpha, estimator)
+    else:
+        kept = values >= algorithm.cut(values, votes, alpha)
+    kept &= votes.votes_per_task > 0
+    if aggregate is None:
+        result = weighted_dawid_skene(votes.keep_tasks(kept), estimator=estimator)
+        method = "WAUM" if isinstance(scores, Scores) else f"pruning, then {result.method}"
+        return replace(result, method=method, kept=kept)
+    if not callable(aggregate) or not isinstance(
+        result := aggregate(votes.keep_tasks(kept)), Aggregation
+    ):
+        raise WaumError("aggregate must be a function from Votes to an Aggregation, like waum.glad")
+    return matched(replace(result, method=f"pruning, then {result.method}", kept=kept), votes)
+
+
+def class_cuts(values: Floats, votes: Votes, alpha: float, estimator: Estimator) -> Floats:
+    """For each task, the α-quantile of the scores among the tasks with the same weighted label.
+
+    The quantile is rounded down, so no class loses more than the share α, or its last task.
+    """
+    label = weighted_dawid_skene(votes, estimator=estimator).labels
+    voted, cuts = votes.votes_per_task > 0, np.full(votes.n_tasks, np.inf)
+    for k in np.unique(label[voted]):
+        alike = voted & (label == k)
+        cuts[alike] = np.quantile(values[alike], float(alpha), method="lower")
+    return cuts
+
+
+def task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
+    """One number per task of `votes`. A Series is matched by its index, if that holds the ids."""
+    require_votes(votes)
+    if isinstance(scores, Scores):
+        if not np.array_equal(votes.task_ids, scores.votes.task_ids):
+            raise WaumError("the scores were computed for other tasks than these votes have")
+        return scores.waum
+    if isinstance(scores, pd.Series) and set(scores.index) == set(votes.task_ids.tolist()):
+        scores = scores.loc[votes.task_ids]
+    elif isinstance(scores, pd.Series) and not scores.index.equals(pd.RangeIndex(len(scores))):
+        raise WaumError("the index of the scores must hold the task ids, or else pass an array")
+    try:
+        values = np.asarray(scores, dtype=float)
+    except (TypeError, ValueError):
+        raise WaumError("scores must be what identify returns, or an array of numbers") from None
+    if values.shape != (votes.n_tasks,):
+        raise WaumError(
+            f"scores must hold one number per task, {votes.n_tasks:,}, not {values.shape}"
+        )
+    if (unusable := ~np.isfinite(values) & (votes.votes_per_task > 0)).any():
+        raise WaumError(f"the score of task {votes.task_ids[unusable.argmax()]} is NaN or infinite")
+    return values
+
+
+def check_alpha(alpha: float) -> None:
+    if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
+        raise WaumError(f"alpha is the share of tasks to prune, from 0 to 1, not {alpha!r}")
+
+
+FOLDS = 5
+
+
+def out_of_fold(
+    x: Any,
+    votes: Votes,
+    labels: Sequence[Aggregation],
+    recipe: Recipe,
+    seed: int = 0,
+    device: str = "cpu",
+) -> Floats:
+    """Labellings × tasks × classes: each task's softmax, from the labels of the other folds.
+
+    `labels` are aggregations of `votes`, pruned or not. They share their folds and their first
+    weights, so their predictions pair. Features are standardised where `identify` would do so.
+    """
+    x = network_inputs(x, votes)
+    voted = votes.votes_per_task > 0
+    if voted.sum() < 2 * FOLDS:
+        raise WaumError(
+            f"cross-validation needs {2 * FOLDS} tasks with a vote, and there are {voted.sum()}"
+        )
+    require_whole("seed", seed, 0)
+    fold = np.zeros(votes.n_tasks, dtype=int)
+    fold[voted] = np.random.default_rng([seed, 4]).permutation(voted.sum()) % FOLDS
+    jobs = []
+    for result in (matched(each, votes) for each in labels):
+        for k in range(FOLDS):
+            learnt = voted[result.rows] & (fold[result.rows] != k)
+            jobs.append(Job(result.rows[learnt], result.proba[learnt], FOLDS * seed + k))
+    predictions = np.empty((len(labels), votes.n_tasks, votes.n_classes))
+    for group in memory_groups(jobs, x[0].size, recipe):
+        networks = train.train_many(x, [jobs[n] for n in group], recipe, device=device)
+        for member, (labelling, k) in enumerate(divmod(n, FOLDS) for n in group):
+            predictions[labelling, fold == k] = networks[[member]].predict(x[fold == k])[0]
+    return predictions
+
+
+CANDIDATES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
+
+
+def choose_alpha(x: Any, votes: Votes, scores: Scores | ArrayLike, **options: Any) -> float:
+    """The α, from 0 to 0.5, after which a network best predicts the labels of unseen tasks.
+
+    No true label is used. The choice is made for the paper's network; `epochs`, `hidden` or a
+    whole `recipe` change it, as in `identify`. The other options are `per_class`, `estimator`
+    and `aggregate`, as in `prune`, and `seed` and `device`. It trains 30 networks.
+    """
+    return best(agreement(x, votes, scores, **options))
+
+
+def agreement(
+    x: Any,
+    votes: Votes,
+    scores: Scores | ArrayLike,
+    *,
+    per_class: bool = False,
+    estimator: Estimator | None = None,
+    aggregate: Aggregator | None = None,
+    recipe: Recipe | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    **settings: Any,
+) -> pd.Series:
+    """For each α, the mean weight that a task's votes give to its out-of-fold prediction.
+
+    Pruned tasks leave the training folds only. Every α is judged on all the tasks, since judging
+    on the kept ones would reward dropping whatever is hard.
+    """
+    recipe = (recipe or Recipe()).changed(**settings)
+    pruned = [prune_share(votes, scores, a, estimator, per_class, aggregate) for a in CANDIDATES]
+    predicted = out_of_fold(x, votes, pruned, recipe, seed, device).argmax(axis=2)
+    whole = pruned[0]
+    weight = whole.proba[np.arange(len(whole.rows)), predicted[:, whole.rows]]
+    return pd.Series(weight.mean(axis=1), pd.Index(CANDIDATES, name="α"))
+
+
+def best(curve: pd.Series) -> float:
+    """The top of a noisy curve, each point averaged with its neighbours; the least α if tied."""
+    smooth = np.convolve(np.pad(curve.to_numpy(), 1, "edge"), [1, 2, 1], "valid")
+    return float(curve.index[smooth.round(12).argmax()])
 
 
 def prune(

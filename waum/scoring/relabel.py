@@ -9,15 +9,19 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 from waum.aggregate.answers import Answers
 from waum.aggregate.auto import has_many_classes
-from waum.aggregate.dawid_skene import dawid_skene, expected_counts, log_likelihood
+from waum.aggregate.dawid_skene import (
+    dawid_skene,
+    expected_counts,
+    log_likelihood,
+    weighted_dawid_skene,
+)
 from waum.aggregate.em import MAX_ITER, expectation_maximisation
 from waum.aggregate.hints import Hints
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.sparse import fit_sparse, sparse_dawid_skene
-from waum.aggregate.weighted import weighted_dawid_skene
 from waum.errors import require_whole
 from waum.labelling.predict import class_probabilities
-from waum.scoring.folds import out_of_fold
+from waum.scoring.pruning import out_of_fold
 from waum.train import Recipe
 from waum.votes import Votes, require_votes
 

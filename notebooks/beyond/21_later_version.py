@@ -1,0 +1,388 @@
+# ---
+# jupyter:
+#   waum:
+#     check: quick
+#     group: beyond
+#     quick:
+#       real: [labelme]
+#       repetitions: 1
+# ---
+
+# %% [markdown]
+# # The paper's later version
+#
+# **The authors later recast the WAUM as a filter in front of any method, and report a consistent gain over a simpler
+# filter, the AUMC. Does that gain show on real crowds here?**
+#
+# No. The WAUM does prune more wrong labels than the AUMC. But a linear classifier is about as accurate after one filter as
+# after the other, or with nothing pruned. The authors train deep networks, which may gain more, so this
+# limits their claim and does not refute it.
+
+# %% tags=["parameters"]
+real = ["labelme", "music", "cifar10n"]  # any of these crowds
+alphas = [0.1]  # shares of tasks to prune, besides the thesis's own
+repetitions = 5  # seeds
+epochs = 50  # of scoring, at a constant learning rate
+n_images = 2800  # of CIFAR-10N
+seed = 0
+output = None  # a folder in which to save the tables and figures
+
+# %% tags=["hide-input"]
+from dataclasses import replace
+from functools import partial
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+from torch.nn.functional import cross_entropy, normalize
+
+import waum
+from companion.beyond import points, scaled
+from companion.plots.beyond import differences_figure
+from companion.run import Run, say
+from waum.errors import MissingData
+from waum.evaluation.linear import STRENGTHS, evaluate, prepare
+from waum.evaluation.paired import gain
+from waum.evaluation.protocol import seeds_from
+from waum.metrics import correct
+from waum.train.recipe import ConstantRate
+
+sizes = {"repetitions": (repetitions, 5), "epochs": (epochs, 50), "n_images": (n_images, 2800)}
+run, seeds = Run("21_later_version", output, **sizes), seeds_from(seed, repetitions)
+
+# %% [markdown]
+# ## What changed
+#
+# The paper was retitled *Identify ambiguous tasks combining crowdsourced labels by weighting Areas Under the Margin*.
+# We follow that version's chapter in [Tanguy Lefort's thesis](https://github.com/tanglef/thesis_tanguy). There the
+# [stacked WAUM](../docs/glossary.md#stacked-waum) is *the* WAUM, and it only prunes: any method may learn from the
+# tasks that remain.
+#
+# Its rival, the AUMC, is the [AUM](../docs/glossary.md#aum) of the majority's label $m_i$, which ignores who voted and how they
+# were split:
+#
+# $$\mathrm{AUMC}_i = \frac1T \sum_{t=1}^T \big(\sigma^{(t)}_{m_i}(x_i) - \sigma^{(t)}_{[2]}(x_i)\big).$$
+#
+# Here $\sigma^{(t)}$ is the softmax after epoch $t$ of a network that learns the majority's labels, and $\sigma_{[2]}$
+# its second largest value. We add the control that the thesis lacks: a random score.
+
+
+# %%
+def score(crowd, s):
+    """Three scores of every training task. The lowest will be pruned."""
+    x, votes, recipe = scaled(crowd).x_train, crowd.votes, ConstantRate(epochs=epochs)
+    return {
+        "random": np.random.default_rng(s).random(votes.n_tasks),
+        "AUMC": waum.aumc(x, votes, seed=s, recipe=recipe),
+        "WAUM": waum.identify(x, votes, stacked=True, seed=s, recipe=recipe).waum,
+    }
+
+
+# %% [markdown]
+# ## Three real crowds
+#
+# [LabelMe and Music](13_real_crowds.ipynb) are in the thesis, though with other features and a larger network.
+# [CIFAR-10N](../docs/glossary.md#cifar-10n) (Wei et al., 2022) is not. We take its first pictures, as a pretrained
+# ResNet-18 [embeds](../docs/glossary.md#embedding) them, and test on 2,000 others. Each has three real votes, but we do
+# not know whose, so no method can tell its good workers from its bad ones.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def cifar10n():
+    crowd = waum.datasets.cifar10n(n_images, n_test=2000)
+    train, test = (waum.embed_images(x, size=112) for x in (crowd.x_train, crowd.x_test))
+    return replace(crowd, x_train=train, x_test=test)
+
+
+loaders = {"labelme": waum.datasets.labelme, "music": waum.datasets.music, "cifar10n": cifar10n}
+crowds = []
+for name in real:
+    try:
+        crowds.append(prepare(loaders[name]()))
+    except MissingData as error:
+        run.lacks(error)
+if not crowds:
+    raise MissingData("this notebook needs the data of at least one real crowd")
+
+KEY = ["crowd", "α", "method"]
+thesis = pd.read_csv(files("companion") / "thesis.csv", index_col=KEY).drop(columns="source")
+shares = {
+    crowd.name: sorted({*alphas, *(alpha for name, alpha, _ in thesis.index if name == crowd.name)})
+    for crowd in crowds
+}
+scores = {crowd.name: [score(crowd, s) for s in seeds] for crowd in crowds}
+
+# %% [markdown]
+# ## Five aggregators
+#
+# `waum.prune(votes, scores, alpha, aggregate=…)` drops the share α of lowest scores and aggregates the votes that are left.
+# A logistic regression then learns those labels, as in [Two real crowds](13_real_crowds.ipynb). The validation split chooses
+# its regularisation $C$ once for each aggregator, with nothing pruned.
+
+# %%
+AGGREGATORS = {
+    "MV": waum.majority_vote,
+    "Naive soft": waum.naive_soft,
+    "DS": waum.dawid_skene,
+    "GLAD": waum.glad,
+    "WDS": waum.weighted_dawid_skene,
+}
+
+# %% [markdown]
+# ## Two networks that learn from the votes
+#
+# These two skip the aggregation. A classifier gives task $i$ the class probabilities $p_i$, one more layer turns them into a
+# forecast of worker $j$'s vote, and both are trained on the votes. At test time that last layer is thrown away.
+#
+# - **CrowdLayer** (Rodrigues and Pereira, 2018) gives each worker a matrix $W_j$, and forecasts
+#   $\mathrm{softmax}(p_i W_j)$.
+# - **CoNAL** (Chu, Ma and Wang, 2021) adds a matrix $W$ for the confusions that all workers share, and forecasts
+#   $\mathrm{softmax}\big(\omega_{ij}\, p_i W + (1 - \omega_{ij})\, p_i W_j\big)$. The weight $\omega_{ij}$ is learnt from the task's
+#   features and the worker. A term $-\lambda \sum_j \lVert W - W_j \rVert$ in the loss keeps the matrices apart.
+
+
+# %%
+class CrowdLayer(nn.Module):
+    def __init__(self, n_features, n_workers, n_classes):
+        super().__init__()
+        self.own = nn.Parameter(torch.eye(n_classes).repeat(n_workers, 1, 1))
+
+    def forward(self, x, p, task, worker):
+        """Votes × classes: the logits of each vote."""
+        return (p[task, :, None] * self.own.index_select(0, worker)).sum(dim=1)
+
+    def penalty(self):
+        return 0
+
+
+class CoNAL(CrowdLayer):
+    def __init__(self, n_features, n_workers, n_classes, strength=0.0):
+        super().__init__(n_features, n_workers, n_classes)
+        self.own.data *= 2  # both kinds of matrix start at twice the identity
+        self.common, self.strength = nn.Parameter(2 * torch.eye(n_classes)), strength
+        self.of_task, self.of_worker = nn.Linear(n_features, 20), nn.Embedding(n_workers, 20)
+
+    def forward(self, x, p, task, worker):
+        affinity = normalize(self.of_task(x)) @ normalize(self.of_worker.weight).T
+        omega = affinity[task, worker, None].sigmoid()
+        return omega * (p @ self.common)[task] + (1 - omega) * super().forward(x, p, task, worker)
+
+    def penalty(self):
+        return -self.strength * (self.common - self.own).flatten(1).norm(dim=1).sum()
+
+
+NETWORKS = {
+    "CrowdLayer": CrowdLayer,
+    "CoNAL λ=0": CoNAL,
+    "CoNAL λ=1e-4": partial(CoNAL, strength=1e-4),
+}
+
+# %% [markdown]
+# Their classifier is linear too. Now every method learns from all the tasks, and from what each score leaves.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def train_through(make_layer, crowd, kept, s, lr=0.05, weight_decay=1e-3):
+    """A linear classifier, trained through a vote layer on the kept tasks."""
+    torch.manual_seed(s)
+    x, votes = torch.tensor(crowd.x_train[kept]), crowd.votes.keep_tasks(kept)
+    task, worker, label = torch.tensor(np.stack([votes.task, votes.worker, votes.label])).long()
+    classifier = nn.Linear(x.shape[1], votes.n_classes)
+    layer = make_layer(x.shape[1], votes.n_workers, votes.n_classes)
+    groups = [{"params": classifier.parameters(), "weight_decay": weight_decay}]
+    optimiser = torch.optim.Adam([*groups, {"params": layer.parameters()}], lr=lr, fused=True)
+    class_weight = 1 / label.bincount(minlength=votes.n_classes).clamp(min=1)
+    for _ in range(50):
+        logits = layer(x, classifier(x).softmax(dim=1), task, worker)
+        optimiser.zero_grad()
+        (cross_entropy(logits, label, class_weight) + layer.penalty()).backward()
+        optimiser.step()
+    return lambda x: classifier(torch.tensor(x)).argmax(dim=1).numpy()
+
+
+def pruned(crowd, by, alpha, aggregate=waum.naive_soft):
+    """For each seed, the labels of the tasks that the score `by` keeps."""
+    labels = []
+    for own, s in zip(scores[crowd.name], seeds, strict=True):
+        seeded = partial(aggregate, seed=s) if aggregate is waum.majority_vote else aggregate
+        labels.append(waum.prune(crowd.votes, own[by], alpha, aggregate=seeded))
+    return labels
+
+
+def by_aggregator(crowd, method, by, alpha, strengths):
+    labels = pruned(crowd, by, alpha, AGGREGATORS[method])
+    if alpha == 0 and method != "MV":  # every seed has the same labels: fit them once
+        labels = labels[:1] * repetitions
+    return evaluate(crowd, {method: labels}, strengths)
+
+
+def by_network(crowd, method, by, alpha):
+    each = zip(pruned(crowd, by, alpha), seeds, strict=True)
+    classifiers = [train_through(NETWORKS[method], crowd, own.kept, s) for own, s in each]
+    return np.array([predict(crowd.x_test) == crowd.y_test for predict in classifiers], dtype=float)
+
+
+METHODS, SCORES = [*AGGREGATORS, *NETWORKS], ["random", "AUMC", "WAUM"]
+right = {}  # for each crowd, α and method, and each score: seeds × test tasks, 1 where it is right
+for crowd in crowds:
+    standardised = scaled(crowd)
+    for method in AGGREGATORS:
+        whole = by_aggregator(crowd, method, "random", 0, STRENGTHS)
+        for alpha in shares[crowd.name]:
+            chosen = whole.of(method, "C")[:1]
+            right[crowd.name, alpha, method] = {"no pruning": whole.right[method]} | {
+                by: by_aggregator(crowd, method, by, alpha, chosen).right[method] for by in SCORES
+            }
+    for method in NETWORKS:
+        whole = by_network(standardised, method, "random", 0)
+        for alpha in shares[crowd.name]:
+            right[crowd.name, alpha, method] = {"no pruning": whole} | {
+                by: by_network(standardised, method, by, alpha) for by in SCORES
+            }
+
+MEAN = "mean of the eight"
+settings = [(name, alpha) for name in shares for alpha in shares[name]]
+for name, alpha in settings:
+    right[name, alpha, MEAN] = {
+        by: np.mean([right[name, alpha, method][by] for method in METHODS], axis=0)
+        for by in ["no pruning", *SCORES]
+    }
+right = {(*at, method): right[(*at, method)] for at in settings for method in [*METHODS, MEAN]}
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+grid = pd.DataFrame({at: {by: 100 * own[by].mean() for by in own} for at, own in right.items()})
+grid = grid.T.rename_axis(KEY)
+
+other_setup = "we train linear classifiers on fixed features, and the thesis trains deep networks"
+beside = grid.join(thesis.add_prefix("thesis: "), how="inner")
+if len(beside):
+    caption = (
+        f"Test accuracy in %, as a mean of {repetitions} seeds. The thesis's figures are read by "
+        "eye from its plots."
+    )
+    table = beside.rename(index=str, level="α")
+    run.table("later_beside_thesis", table, caption, digits=1, stand_in=other_setup)
+
+# %% [markdown]
+# ## Is the WAUM ahead of the AUMC?
+#
+# The thesis's setup is not ours, so compare its gaps with our gaps, and not the accuracies themselves.
+# Both prunings meet the same seeds and the same test tasks, so we take their
+# difference, with a [paired interval](../docs/glossary.md#paired-interval) that covers the seeds and the sample of test
+# tasks. A consistent gain would put every dot to the right of the line.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+leads = {at: gain(own["WAUM"], own["AUMC"], same_tasks=True) for at, own in right.items()}
+leads = 100 * pd.DataFrame(leads.values(), grid.index)
+claimed = thesis["WAUM"] - thesis["AUMC"]
+
+figure = differences_figure(leads, claimed, "WAUM − AUMC, in points")
+caption = "Test accuracy after pruning by the WAUM, less that after the AUMC, with 95% intervals."
+run.figure("later_waum_against_aumc", figure, caption, stand_in=other_setup)
+
+# %% [markdown]
+# ## Do they prune the same tasks?
+#
+# Two filters can leave equally good classifiers and still remove different tasks. The true labels tell how many of
+# those had a wrong majority.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+found = {}
+for crowd in crowds:
+    wrong = 1 - correct(waum.naive_soft(crowd.votes).proba, crowd.y_train)
+    for alpha in shares[crowd.name]:
+        gone = {by: ~np.array([own.kept for own in pruned(crowd, by, alpha)]) for by in SCORES}
+        found[crowd.name, str(alpha)] = {
+            **{f"wrong, {by}": (gone[by] * wrong).sum() / gone[by].sum() for by in SCORES},
+            "in common": gone["AUMC"][gone["WAUM"]].mean(),
+        }
+found = pd.DataFrame(found).T.rename_axis(KEY[:2])
+caption = (
+    "Among the tasks that each score prunes, the share whose majority is wrong; and among those "
+    "that the WAUM prunes, the share that the AUMC prunes too."
+)
+run.table("later_pruned", found, caption, digits=2)
+
+# %% [markdown]
+# ## What we found
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+gains = {
+    (name, str(alpha)): {
+        f"over {by}": gain(right[name, alpha, MEAN]["WAUM"], right[name, alpha, MEAN][by], True)
+        for by in ["AUMC", "random", "no pruning"]
+    }
+    for name, alpha in settings
+}
+gains = pd.DataFrame(gains).T.rename_axis(KEY[:2])
+caption = "The WAUM's gain in points [95% interval], as a mean of the eight methods."
+run.table("later_gains", gains.map(points), caption, stand_in=other_setup)
+
+single = leads.drop(MEAN, level="method")
+lines = [
+    f"- Of the {len(single)} comparisons with the AUMC, the WAUM is ahead in "
+    f"{(single['mean'] > 0).sum()}. It is clearly ahead in {(single['low'] > 0).sum()}, and clearly "
+    f"behind in {(single['high'] < 0).sum()}."
+]
+for (name, alpha), theirs in claimed.groupby(KEY[:2]).mean().items():
+    if (name, alpha) in settings:
+        gap = gains.at[(name, str(alpha)), "over AUMC"]
+        where = "inside" if gap.low <= theirs / 100 <= gap.high else "outside"
+        lines.append(
+            f"- On **{name}** at α = {alpha}, the thesis's mean gain over the AUMC is "
+            f"{theirs:+.1f} points. That lies {where} our interval, {points(gap)}."
+        )
+overall, unpruned_gains = found.mean(), [100 * gap.mean for gap in gains["over no pruning"]]
+lines.append(
+    f"- Against no pruning, the WAUM changes the mean test accuracy by {min(unpruned_gains):+.1f} to "
+    f"{max(unpruned_gains):+.1f} points."
+)
+lines.append(
+    f"- The majority is wrong on {overall['wrong, WAUM']:.0%} of the tasks that the WAUM prunes, "
+    f"against {overall['wrong, AUMC']:.0%} for the AUMC and {overall['wrong, random']:.0%} at random."
+)
+lines.append(
+    f"- The thesis's mean gain on CIFAR-10H, {claimed['CIFAR-10H'].mean():+.1f} points with a "
+    "ResNet-18 trained from scratch, is not tested here."
+)
+say("\n".join(lines))
+
+# %% [markdown]
+# *Clearly* means that the interval leaves out zero, which one interval in twenty does by chance alone.
+#
+# Why would fewer wrong labels not give a better classifier? A regularised linear one already outvotes most of them with
+# the right labels of similar tasks. Pruning pays when the classifier could memorise them:
+# see [When does pruning help?](15_when_pruning_helps.ipynb)
+#
+# ## Bookkeeping and checks
+#
+# Our scores come from the paper's small network, which stops before the learning rate first drops, as the thesis's
+# does on its simulations and CIFAR-10H. It scores LabelMe and Music with 500 epochs of a ResNet-50, and classifies them
+# with two dense layers on top of a VGG-16. Our CrowdLayer and CoNAL take 50 full-batch steps of Adam, with the
+# classes weighted equally. Their learning rate and weight decay were chosen on the validation splits of LabelMe and
+# Music, with nothing pruned. The folded table gives the whole grid.
+
+# %% tags=["hide-cell", "nbval-ignore-output"]
+caption = f"Test accuracy in %, as a mean of {repetitions} seeds."
+run.table("later_grid", grid.rename(index=str, level="α"), caption, digits=1, stand_in=other_setup)
+
+# %% tags=["hide-cell"]
+run.check(
+    overall[["wrong, AUMC", "wrong, WAUM"]].min() > 1.5 * overall["wrong, random"],
+    "both scores prune far more wrong labels than a random one does",
+)
+run.check(
+    overall["wrong, WAUM"] > overall["wrong, AUMC"], "the WAUM prunes more of them than the AUMC"
+)
+run.check((single["mean"] > 0).mean() < 0.8, "the WAUM is not consistently ahead of the AUMC")
+run.check(
+    leads.xs(MEAN, level="method")["mean"].abs().max() < 1.5,
+    "as a mean of the methods, the WAUM and the AUMC are within 1.5 points of each other",
+)
+unpruned = grid["no pruning"].groupby(["method", "crowd"]).mean().unstack()
+run.check(
+    (unpruned.loc[list(NETWORKS)] > unpruned.loc["MV"] - 6).all(axis=None),
+    "CrowdLayer and CoNAL learn about as well as the majority vote's classifier",
+)

@@ -1,0 +1,109 @@
+"""Show sentences, tables and figures in a notebook, and so in the book and in the report.
+
+Only `say` and `html` take markup. Everything else is shown as it is written, because a user's ids
+and labels may hold stars, dollars and angle brackets.
+"""
+
+import base64
+import io
+import re
+from html import escape as escape_html
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import display
+from matplotlib.collections import PathCollection
+from matplotlib.figure import Figure
+from PIL import Image
+
+from companion.plots.style import fixed_layout
+
+PNG_DPI, PDF_DPI = 200, 300
+SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
+KEPT_WIDTH = 1400  # pixels, at most, of the picture that a notebook keeps
+MAX_VECTOR_COLOURS = 100  # more points with a colour each are slow to write, and become pixels
+MAX_SENTENCE = 5000  # characters
+UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def say(text: str) -> None:
+    """Show a computed sentence as Markdown."""
+    display({"text/markdown": text, "text/plain": text}, raw=True)
+
+
+def escape(value: object, longest: int = 60) -> str:
+    """`value` as HTML text, without control characters, and cut in the middle if it is long."""
+    text, half = UNPRINTABLE.sub("\ufffd", str(value)), longest // 2
+    return escape_html(text if len(text) <= longest else f"{text[:half]}…{text[-half:]}")
+
+
+def html(markup: str, plain: str) -> None:
+    """Show HTML in which a dollar is not mathematics. `plain` is what a terminal shows."""
+    markup = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
+    display({"text/html": markup, "text/plain": plain}, raw=True)
+
+
+def table(frame: pd.DataFrame, caption: str = "", title: str = "") -> None:
+    """Show cells that are already formatted, without the index. A wide table scrolls."""
+    head = "".join(f"<th>{escape(name, MAX_SENTENCE)}</th>" for name in frame.columns)
+    rows = ("".join(map(_cell, row)) for row in frame.itertuples(index=False))
+    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    grid = f'<table class="dataframe"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    html(
+        f'{_caption(title, caption)}<div style="overflow-x:auto;max-width:100%">{grid}</div>',
+        f"{title} {caption}\n{frame.to_string(index=False)}".strip(),
+    )
+
+
+def figure(drawing: Figure, description: str) -> None:
+    """Show a plot, with a description for those who cannot see it."""
+    picture(render(drawing), description, drawing.get_figwidth())
+    plt.close(drawing)
+
+
+def render(drawing: Figure, description: str = "") -> bytes:
+    """The figure as a PNG file."""
+    return _save(drawing, format="png", dpi=PNG_DPI, metadata={"Description": description})
+
+
+def render_pdf(drawing: Figure, description: str = "") -> bytes:
+    """The figure as a PDF file, the same at every run."""
+    for points in drawing.findobj(PathCollection):
+        if len(points.get_facecolor()) > MAX_VECTOR_COLOURS:
+            points.set_rasterized(True)
+    about = {"Subject": description, "CreationDate": None}
+    return _save(drawing, format="pdf", dpi=PDF_DPI, metadata=about)
+
+
+def _save(drawing: Figure, **options: Any) -> bytes:
+    with fixed_layout(drawing):
+        drawing.savefig(stream := io.BytesIO(), **options)
+    return stream.getvalue()
+
+
+def picture(png: bytes, description: str, inches: float) -> None:
+    """Show a rendered figure that is `inches` wide, in 255 colours to keep the notebook small."""
+    image = Image.open(io.BytesIO(png)).convert("RGB")
+    image.thumbnail((KEPT_WIDTH, 10 * KEPT_WIDTH))
+    image.quantize(255, Image.Quantize.FASTOCTREE).save(small := io.BytesIO(), "png")
+    data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": description}
+    about = {"alt": description, "width": round(SHOWN_DPI * inches)}
+    display(data, metadata={"image/png": about}, raw=True)
+
+
+def caption(text: str, title: str = "") -> None:
+    html(_caption(title, text), text)
+
+
+def _caption(title: str, text: str) -> str:
+    if not text:
+        return ""
+    return f'<p class="waum-caption"><b>{escape(title)}</b> <i>{escape(text, MAX_SENTENCE)}</i></p>'
+
+
+def _cell(value: object) -> str:
+    """Numbers and names stay on one line; prose gets a column wide enough to be read."""
+    is_prose = len(str(value)) > 30
+    look = "min-width:18em;text-align:left" if is_prose else "white-space:nowrap"
+    return f'<td style="{look}">{escape(value, MAX_SENTENCE)}</td>'

@@ -1,0 +1,1 @@
+"""Judge a way of labelling by the classifier that learns from it."""

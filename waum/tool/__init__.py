@@ -1,0 +1,1 @@
+"""The `waum` command, and the readers of your own files."""
