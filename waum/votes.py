@@ -232,6 +232,12 @@ class Votes:
         )
 
 
+def require_order(call: str, kind: type, argument: object, *others: object) -> None:
+    """Refuse a call in which `argument` should be a `kind`, and one of the `others` is instead."""
+    if not isinstance(argument, kind) and any(isinstance(other, kind) for other in others):
+        raise WaumError(f"the arguments are the wrong way round; the order is {call}")
+
+
 def require_votes(votes: object) -> None:
     if not isinstance(votes, Votes):
         raise WaumError(
