@@ -4,7 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from waum.tool.read import (
     appen,
     cifar10h,
     doccano,
+    known,
     label_studio,
     long,
     mturk,
@@ -29,10 +30,13 @@ from waum.tool.read import (
     zooniverse,
 )
 from waum.tool.read.assemble import assemble
+from waum.tool.read.features import read_features
 from waum.tool.read.limits import MAX_DISTINCT_LABELS
 from waum.tool.read.load import head, load
-from waum.tool.read.names import key, listing, quoted, warn
+from waum.tool.read.names import counted, key, listing, quoted, warn
+from waum.tool.read.pictures import Pictures, find_pictures
 from waum.tool.read.raw_votes import RawVotes, Request
+from waum.tool.read.several import SUFFIXES, files_in
 from waum.tool.read.source import reading
 from waum.tool.read.table import (
     as_list,
@@ -40,11 +44,28 @@ from waum.tool.read.table import (
     filled_rows,
     is_grid,
     pandas_records,
+    read_table,
     without_header,
 )
+from waum.tool.read.texts import read_texts
 from waum.votes import Repeats, Votes
 
-__all__ = ["read_votes"]
+__all__ = [
+    "SUFFIXES",
+    "Known",
+    "Pictures",
+    "counted",
+    "files_in",
+    "find_pictures",
+    "listing",
+    "quoted",
+    "read_features",
+    "read_known",
+    "read_table",
+    "read_texts",
+    "read_votes",
+    "warn",
+]
 
 Source = str | os.PathLike[str]
 
@@ -214,3 +235,18 @@ def _warn_if_cut_short(content: Any, raw: RawVotes) -> None:
             f"the file seems cut short: row {content.index[-1]} stops at {quoted(last[0])}, the "
             f"start of {quoted(whole[0])}. If it is whole, add a line end after that row"
         )
+
+
+@dataclass(frozen=True)
+class Known:
+    """A table of true labels, in the ids and class names of the votes."""
+
+    labels: dict[Any, Any]
+    blank: list[Any]  # the tasks that are listed without a label
+    absent: dict[str, str]  # the labels of tasks that the votes lack, as they were written
+
+
+def read_known(
+    path: Path, votes: Votes, encoding: str | None = None, classes: Iterable[Any] | None = None
+) -> Known:
+    return Known(known.read_known(path, votes, encoding, classes), [], {})
