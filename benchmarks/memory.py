@@ -32,7 +32,7 @@ def many_features():
 
 
 def per_worker_waum(x, votes):
-    identify_many(x, votes, [0], epochs=2)
+    identify_many([x], [votes], [0], epochs=2)
 
 
 def choose_alpha(x, votes):

@@ -111,7 +111,7 @@ def test_stacking_is_one_worker_who_cast_every_vote(crowd, share_forward):
 @pytest.mark.parametrize("stacked", [False, True])
 def test_seeds(crowd, stacked):
     options = {"stacked": stacked, "epochs": 3}
-    first, second = identify_many(crowd.x_train, crowd.votes, [0, 1], **options)
+    first, second = identify_many([crowd.x_train] * 2, [crowd.votes] * 2, [0, 1], **options)
     again, once_more = (
         waum.identify(crowd.x_train, crowd.votes, seed=1, **options) for _ in range(2)
     )

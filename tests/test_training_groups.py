@@ -14,7 +14,7 @@ def test_small_groups_give_the_scores_of_one_group(monkeypatch):
         rng.random((60, 12)) < np.linspace(0.1, 1, 12), rng.integers(2, size=(60, 12)), -1
     )
     x, votes = rng.normal(size=(60, 40)), waum.Votes.from_matrix(answers)
-    (together,) = identify_many(x, votes, [0], epochs=3)
+    (together,) = identify_many([x], [votes], [0], epochs=3)
     sizes, train_group = [], many._train_group
 
     def counting(features, jobs, *rest):
@@ -23,7 +23,7 @@ def test_small_groups_give_the_scores_of_one_group(monkeypatch):
 
     monkeypatch.setattr(many, "_train_group", counting)
     monkeypatch.setattr(groups, "GROUP_BYTES", 400e3)
-    (apart,) = identify_many(x, votes, [0], epochs=3)
+    (apart,) = identify_many([x], [votes], [0], epochs=3)
     assert apart.waum == pytest.approx(together.waum, abs=1e-5)
     assert sum(sizes) == 12 and max(sizes) < 6
 

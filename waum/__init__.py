@@ -26,6 +26,7 @@ from waum.votes import Votes
 if TYPE_CHECKING:
     from waum import datasets, simulate, train
     from waum.aggregate.auto import aggregate_auto
+    from waum.evaluation import Comparison
     from waum.evaluation.compare import compare
     from waum.labelling.audit import audit
     from waum.labelling.label import label
@@ -40,6 +41,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Aggregation",
+    "Comparison",
     "Crowd",
     "MarginRecorder",
     "Scores",
@@ -80,6 +82,7 @@ __all__ = [
 
 # Loaded on first use: torch and scikit-learn take seconds to import, and aggregation needs neither.
 _LAZY_NAMES = {
+    "Comparison": "waum.evaluation",
     "MarginRecorder": "waum.scoring.recorder",
     "aggregate_auto": "waum.aggregate.auto",
     "audit": "waum.labelling.audit",

@@ -1,6 +1,7 @@
 """Features: the check that every array goes through, and their scale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,15 @@ def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
         row, column = np.argwhere(~np.isfinite(array.reshape(len(array), -1)))[0]
         raise WaumError(f"the features hold NaN or infinity, first in row {row}, column {column}")
     return array
+
+
+def end_to_end(xs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], list[int]]:
+    """Several arrays as one, and the row where each starts. One that recurs is held once."""
+    distinct = {id(x): x for x in xs}
+    sizes = [len(x) for x in distinct.values()]
+    start = dict(zip(distinct, accumulate(sizes, initial=0), strict=False))
+    joined = np.concatenate(list(distinct.values())) if len(distinct) > 1 else xs[0]
+    return joined, [start[id(x)] for x in xs]
 
 
 def well_scaled(x: NDArray[np.float32]) -> bool:

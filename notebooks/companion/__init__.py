@@ -1,4 +1,4 @@
-"""What the notebooks share: the printed numbers, the paper's protocol, and the scorecard.
+"""What only the notebooks use: the printed numbers, the scorecard, the plots and the runner.
 
-This serves the notebooks of the same version and is not part of the public interface.
+This serves the notebooks beside it, and is not part of the installed package.
 """

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from waum.evaluation.draws import end_to_end, identify_draws
+from waum.evaluation.paired import Difference
+from waum.evaluation.paired import gain as gain  # notebooks import it from here
 
 from companion.replay import wide
 from companion.run import Run
@@ -13,10 +16,7 @@ from waum import datasets, simulate, train
 from waum.aggregate.result import Aggregation, Floats, matched
 from waum.crowd import Crowd
 from waum.errors import MissingData
-from waum.evaluation.draws import end_to_end, identify_draws
 from waum.evaluation.linear import evaluate
-from waum.evaluation.paired import Difference
-from waum.evaluation.paired import gain as gain  # notebooks import it from here
 from waum.evaluation.protocol import scaled
 from waum.metrics import correct
 from waum.scoring.scores import Scores

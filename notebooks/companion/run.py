@@ -4,7 +4,7 @@ import json
 import os
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,24 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from numpy.typing import ArrayLike
 
-from companion import causes, scorecard, tables
+from companion import scorecard, tables
 from companion.plots import display
 from companion.plots.display import say
 from companion.plots.style import use_style
 from waum.errors import MissingData, WaumWarning
-from waum.evaluation.paired import Difference, gain, paired
+from waum.evaluation import Difference, gain, paired
+from waum.evaluation.tables import latex
 from waum.files import atomic, write_text
 
 __all__ = ["Run", "results_folder", "say"]
 
 NOTE_POINTS = 7  # the type size of the note under a stand-in's figure
+MARKS = {"reproduced": " ✓", "within our draws": " ≈", "misprint": " †"}
+LEGEND = {
+    " ✓": "✓: ours matches print.",
+    " ≈": "≈: print lies within the spread of our draws.",
+    " †": "†: a misprint.",
+}
 
 
 class CheckFailed(AssertionError):
@@ -71,37 +78,40 @@ class Run:
         n: int = 1,
         digits: int = 3,
         stand_in: str = "",
-        show: bool = True,
         scored: bool = True,
     ) -> None:
         """Show and save the paper's table number `key`, or a table of ours under that name.
 
         A column "<metric> sd" is the spread of "<metric>" over `n` repetitions. Cells that the
         paper prints under `item` (by default "Table <key>") stand beside it and, if `scored`,
-        enter the scorecard.
+        enter the scorecard. The printed cell is then marked with its verdict.
         """
-        stem, title, item = *_names("table", key), item or f"Table {key}"
+        (stem, about), item = _names("table", key), item or f"Table {key}"
+        if scored:
+            self.score(item, table, n, stand_in)
         paper = self._printed[self._printed["item"] == item]
-        for row, metric in zip(paper["row"], paper["metric"], strict=True):
-            if (
-                scored
-                and row in table.index
-                and metric in table
-                and pd.notna(table.at[row, metric])
-            ):
-                sd = table.at[row, f"{metric} sd"] if f"{metric} sd" in table else None
-                self.number(item, row, metric, table.at[row, metric], sd, n=n, stand_in=stand_in)
-        note, shown = self._note(stand_in), tables.readable(table, paper, digits)
-        caption = f"{caption} {note}".strip()
+        marks = [MARKS.get(self._verdict(each), "") * scored for each in paper.itertuples()]
+        shown = tables.readable(
+            table, paper.assign(text=paper["text"] + pd.array(marks, "str")), digits
+        )
+        note = self._note(stand_in)
+        legend = " ".join(LEGEND[mark] for mark in LEGEND if mark in marks)
+        caption = " ".join(filter(None, [caption, legend, note]))
         if self.output:
             write_text(self.output / "tables" / f"{stem}.csv", tables.to_csv(table, paper, note))
-            write_text(self.output / "tables" / f"{stem}.tex", tables.to_latex(shown, caption))
-        if show:
-            display.table(shown, caption, title)
+            write_text(self.output / "tables" / f"{stem}.tex", latex(shown, caption, f"tab:{stem}"))
+        about |= {"caption": caption, "files": [f"tables/{stem}.csv", f"tables/{stem}.tex"]}
+        about |= {"columns": list(shown.columns), "rows": shown.to_numpy().tolist()}
+        display.table(shown, caption, about["title"], about)
 
-    def figure(self, key: int | str, figure: Figure, caption: str, *, stand_in: str = "") -> None:
-        """Show and save, as PDF and PNG, the paper's figure number `key` or a figure of ours."""
-        (stem, title), note = _names("figure", key), self._note(stand_in)
+    def figure(
+        self, key: int | str, figure: Figure, caption: str, *, stand_in: str = "", alt: str = ""
+    ) -> None:
+        """Show and save, as PDF and PNG, the paper's figure number `key` or a figure of ours.
+
+        `alt` describes it to those who cannot see it; by default that is the caption.
+        """
+        (stem, about), note = _names("figure", key), self._note(stand_in)
         if note:
             _write_under(figure, note)
         caption = f"{caption} {note}".strip()
@@ -112,8 +122,14 @@ class Run:
             with atomic(self.output / "figures" / f"{stem}.pdf") as scratch:
                 scratch.write_bytes(display.render_pdf(figure, caption))
         plt.close(figure)
-        display.picture(png, caption, figure.get_figwidth())
-        display.caption(caption, title)
+        about |= {"caption": caption, "files": [f"figures/{stem}.pdf", f"figures/{stem}.png"]}
+        display.picture(png, alt or caption, figure.get_figwidth(), about)
+        display.caption(caption, about["title"])
+
+    def score(self, item: str, table: pd.DataFrame, n: int = 1, stand_in: str = "") -> None:
+        """Enter in the scorecard each cell of `table` that the paper prints under `item`."""
+        for paper, ours, sd in self._beside_print(item, table):
+            self.number(item, paper.row, paper.metric, ours, sd, n=n, stand_in=stand_in)
 
     def check(self, condition: object, claim: str) -> None:
         """Check a `claim` that the notebook makes in words.
@@ -157,26 +173,29 @@ class Run:
         """The number that the paper prints there."""
         return float(self._printed_by_key[item, row, metric])
 
-    def explain(self, item: str, row: str, metric: str, reason: str, cause: str = "") -> None:
-        """Give the finding that accounts for this number, should it differ from print.
+    def try_cause(self, item: str, cause: str, table: pd.DataFrame, n: int) -> int:
+        """Apply another reading to a whole table, and count the printed numbers that match it.
 
-        `cause` is a short name for it, shared by the numbers that differ for the same reason.
+        It becomes the `cause` of each of those that differs from ours, which keeps its verdict.
         """
-        if (item, row, metric) in self.numbers:
-            self.numbers[item, row, metric] |= {"reason": reason, "cause": cause}
-            self._save()
+        matches = 0
+        for paper, value, sd in self._beside_print(item, table):
+            if scorecard.agrees(paper, value, sd, n):
+                matches += 1
+                reason = f"With {cause} we get {value:.3f}, which matches."
+                self.numbers[item, paper.row, paper.metric] |= {"reason": reason, "cause": cause}
+        self._save()
+        return matches
 
-    def diagnose(self, item: str, readings: Callable[[], causes.Readings], n: int) -> None:
-        """Show, for each number of `item` that differs, what other readings of the paper give.
-
-        `readings` is only called if one differs. `causes.RULE` says when a reading counts as the
-        cause; the verdict stays "differs".
-        """
-        causes.try_readings(self, item, readings, n)
-
-    def blame_the_draw(self, item: str, draws: pd.DataFrame) -> None:
-        """Explain the numbers of `item` that lie in the range of other draws of a random crowd."""
-        causes.try_draws(self, item, draws)
+    def matches(self, item: str) -> str:
+        """In a sentence, how many of the numbers that the paper prints under `item` match ours."""
+        printed = self._printed[self._printed["item"] == item]
+        verdicts = pd.Series(map(self._verdict, printed.itertuples()))
+        if (verdicts == "stand-in").any():
+            return f"{item} is a stand-in at these settings, and is not compared with print."
+        judged = verdicts[verdicts.isin([*scorecard.MATCHES, "differs"])]
+        how = "lie within our draws" if (printed["kind"] == "drawn").any() else "match ours"
+        return f"Of {item}'s {len(judged)} printed numbers, {(judged != 'differs').sum()} {how}."
 
     def claim(
         self,
@@ -194,7 +213,7 @@ class Run:
         then also covers the sampling of those tasks.
         """
         a, b = np.asarray(better, dtype=float), np.asarray(worse, dtype=float)
-        gap = gain(a, b, same_tasks=True) if a.ndim == 2 else paired(a, b)
+        gap = gain(a, b) if a.ndim == 2 else paired(a, b)
         self._claims[claim, comparison] = {
             "claim": claim,
             "comparison": comparison,
@@ -212,6 +231,16 @@ class Run:
         say(f"**This part was not run.** {error}")
         self._lacking.append(str(error))
         self._save()
+
+    def _beside_print(self, item: str, table: pd.DataFrame) -> Iterator[tuple[Any, float, float]]:
+        """Each printed number of `item` that `table` has too, with our value and its spread."""
+        for paper in self._printed[self._printed["item"] == item].itertuples():
+            ours = table.loc[paper.row] if paper.row in table.index else {}
+            if pd.notna(ours.get(paper.metric)):
+                yield paper, ours[paper.metric], ours.get(f"{paper.metric} sd", np.nan)
+
+    def _verdict(self, paper: Any) -> str:
+        return scorecard.judge(paper, self.numbers.get((paper.item, paper.row, paper.metric)))[0]
 
     def _note(self, stand_in: str) -> str:
         reasons = "; ".join(filter(None, [stand_in, self.stand_in]))
@@ -233,9 +262,11 @@ def results_folder(results: str | Path | None) -> Path:
     return Path(__file__).parents[2] / "results" if results is None else Path(results)
 
 
-def _names(kind: str, key: int | str) -> tuple[str, str]:
-    """The file's stem and the caption's title."""
-    return (f"{kind}_{key:02}", f"{kind.title()} {key}.") if isinstance(key, int) else (key, "")
+def _names(kind: str, key: int | str) -> tuple[str, dict[str, Any]]:
+    """The stem of an item's files, and its id and title, which the page of results shows."""
+    if isinstance(key, str):
+        return key, {"id": key, "title": ""}
+    return f"{kind}_{key:02}", {"id": f"{kind}-{key}", "title": f"{kind.title()} {key}."}
 
 
 def _write_under(figure: Figure, note: str) -> None:

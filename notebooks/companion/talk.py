@@ -11,11 +11,10 @@ from waum.aggregate.counting import naive_soft
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Floats
 from waum.crowd import Crowd
-from waum.evaluation.comparison import Labels
-from waum.evaluation.draws import compare_draws
+from waum.evaluation import Labels, paper_recipe, train_and_test
 from waum.scoring.spam import spam_score, spammers
 from waum.simulate.talk import colour_crowd, colour_tasks
-from waum.train import Job, Recipe
+from waum.train import Job
 
 CROWDS = {100: 88, 25: 17}  # workers, and the spammers among them
 
@@ -47,8 +46,8 @@ def spammer_experiment(
 
     runs = []
     for rate in rates:
-        recipe = Recipe(epochs, lr=rate, hidden=())
-        trained = compare_draws(draws, labels, seeds, recipe, dict.fromkeys(labels, FromZero))
+        recipe = paper_recipe(epochs, lr=rate, hidden=())
+        trained = train_and_test(draws, labels, seeds, recipe, dict.fromkeys(labels, FromZero))
         for name, networks in trained.networks.items():
             for n, crowd in enumerate(draws):
                 proba = networks[[n]].predict(crowd.x_test)[0]

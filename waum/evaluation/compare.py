@@ -12,26 +12,26 @@ from waum.aggregate.dawid_skene import weighted_dawid_skene
 from waum.aggregate.result import Aggregation, matched
 from waum.crowd import Crowd
 from waum.errors import WaumError
-from waum.evaluation import linear as real
-from waum.evaluation import protocol as experiment
+from waum.evaluation import protocol
 from waum.evaluation.comparison import Comparison, Labels
-from waum.features import as_features, well_scaled
+from waum.evaluation.linear import prepare, train_and_test_linear, with_rows
+from waum.features import well_scaled
 from waum.scoring.cautions import too_few_votes
-from waum.scoring.identify import identify_many
 from waum.scoring.pruning import check_alpha, prune
 from waum.scoring.scores import Scores
 from waum.train import Recipe
 from waum.votes import Votes
 
 Method = Callable[..., Any]
+Simulator = Callable[[int], Crowd]
 
 
 def compare(
     methods: Mapping[str, Method],
-    crowd: Crowd,
+    crowd: Crowd | Simulator,
     repetitions: int = 10,
     *,
-    alpha: float = 0.1,
+    alpha: float | Sequence[float] = 0.1,
     seed: int = 0,
     classifier: Literal["network", "linear"] | None = None,
     stacked: bool | None = None,
@@ -39,8 +39,8 @@ def compare(
 ) -> Comparison:
     """Train a classifier on the labels of each of `methods` and of the paper's, and test them.
 
-    A method is a function of `(x, votes)`, called once per repetition, and given that repetition's
-    seed too if it has a parameter `seed`. It returns one of these:
+    A method is a function of `(x, votes)`, called once per repetition. If it has the parameters
+    `seed` or `recipe`, it gets those of the paper's rows too. It returns one of these:
 
     - an `Aggregation` of all the tasks or of some, or an array of tasks × classes;
     - a score per task, low for doubtful: the share `alpha` is pruned, and WDS labels the rest;
@@ -48,79 +48,113 @@ def compare(
 
     The result's `to_frame()` has a row per method, and `gains(method)` its paired intervals.
 
-    - `crowd`: from `waum.simulate` or `waum.datasets`, or your own `Crowd`.
+    - `crowd`: a `Crowd`, or a function from a seed to one, such as `waum.simulate.two_circles`.
+      Each repetition then draws its own crowd, and the intervals cover that draw.
+    - `alpha`: the share to prune, or a list of them for a row each.
     - `classifier`: "network" is the paper's, and the default on a simulated crowd. "linear" is a
       logistic regression tuned on a validation split, and the default on any other.
-    - `stacked`: which WAUM to run. By default a network per worker, as in the paper, unless the
-      crowd is real and its workers have too few votes for that.
+    - `stacked`: which WAUM to run. By default a network per worker, as in the paper. If workers
+      have few votes, the stacked one joins it on a simulated crowd, and replaces it on a real one.
     - `epochs`: of every network.
     """
-    _check(methods, crowd, classifier)
-    check_alpha(alpha)
-    seeds, recipe = experiment.seeds_from(seed, repetitions), Recipe(epochs=epochs)
-    linear = classifier == "linear" if classifier else not crowd.simulated
-    crowd = real.prepare(crowd) if linear else _for_the_network(crowd)
-    x, votes = crowd.x_train, crowd.votes
-    if stacked is None:
-        stacked = not crowd.simulated and too_few_votes(votes)
-
-    waum_name = experiment.waum_name(alpha) + (" (stacked)" if stacked else "")
-    baselines = experiment.baselines(votes, seeds)
-    controls = experiment.controls(crowd, seeds, alpha)
-    if taken := set(methods) & {*baselines, waum_name, *controls}:
-        raise WaumError(f"{min(taken)!r} is one of the paper's rows; give yours another name")
-    own: Labels = {name: _run(name, f, crowd, seeds, alpha) for name, f in methods.items()}
-    scores = identify_many(x, votes, seeds, stacked=stacked, recipe=recipe, standardise=linear)
-    pruned = {waum_name: [prune(votes, each, alpha) for each in scores]}
-    labels = own | baselines | pruned | controls
-    if linear:
-        return real.evaluate(crowd, labels)
-    return experiment.compare(crowd, labels, seeds, recipe)
-
-
-def _check(methods: Mapping[str, Method], crowd: Crowd, classifier: str | None) -> None:
     if not (isinstance(methods, Mapping) and all(map(callable, methods.values()))):
-        raise WaumError('methods must name functions, as in {"mine": lambda x, votes: ...}')
-    if not isinstance(crowd, Crowd):
-        raise WaumError(
-            "crowd must be a Crowd, with features and a test set, such as "
-            "waum.simulate.two_circles() or waum.datasets.labelme()"
-        )
+        raise WaumError('the methods come first, as in {"mine": lambda x, votes: ...}')
     if classifier not in (None, "network", "linear"):
         raise WaumError(f"classifier must be 'network' or 'linear', not {classifier!r}")
+    alphas = list(alpha) if np.iterable(alpha) and np.size(alpha) > 0 else [alpha]
+    for share in alphas:
+        check_alpha(share)
+    seeds = protocol.seeds_from(seed, repetitions)
+    drawn = [_checked(each) for each in (map(crowd, seeds) if callable(crowd) else [crowd])]
+    simulated = drawn[0].simulated
+    linear = classifier == "linear" if classifier else not simulated
+    recipe = protocol.paper_recipe(epochs) if simulated else Recipe(epochs=epochs)
+    drawn = list(map(prepare if linear else _for_the_network, drawn))
+    crowds = drawn if callable(crowd) else drawn * repetitions
+
+    own: Labels = {}
+    for name, method in methods.items():
+        own |= _rows_of(name, method, crowds, seeds, recipe, alphas)
+    papers = protocol.baselines([each.votes for each in crowds], seeds)
+    for is_stacked in _variants(crowds[0]) if stacked is None else [stacked]:
+        scores = protocol.score_crowds(
+            crowds, seeds, recipe, stacked=is_stacked, standardise=linear
+        )
+        for share in alphas:
+            name = protocol.waum_name(share) + (" (stacked)" if is_stacked else "")
+            papers[name] = protocol.pruned(scores, share)
+    papers |= protocol.controls(crowds, seeds, alphas)
+    if taken := own.keys() & papers.keys():
+        raise WaumError(f"{min(taken)!r} is one of the paper's rows; give yours another name")
+    if linear:
+        return train_and_test_linear(crowds, own | papers)
+    return protocol.train_and_test(crowds, own | papers, seeds, recipe)
+
+
+def _checked(crowd: object) -> Crowd:
+    if not isinstance(crowd, Crowd):
+        raise WaumError(
+            "crowd must be a Crowd, with features and a test set, or a function that draws one, "
+            "such as waum.datasets.labelme() or waum.simulate.two_circles"
+        )
+    return crowd
 
 
 def _for_the_network(crowd: Crowd) -> Crowd:
-    """The crowd as it is, or standardised if the paper's learning rate would not suit it."""
-    return crowd if well_scaled(as_features(crowd.x_train)) else experiment.scaled(crowd)
+    """The crowd as rows of numbers, standardised if the paper's learning rate would not suit it."""
+    crowd = with_rows(crowd)
+    return crowd if well_scaled(crowd.x_train) else protocol.scaled(crowd)
 
 
-def _run(
-    name: str, method: Method, crowd: Crowd, seeds: Sequence[int], alpha: float
-) -> list[Aggregation]:
-    """The method's labels in each repetition. It gets a copy of the features, to do as it likes."""
-    takes_seed = "seed" in inspect.signature(method).parameters
-    results: list[Aggregation] = []
-    for seed in seeds:
-        found = method(crowd.x_train.copy(), crowd.votes, **({"seed": seed} if takes_seed else {}))
+def _variants(crowd: Crowd) -> list[bool]:
+    """Whether each WAUM of the table is stacked."""
+    if not too_few_votes(crowd.votes):
+        return [False]
+    return [False, True] if crowd.simulated else [True]
+
+
+def _rows_of(
+    name: str,
+    method: Method,
+    crowds: list[Crowd],
+    seeds: Sequence[int],
+    recipe: Recipe,
+    alphas: list[float],
+) -> Labels:
+    """A method's row or, if it gives scores and there are several α, its row for each."""
+    rows: Labels = {}
+    for crowd, seed in zip(crowds, seeds, strict=True):
+        offered = {"seed": seed, "recipe": recipe}
+        wanted = offered.keys() & inspect.signature(method).parameters.keys()
+        # It gets a copy of the features, to do with as it likes.
+        answer = method(crowd.x_train.copy(), crowd.votes, **{key: offered[key] for key in wanted})
         try:
-            result = _as_labels(found, crowd.votes, alpha)
+            found = _labels_or_scores(answer, crowd.votes)
+            if isinstance(found, Aggregation):
+                results = {name: found}
+            else:
+                names = [f"{name} α={a:g}" for a in alphas] if len(alphas) > 1 else [name]
+                cuts = [prune(crowd.votes, found, a, per_class=False) for a in alphas]
+                results = dict(zip(names, cuts, strict=True))
         except WaumError as error:
             raise WaumError(f"the method {name!r}: {error}") from None
-        # The same labels again are fitted only once.
-        results.append(results[0] if results and _same(result, results[0]) else result)
-    return results
+        for row, result in results.items():
+            earlier = rows.setdefault(row, [])
+            # The same labels again are fitted only once.
+            is_same = earlier and crowd is crowds[0] and _same(result, earlier[0])
+            earlier.append(earlier[0] if is_same else result)
+    return rows
 
 
 def _same(a: Aggregation, b: Aggregation) -> bool:
     return np.array_equal(a.rows, b.rows) and np.array_equal(a.proba, b.proba)
 
 
-def _as_labels(found: Any, votes: Votes, alpha: float) -> Aggregation:
+def _labels_or_scores(found: Any, votes: Votes) -> Aggregation | Scores | np.ndarray:
     if isinstance(found, Aggregation):
         return matched(found, votes)
     if isinstance(found, Scores):
-        return prune(votes, found, alpha)
+        return found
     if isinstance(found, pd.Series | pd.DataFrame):
         found = _in_task_order(found, votes)
     values = np.asarray(found)
@@ -129,7 +163,7 @@ def _as_labels(found: Any, votes: Votes, alpha: float) -> Aggregation:
             raise WaumError("each row of its tasks × classes must be probabilities that sum to 1")
         return Aggregation(votes, values / values.sum(axis=1, keepdims=True), "soft labels")
     if values.shape == (votes.n_tasks,) and values.dtype.kind == "f":
-        return prune(votes, values, alpha)
+        return values
     if values.shape == (votes.n_tasks,) and values.dtype.kind == "b":
         return replace(weighted_dawid_skene(votes.keep_tasks(values)), kept=values)
     if values.shape == (votes.n_tasks,) and values.dtype.kind in "iu":

@@ -1,105 +1,83 @@
 """The protocol for real crowds: a linear classifier, with every setting chosen on validation.
 
-    crowd = prepare(waum.datasets.music())
-    evaluate(crowd, {"DS": [waum.dawid_skene(crowd.votes)]}).table()
-
 The test labels choose nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
+import waum
 from waum.aggregate.result import Aggregation, Floats, matched
 from waum.crowd import Crowd
 from waum.errors import WaumError
 from waum.evaluation.comparison import Comparison, Trial, trial
+from waum.evaluation.protocol import per_repetition
 from waum.features import as_features
 from waum.metrics import accuracy
-from waum.tool.embed import embed_images, embed_texts
 
 STRENGTHS = (0.01, 0.1, 1.0, 10.0)  # scikit-learn's C: the smaller, the more regularised
-CENTROID = 0.0  # in the place of a C: the nearest class centroid
 HOLD_OUT_EVERY = 7
 MIXED_UNITS = 100  # features whose standard deviations differ by this factor are in other units
 
 
 def prepare(crowd: Crowd) -> Crowd:
     """The crowd with a validation split, and with a row of features of length 1 for each task."""
-    splits = {"x_train": crowd.x_train, "x_valid": crowd.x_valid, "x_test": crowd.x_test}
-    features: dict[str, Any] = {name: _rows(x) for name, x in splits.items() if x is not None}
-    crowd = replace(crowd, **features)
+    crowd = with_rows(crowd)
     if crowd.x_valid is None:
-        crowd = hold_out(crowd, HOLD_OUT_EVERY)
+        crowd = _hold_out(crowd)
     sd = crowd.x_train.std(axis=0)
     small, large = np.percentile(sd[sd > 0], [5, 95])
-    return unit_length(crowd, standardise=large > MIXED_UNITS * small)
+    mean, sd = (crowd.x_train.mean(axis=0), sd) if large > MIXED_UNITS * small else (0, 1)
 
-
-def _rows(x: Any) -> Floats:
-    """A row of numbers per task. Texts and pictures are embedded by the default models."""
-    if isinstance(x, np.ndarray) and isinstance(x[0], str):
-        return embed_texts(x)
-    if isinstance(x, np.ndarray) and x.dtype == np.uint8 and x.ndim == 4:
-        return embed_images(x)
-    x = as_features(x)
-    return x.reshape(len(x), -1)
-
-
-def unit_length(crowd: Crowd, standardise: bool = False) -> Crowd:
-    """Each task's features scaled to length 1, after z-scores if their units differ."""
-    mean, sd = (crowd.x_train.mean(axis=0), crowd.x_train.std(axis=0)) if standardise else (0, 1)
-
-    def scaled(x: Floats | None) -> Floats:
-        assert x is not None
+    def unit_length(x: Floats) -> Floats:
         x = (x - mean) / np.where(sd > 0, sd, 1).astype(x.dtype)
         return x / np.linalg.norm(x, axis=1, keepdims=True).clip(1e-12)
 
-    splits = scaled(crowd.x_train), scaled(crowd.x_valid), scaled(crowd.x_test)
-    return replace(crowd, x_train=splits[0], x_valid=splits[1], x_test=splits[2])
+    return _transformed(crowd, unit_length)
 
 
-def hold_out(crowd: Crowd, every: int) -> Crowd:
-    """Make a validation split of every n-th training task. Its votes are not used."""
-    valid = np.arange(crowd.votes.n_tasks) % every == 0
-    return replace(
-        crowd,
-        x_train=crowd.x_train[~valid],
-        y_train=crowd.y_train[~valid],
-        x_valid=crowd.x_train[valid],
-        y_valid=crowd.y_train[valid],
-        votes=crowd.votes.keep_tasks(~valid),
-    )
+def with_rows(crowd: Crowd) -> Crowd:
+    """The crowd with a row of numbers per task. The default models embed texts and pictures."""
+
+    def rows(x: Any) -> Floats:
+        if isinstance(x, np.ndarray) and isinstance(x[0], str):
+            return waum.embed_texts(x)
+        if isinstance(x, np.ndarray) and x.dtype == np.uint8 and x.ndim == 4:
+            return waum.embed_images(x)
+        x = as_features(x)
+        return x.reshape(len(x), -1)
+
+    return _transformed(crowd, rows)
 
 
-def evaluate(
-    crowd: Crowd,
+def train_and_test_linear(
+    crowds: Crowd | Sequence[Crowd],
     labels: Mapping[str, Sequence[Aggregation]],
     strengths: Sequence[float] = STRENGTHS,
 ) -> Comparison:
-    """Train a classifier on each method's labels in each repetition, and test it.
+    """Train a logistic regression on each method's labels in each repetition, and test it.
 
-    `crowd` comes from `prepare`. Each method gets the C of its best mean validation accuracy.
+    `crowds` come from `prepare`. Each method gets the C of its best mean validation accuracy.
     """
+    repetitions = range(len(next(iter(labels.values()))))
+    each_crowd = per_repetition(crowds, repetitions)
+    fit = cache(_trial)  # repetitions that share their labels share their fit
 
     def validation_accuracy(trials: list[Trial]) -> float:
         return float(np.mean([each.metrics["validation accuracy"] for each in trials]))
 
     def at_best_strength(results: Sequence[Aggregation]) -> list[Trial]:
-        tried = []
-        for strength in strengths:
-            # Repetitions that share their labels share their fit.
-            fits = {result: _linear_trial(crowd, result, strength) for result in set(results)}
-            tried.append([fits[result] for result in results])
+        pairs = list(zip(each_crowd, results, strict=True))
+        tried = [[fit(*pair, strength) for pair in pairs] for strength in strengths]
         return max(tried, key=validation_accuracy)
 
-    trials = {name: at_best_strength(results) for name, results in labels.items()}
-    return Comparison.from_trials(crowd, trials)
+    return Comparison(each_crowd, {name: at_best_strength(own) for name, own in labels.items()})
 
 
 def fit_linear(x: Floats, proba: Floats, strength: float) -> tuple[Floats, Floats]:
@@ -108,9 +86,6 @@ def fit_linear(x: Floats, proba: Floats, strength: float) -> tuple[Floats, Float
     Classes are balanced, or else a strongly regularised model would only learn which of them the
     workers name most. A class without a label is never predicted.
     """
-    if strength == CENTROID:
-        centroids = x.T @ proba
-        return centroids / np.linalg.norm(centroids, axis=0).clip(1e-12), np.zeros(proba.shape[1])
     present = proba.max(axis=0) > 1e-4
     class_sizes = proba[:, present].sum(axis=0)
     targets = proba[:, present] * class_sizes.mean() / class_sizes
@@ -136,7 +111,7 @@ def fit_linear(x: Floats, proba: Floats, strength: float) -> tuple[Floats, Float
     return weights, intercepts
 
 
-def _linear_trial(crowd: Crowd, result: Aggregation, strength: float) -> Trial:
+def _trial(crowd: Crowd, result: Aggregation, strength: float) -> Trial:
     """Train on one aggregation, set the softmax's temperature on validation, and test."""
     if crowd.x_valid is None or crowd.y_valid is None:
         raise WaumError(f"{crowd.name} has no validation split; prepare(crowd) makes one")
@@ -153,22 +128,19 @@ def _linear_trial(crowd: Crowd, result: Aggregation, strength: float) -> Trial:
     return tested._replace(metrics=settings | tested.metrics)
 
 
-def grid(
-    crowd: Crowd,
-    labels: Mapping[tuple[str, float], Sequence[Aggregation]],
-    strengths: Sequence[float] = STRENGTHS,
-) -> pd.DataFrame:
-    """What `evaluate` chooses from: a row per (method, α), strength and repetition."""
-    runs = [
-        evaluate(crowd, {method: results}, [strength]).runs.assign(α=alpha)
-        for (method, alpha), results in labels.items()
-        for strength in strengths
-    ]
-    return pd.concat(runs, ignore_index=True).rename(columns={"train accuracy": "label recovery"})
+def _hold_out(crowd: Crowd) -> Crowd:
+    """Make a validation split of some of the training tasks. Their votes are not used."""
+    valid = np.arange(crowd.votes.n_tasks) % HOLD_OUT_EVERY == 0
+    return replace(
+        crowd,
+        x_train=crowd.x_train[~valid],
+        y_train=crowd.y_train[~valid],
+        x_valid=crowd.x_train[valid],
+        y_valid=crowd.y_train[valid],
+        votes=crowd.votes.keep_tasks(~valid),
+    )
 
 
-def chosen(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each method's rows of a `grid` at the α and C of its best mean validation accuracy."""
-    means = runs.groupby(["method", "α", "C"], sort=False)["validation accuracy"].mean()
-    best = list(means.groupby("method", sort=False).idxmax())
-    return runs[pd.MultiIndex.from_frame(runs[["method", "α", "C"]]).isin(best)]
+def _transformed(crowd: Crowd, change: Callable[[Any], Floats]) -> Crowd:
+    valid = None if crowd.x_valid is None else change(crowd.x_valid)
+    return replace(crowd, x_train=change(crowd.x_train), x_valid=valid, x_test=change(crowd.x_test))

@@ -12,7 +12,7 @@ from waum.aggregate.counting import majority_vote
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumError, WaumWarning
-from waum.features import network_inputs, task_features
+from waum.features import end_to_end, network_inputs, task_features
 from waum.scoring import cautions
 from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
 from waum.scoring.areas import stacked_targets as stacked_targets  # notebooks import it from here
@@ -84,8 +84,8 @@ def identify(
     for caution in _cautions(task_features(x, votes), votes, stacked, model):
         warnings.warn(caution, WaumWarning, stacklevel=2)
     (scores,) = identify_many(
-        x,
-        votes,
+        [x],
+        [votes],
         [seed],
         stacked=stacked,
         model=model,
@@ -103,8 +103,8 @@ def identify(
 
 
 def identify_many(
-    x: Any,
-    votes: Votes,
+    xs: Sequence[Any],
+    crowds: Sequence[Votes],
     seeds: Sequence[int],
     *,
     stacked: bool = False,
@@ -120,23 +120,34 @@ def identify_many(
     progress: Callable[[float], object] | None = None,
     **settings: Any,
 ) -> list[Scores]:
-    """`identify` once for each seed, with the networks trained together, and without warnings."""
+    """`identify(xs[n], crowds[n], seed=seeds[n])` for each n, trained together, with no warning."""
     recipe = (recipe or Recipe()).changed(**settings)
     if standardise is None and model is not None:
         standardise = False
-    inputs = network_inputs(x, votes, standardise)
-    rival_rank(margin, votes.n_classes)
+    given = {id(x): (x, votes) for x, votes in zip(xs, crowds, strict=True)}
+    checked = {key: network_inputs(*pair, standardise) for key, pair in given.items()}
+    inputs, starts = end_to_end([checked[id(x)] for x in xs])
+    rival_rank(margin, crowds[0].n_classes)
     if record not in ("epoch", "batch"):
         raise WaumError(f"record must be 'epoch' or 'batch', not {record!r}")
     if progress is not None and not callable(progress):
         raise WaumError(f"progress must be a function, such as print, not {progress!r}")
-    estimate = estimated(votes, estimator)
-    diagonals(votes, estimate)  # a bad estimate is refused before the training, not after it
+    estimates = {votes: estimated(votes, estimator) for votes in set(crowds)}
+    for votes, estimate in estimates.items():
+        diagonals(votes, estimate)  # a bad estimate is refused before the training, not after it
 
-    sets_by_seed = [training_sets(votes, seed, stacked, share_forward) for seed in seeds]
+    sets_by_seed = [
+        training_sets(votes, seed, stacked, share_forward)
+        for votes, seed in zip(crowds, seeds, strict=True)
+    ]
+    shifted = [
+        each._replace(job=replace(each.job, rows=each.job.rows + start))
+        for sets, start in zip(sets_by_seed, starts, strict=True)
+        for each in sets
+    ]
     areas = measure_areas(
         inputs,
-        [each for sets in sets_by_seed for each in sets],
+        shifted,
         recipe,
         model=model,
         margin=margin,
@@ -145,12 +156,12 @@ def identify_many(
         in_batch=record == "batch",
         device=str(as_device(device)),
     )
-    results = []
-    for n, sets in enumerate(sets_by_seed):
-        own = areas[n * len(sets) : (n + 1) * len(sets)]
-        aum, softmax, margins = in_vote_order(votes, sets, own, stacked)
+    results, remaining = [], iter(areas)
+    for x, votes, sets in zip(xs, crowds, sets_by_seed, strict=True):
+        aum, softmax, margins = in_vote_order(votes, sets, [next(remaining) for _ in sets], stacked)
         kept = margins if keep_margins else None
-        results.append(replace(score(votes, aum, softmax, stacked, estimator, estimate, kept), x=x))
+        scores = score(votes, aum, softmax, stacked, estimator, estimates[votes], kept)
+        results.append(replace(scores, x=x))
     return results
 
 
@@ -181,7 +192,7 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     )
     # With one vote a task, trust cancels out: any confusions do, and the WAUM is that vote's AUM.
     options["estimator"] = lambda _: np.eye(votes.n_classes)[None]
-    (scores,) = identify_many(x, majority, [seed], stacked=True, **options)
+    (scores,) = identify_many([x], [majority], [seed], stacked=True, **options)
     return scores.waum
 
 

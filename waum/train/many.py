@@ -37,7 +37,7 @@ class Networks:
 
     def predict(self, x: Any) -> NDArray[np.float64]:
         """Networks × tasks × classes: each network's softmax on `x`."""
-        inputs = torch.from_numpy(as_features(x)).flatten(1).to(self.layers[0][0].device)
+        inputs = torch.from_numpy(as_features(x)).flatten(1).to(self.layers[0][0])
         if inputs.shape[1] != (expected := self.layers[0][0].shape[2]):
             raise WaumError(f"the networks take {expected} features, not {inputs.shape[1]}")
         parts = [forward(self.layers, p.T.expand(len(self), -1, -1))[1] for p in inputs.split(256)]
@@ -60,6 +60,7 @@ def train_many(
     """
     recipe = recipe or Recipe()
     features = torch.from_numpy(as_features(x)).flatten(1).to(as_device(device))
+    features = features.to(getattr(torch, recipe.dtype))
     if len({job.targets.shape[1] for job in jobs}) != 1:
         raise WaumError("train_many needs one or more jobs, all with the same number of classes")
     for job in jobs:

@@ -60,7 +60,7 @@ def train_one(
 
 def _fresh(model: Model | None, job: Job, n_features: int, recipe: Recipe) -> nn.Module:
     if model is None:
-        return perceptron(job, n_features, recipe.hidden)
+        return perceptron(job, n_features, recipe.hidden).to(getattr(torch, recipe.dtype))
     if isinstance(model, nn.Module):
         return copy.deepcopy(model)
     if callable(model) and isinstance(built := model(), nn.Module):

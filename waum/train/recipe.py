@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,11 @@ AUGMENTATION_SD = 0.5  # Appendix D.1
 
 @dataclass(frozen=True)
 class Recipe:
-    """The network and the optimiser. The defaults are the paper's (Section 4)."""
+    """The network and the optimiser. The defaults are the paper's (Section 4).
+
+    SGD amplifies rounding, so in float32 two processors end with other networks. In float64 they
+    agree, and training takes longer.
+    """
 
     epochs: int = 150
     batch_size: int = 64
@@ -23,6 +27,7 @@ class Recipe:
     momentum: float = 0.9
     weight_decay: float = 5e-4
     hidden: tuple[int, ...] = (30, 20, 20)
+    dtype: Literal["float32", "float64"] = "float32"
 
     def __post_init__(self) -> None:
         if not isinstance(self.hidden, tuple | list):

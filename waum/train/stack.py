@@ -34,7 +34,7 @@ class Stack:
         self.sizes = np.array([len(job.rows) for job in jobs])
         self.unpadded = np.arange(self.sizes[0]) < self.sizes[:, None]
         self.rows = self._padded([job.rows for job in jobs])
-        self.targets = self._padded([job.targets for job in jobs])
+        self.targets = self._padded([job.targets for job in jobs]).to(x.dtype)
         self.members = torch.arange(len(jobs), device=x.device)[:, None]
         self.shuffles = [job.shuffles() for job in jobs]
         self.noises = [job.noises((x.shape[1],)) for job in jobs]
@@ -47,7 +47,7 @@ class Stack:
 
         widths = [x.shape[1], *recipe.hidden, self.targets.shape[2]]
         drawn = zip(*(job.first_weights(widths) for job in jobs), strict=True)
-        stacked = [torch.tensor(np.stack(layer), device=x.device) for layer in drawn]
+        stacked = [torch.tensor(np.stack(layer)).to(x) for layer in drawn]
         self.layers = [(w[..., :-1].contiguous(), w[..., -1:].contiguous()) for w in stacked]
         self.basis: Tensor | None = None
         if span_pays(self.sizes[0], x.shape[1]) and not self.augmented:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import entropy, rankdata
 
-from waum.evaluation.paired import Difference
+from waum.evaluation import Difference
 from waum.votes import Votes
 
 Mask = NDArray[np.bool_]

@@ -26,6 +26,9 @@ MAX_VECTOR_COLOURS = 100  # more points with a colour each are slow to write, an
 MAX_SENTENCE = 5000  # characters
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
+About = dict[str, Any] | None
+"""What the page of results needs to know of an output. It is kept in the output's metadata."""
+
 
 def say(text: str) -> None:
     """Show a computed sentence as Markdown."""
@@ -38,13 +41,13 @@ def escape(value: object, longest: int = 60) -> str:
     return escape_html(text if len(text) <= longest else f"{text[:half]}…{text[-half:]}")
 
 
-def html(markup: str, plain: str) -> None:
+def html(markup: str, plain: str, about: About = None) -> None:
     """Show HTML in which a dollar is not mathematics. `plain` is what a terminal shows."""
     markup = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
-    display({"text/html": markup, "text/plain": plain}, raw=True)
+    display({"text/html": markup, "text/plain": plain}, metadata=_noted(about), raw=True)
 
 
-def table(frame: pd.DataFrame, caption: str = "", title: str = "") -> None:
+def table(frame: pd.DataFrame, caption: str = "", title: str = "", about: About = None) -> None:
     """Show cells that are already formatted, without the index. A wide table scrolls."""
     head = "".join(f"<th>{escape(name, MAX_SENTENCE)}</th>" for name in frame.columns)
     rows = ("".join(map(_cell, row)) for row in frame.itertuples(index=False))
@@ -53,6 +56,7 @@ def table(frame: pd.DataFrame, caption: str = "", title: str = "") -> None:
     html(
         f'{_caption(title, caption)}<div style="overflow-x:auto;max-width:100%">{grid}</div>',
         f"{title} {caption}\n{frame.to_string(index=False)}".strip(),
+        about,
     )
 
 
@@ -82,18 +86,22 @@ def _save(drawing: Figure, **options: Any) -> bytes:
     return stream.getvalue()
 
 
-def picture(png: bytes, description: str, inches: float) -> None:
+def picture(png: bytes, description: str, inches: float, about: About = None) -> None:
     """Show a rendered figure that is `inches` wide, in 255 colours to keep the notebook small."""
     image = Image.open(io.BytesIO(png)).convert("RGB")
     image.thumbnail((KEPT_WIDTH, 10 * KEPT_WIDTH))
     image.quantize(255, Image.Quantize.FASTOCTREE).save(small := io.BytesIO(), "png")
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": description}
-    about = {"alt": description, "width": round(SHOWN_DPI * inches)}
-    display(data, metadata={"image/png": about}, raw=True)
+    look = {"alt": description, "width": round(SHOWN_DPI * inches)}
+    display(data, metadata={"image/png": look} | _noted(about), raw=True)
 
 
 def caption(text: str, title: str = "") -> None:
     html(_caption(title, text), text)
+
+
+def _noted(about: About) -> dict[str, Any]:
+    return {"waum": about} if about else {}
 
 
 def _caption(title: str, text: str) -> str:

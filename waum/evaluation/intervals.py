@@ -36,13 +36,11 @@ def paired(a: ArrayLike, b: ArrayLike) -> Difference:
     return Difference(mean, mean - half, mean + half)
 
 
-def gain(a: Floats, b: Floats, same_tasks: bool = False) -> Difference:
-    """The mean of a − b, two arrays of repetitions × tasks, with its paired 95% interval.
+def gain(a: Floats, b: Floats) -> Difference:
+    """The mean of a − b, two arrays of repetitions × test tasks, with its paired 95% interval.
 
-    If each repetition draws a new crowd, the spread of the repetitions is all the uncertainty.
-    If they share the `same_tasks`, the sampling error of those tasks is added to it.
+    The repetitions share their test tasks, so the sampling error of those is added to their spread.
     """
     mean, _, high = paired(a.mean(axis=1), b.mean(axis=1))
-    by_task = paired(a.mean(axis=0), b.mean(axis=0)).high - mean if same_tasks else 0
-    half = float(np.hypot(high - mean, by_task))
+    half = float(np.hypot(high - mean, paired(a.mean(axis=0), b.mean(axis=0)).high - mean))
     return Difference(mean, mean - half, mean + half)
