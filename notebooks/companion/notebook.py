@@ -1,115 +1,77 @@
-"""One of the project's notebooks: its settings, its execution, and its committed copy."""
+"""A notebook's script: its parameters, its execution with papermill, and its committed copy."""
 
-import ast
-import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+import os
+import sys
+import tempfile
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any
 
+import jupytext
 import nbformat
-from nbformat import NotebookNode
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
 
-from companion import kernel
-from waum.errors import WaumError
+from waum.datasets import data_folder
 from waum.files import write_text
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
+KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# The tags that fold a cell in the book, by the metadata that does the same in JupyterLab.
+FOLDS = {"source_hidden": "hide-input", "outputs_hidden": "hide-output"}
+# Imports create millions of objects, which the garbage collector would scan again and again.
+START_UP = ["-c", "__import__('gc').set_threshold(200_000)", "--HistoryManager.enabled=False"]
+PAPERMILL = {"progress_bar": False, "request_save_on_cell_execute": False, "start_timeout": 600}
+kernels: list[AsyncKernelManager] = []
 
-# Appended to each run and removed after it: which files of the package did the notebook load?
-PROBE = """import json as _json, sys as _sys
-_waum = [m for name, m in list(_sys.modules.items()) if name.partition(".")[0] == "waum"]
-print(_json.dumps(sorted(m.__file__ for m in _waum if m.__file__)))"""
 
-
-@dataclass(frozen=True)
 class Notebook:
-    """A percent script. The `waum` entry of its header is described in docs/notebooks.md."""
+    def __init__(self, script: Path) -> None:
+        self.script, self.name, self.source = script.absolute(), script.stem, jupytext.read(script)
+        self.source.metadata.pop("jupytext", None)
+        self.source.metadata.update(kernelspec=KERNELSPEC, language_info={"name": "python"})
+        self.settings: dict[str, Any] = self.source.metadata.get("waum", {})
+        self.defaults: dict[str, Any] = {}
+        for n, cell in enumerate(self.source.cells):
+            tags = cell.metadata.get("tags", [])
+            folds = {key: True for key, tag in FOLDS.items() if {tag, "hide-cell"} & set(tags)}
+            cell.id = f"cell-{n}"
+            cell.metadata = {k: v for k, v in [("tags", tags), ("jupyter", folds)] if v}
+            if "parameters" in tags:
+                exec(cell.source, {}, self.defaults)
 
-    script: Path
+    def execute(self, values: dict[str, Any], target: Path, env: dict[str, str]) -> str | None:
+        """Run into the file `target`. Return the error that stopped it, if one did."""
+        folder, scratch = self.script.parent, tempfile.TemporaryDirectory(prefix="waum-")
+        # One thread is quickest for small networks. IPYTHONDIR keeps start-up files out.
+        env = {"OMP_NUM_THREADS": "1", **os.environ, **env, "IPYTHONDIR": scratch.name}
+        env |= {"MPLBACKEND": "inline", "WAUM_DATA": str(data_folder())}
+        launch = {"cwd": folder, "env": env, "stdout": DEVNULL, "stderr": DEVNULL}
 
-    @property
-    def name(self) -> str:
-        return self.script.stem
+        class Kernel(AsyncKernelManager):
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])  # this interpreter
+                await super().start_kernel(**launch, extra_arguments=START_UP)
+                kernels.append(self)
 
-    @cached_property
-    def source(self) -> NotebookNode:
-        return kernel.read_script(self.script)
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        return dict(self.source.metadata.get("waum", {}))
-
-    @cached_property
-    def defaults(self) -> dict[str, Any]:
-        """The values in the `parameters` cell."""
-        cells = [cell for cell in self.source.cells if _has_tag(cell, "parameters")]
+        target.parent.mkdir(parents=True)
         try:
-            lines = ast.parse("\n".join(cell.source for cell in cells)).body
-            assignments = [line for line in lines if isinstance(line, ast.Assign)]
-            return {ast.unparse(a.targets[0]): ast.literal_eval(a.value) for a in assignments}
-        except (SyntaxError, ValueError):
-            raise WaumError(
-                f"{self.script}: each parameter must be a plain value, such as 0.1 or [1, 2]"
-            ) from None
-
-    def execute(
-        self,
-        parameters: dict[str, Any],
-        target: Path,
-        environment: Mapping[str, str],
-        on_stderr: Callable[[str], None] = lambda text: None,
-    ) -> list[str]:
-        """Run into the file `target`, and return the package's files that the run loaded."""
-        notebook = kernel.read_script(self.script)
-        notebook.cells.append(nbformat.v4.new_code_cell(PROBE))
-        executed = kernel.execute(
-            notebook,
-            parameters,
-            target,
-            cwd=self.script.parent,
-            environment=environment,
-            on_stderr=on_stderr,
-        )
-        printed = [o.text for o in executed.cells.pop().outputs if o.get("name") == "stdout"]
-        if not printed:
-            raise WaumError("the notebook exited before its last cell")
-        write_text(target, nbformat.writes(executed))
-        return list(json.loads("".join(printed)))
+            with scratch:
+                options = {"kernel_manager_class": Kernel, "stderr_file": sys.stderr, **PAPERMILL}
+                papermill.execute_notebook(self.source, target, values, **options)
+        except papermill.PapermillExecutionError as error:
+            return f"{error.ename}: {error.evalue}"
+        except RuntimeError as error:  # the kernel did not start, or died
+            return str(error)
+        return None
 
     def publish(self, executed: Path) -> None:
-        """Make `executed` the script's pair, without what papermill added to it."""
-        notebook = kernel.read_script(self.script)
-        ran = nbformat.read(executed, as_version=4).cells
-        ran = [cell for cell in ran if not _has_tag(cell, "injected-parameters")]
-        if [cell.source for cell in ran] != [cell.source for cell in notebook.cells]:
-            raise WaumError(f"{self.script} was edited while it ran; run it again to publish it")
-        count = 0
-        for n, (cell, done) in enumerate(zip(notebook.cells, ran, strict=True)):
-            cell.id = f"cell-{n}"
-            if cell.cell_type == "code":
-                count += 1
-                cell.execution_count = count
-                cell.outputs = list(filter(_is_worth_keeping, done.outputs))
-                for output in cell.outputs:
-                    if "execution_count" in output:
-                        output.execution_count = count
-        notebook.metadata["language_info"] = {"name": "python"}
-        write_text(self.script.with_suffix(".ipynb"), nbformat.writes(notebook) + "\n")
-
-
-def notebooks_in(folder: Path) -> list[Notebook]:
-    return [Notebook(script.absolute()) for script in sorted(folder.glob("**/[0-9][0-9]_*.py"))]
-
-
-def _has_tag(cell: NotebookNode, tag: str) -> bool:
-    return tag in cell.metadata.get("tags", [])
-
-
-def _is_worth_keeping(output: NotebookNode) -> bool:
-    """A widget is dead without its kernel, and a download's progress is no result."""
-    is_download = output.get("name") == "stderr" and all(
-        line.startswith(("Download", "Could not download")) for line in output.text.splitlines()
-    )
-    return not is_download and WIDGET not in output.get("data", {})
+        """Write the script's pair, with the outputs of `executed` but no progress or widget."""
+        ran = {cell.id: cell for cell in nbformat.read(executed, as_version=4).cells}
+        for count, cell in enumerate((c for c in self.source.cells if c.cell_type == "code"), 1):
+            kept = (o for o in ran[cell.id].outputs if o.get("name") != "stderr")
+            cell.outputs = [o for o in kept if WIDGET not in o.get("data", {})]
+            for counted in [cell, *(o for o in cell.outputs if "execution_count" in o)]:
+                counted.execution_count = count
+        write_text(self.script.with_suffix(".ipynb"), nbformat.writes(self.source) + "\n")

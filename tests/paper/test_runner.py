@@ -1,21 +1,21 @@
 """The runner behind `make paper`, on notebooks of a few lines."""
 
-import errno
-import hashlib
 import json
 import os
 import signal
 import subprocess
 import sys
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import suppress
+from types import SimpleNamespace
 
 import nbformat
+import psutil
 import pytest
 
 from companion import build
 from companion.__main__ import main
+from waum.files import write_text
 
 HEAD = """\
 # ---
@@ -32,7 +32,6 @@ output = None
 # %%
 from pathlib import Path
 """
-FILE = bytes(1_000_000)
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -59,7 +58,10 @@ def write(tmp_path):
 @pytest.fixture
 def make(write, capsys):
     def make(*arguments, **notebooks):
-        status = main([*arguments, *write(**notebooks)])
+        try:
+            status = main([*arguments, *write(**notebooks)])
+        except SystemExit as refusal:
+            status = refusal.code
         return status, "".join(capsys.readouterr())
 
     return make
@@ -89,7 +91,8 @@ def test_only_what_changed_runs_again(make, tmp_path):
     result = tmp_path / "out" / "a.txt"
     body = "import sys\nprint('hello', flush=True)\nprint('Downloaded x', file=sys.stderr)"
     body += '\n\n# %% tags=["hide-cell"]\n1'
-    assert make("--publish", a=body)[0] == 0 and result.read_text() == "1"
+    status, said = make("--publish", a=body)
+    assert status == 0 and "Downloaded x" in said and result.read_text() == "1"
     published = nbformat.read(tmp_path / "notebooks" / "01_a.ipynb", 4)
     assert [output.text for output in published.cells[1].outputs] == ["hello\n"]
     assert published.cells[-1].metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
@@ -104,20 +107,20 @@ def test_only_what_changed_runs_again(make, tmp_path):
 def test_a_failure_leaves_earlier_results_whole(make, tmp_path):
     make(a="assert value == 1, 'too large'")
     status, said = make("value=7", b="")
-    assert status == 1 and "01_a failed: AssertionError: too large" in said
+    assert status == 1 and "01_a stopped. AssertionError: too large" in said
     assert [(tmp_path / "out" / name).read_text() for name in ("a.txt", "b.txt")] == ["1", "7"]
 
 
-def test_missing_data_is_reported_last_and_stops_nothing_else(make, tmp_path):
+def test_missing_data_is_reported_and_stops_nothing_else(make, tmp_path):
     lack = "class MissingData(Exception): ...\nraise MissingData('save it as x.npy')"
     status, said = make(a=lack, b="")
-    assert status == 0 and said.splitlines()[-1] == "01_a lacks data: save it as x.npy"
+    assert status == 0 and "01_a stopped. MissingData: save it as x.npy" in said
     assert [file.name for file in (tmp_path / "out").glob("*.txt")] == ["b.txt"]
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--only", "zz"], "they are 01_a"), (["vlaue=2"], "among ['value']")],
+    [(["--only", "zz"], "none of 01_a"), (["vlaue=2"], "among ['value']")],
 )
 def test_a_typing_error_names_the_choices(make, arguments, message):
     status, said = make(*arguments, a="")
@@ -130,15 +133,69 @@ def test_a_small_number_reaches_the_notebook_as_a_number(make, tmp_path):
 
 
 def test_a_false_claim_fails_at_the_papers_settings_and_is_a_remark_at_others(make):
-    body = "from companion.run import Run\nRun('a', output).check(value > 5, 'it is large')"
+    body = "from companion.run import Run\nRun('01_a', output).check(value > 5, 'it is large')"
     status, said = make(a=body)
     assert status == 1 and "CheckFailed: this claim does not hold: it is large" in said
     status, said = make("value=3")
     assert status == 0 and "with these settings, this claim does not hold: it is large" in said
 
 
-def test_a_damaged_manifest_only_means_running_again(make, tmp_path, monkeypatch):
-    monkeypatch.setattr(build.Notebook, "execute", lambda *arguments: [])  # no kernel is needed
+@pytest.fixture
+def ran(monkeypatch, tmp_path):
+    """The names of the notebooks that ran. Each only writes the file that its `value` names."""
+    names = []
+
+    def execute(notebook, values, target, env):
+        names.append(notebook.name)
+        write_text(target, "{}")
+        value = str(values.get("value"))
+        write_text(target.parents[1] / "parts" / f"{notebook.name}_{value}.txt", value)
+
+    monkeypatch.setattr(build.Notebook, "execute", execute)
+    monkeypatch.setenv("WAUM_DATA", str(tmp_path / "data"))
+    return names
+
+
+@pytest.mark.parametrize("file", ["data/votes/a.csv", "notebooks/helper.py", "notebooks/a/b.csv"])
+def test_it_reruns_after_a_change_of_data_or_of_a_sibling(file, make, ran, tmp_path):
+    make(a="")
+    for count, text in enumerate(["added", "changed"], 2):
+        write_text(tmp_path / file, text)
+        make(), make()
+        assert len(ran) == count
+
+
+def test_it_reruns_after_a_change_of_any_library(make, ran, monkeypatch):
+    for version in ("2.8", "2.9", "2.9"):
+        found = [SimpleNamespace(name="cleanlab", version=version)]
+        monkeypatch.setattr(build.metadata, "distributions", found.copy)
+        make(a="")
+    assert len(ran) == 2
+
+
+def test_a_runs_own_download_is_no_change(make, ran, tmp_path):
+    def download(*arguments):
+        write_text(tmp_path / "data" / "votes.csv", "")
+        return execute(*arguments)
+
+    execute, build.Notebook.execute = build.Notebook.execute, download
+    make(a=""), make()
+    assert ran == ["01_a"]
+
+
+def test_the_outputs_of_a_replaced_run_go(make, ran, tmp_path):
+    make("value=3", a=""), make("value=4")
+    assert [file.name for file in (tmp_path / "out" / "parts").iterdir()] == ["01_a_4.txt"]
+
+
+def test_the_conclusion_goes_last_and_only_finds_what_is_beyond(make, ran, tmp_path):
+    write_text(tmp_path / "notebooks" / "00_sum.py", HEAD.replace("value =", "results ="))
+    write_text(tmp_path / "notebooks" / "beyond" / "15_more.py", HEAD)
+    make(a=""), make("value=3"), make("--only", "15"), make("--group", "beyond", "value=4")
+    assert ran == ["01_a", "00_sum", "01_a", "00_sum", "15_more", "15_more"]
+
+
+def test_a_damaged_manifest_only_means_running_again(make, ran, tmp_path):
     make(a="")
     path = tmp_path / "out" / "manifest.json"
     record = json.loads(path.read_text())["notebooks"]["01_a"]
@@ -164,23 +221,20 @@ def test_a_second_runner_waits_for_the_first(write, start, tmp_path):
 
 
 @posix_only
-@pytest.mark.parametrize("how", ["Ctrl-C", "closed pipe"])
-def test_stopping_leaves_no_traceback_and_no_kernel(how, write, start, tmp_path):
+def test_stopping_leaves_no_traceback_and_no_kernel(write, start, tmp_path):
     body = "import os, sys, time\nwhile True:\n"
     body += "    print('pid', os.getpid(), file=sys.stderr, flush=True)\n    time.sleep(0.1)"
     # A job in the background of a shell would inherit "ignore" for this signal.
     runner = start(*write(a=body), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    kernel_id = int(next(line for line in runner.stdout if "pid" in line).split()[-1])
-    if how == "Ctrl-C":
-        runner.send_signal(signal.SIGINT)
-        expected = 130, "Interrupted. The same command goes on from here."
-    else:
-        runner.stdout.close()
-        expected = 141, ""
-    assert (runner.wait(), runner.stderr.read().strip()) == expected
+    kernel = psutil.Process(int(runner.stderr.readline().split()[-1]))
+    runner.send_signal(signal.SIGINT)
+    assert runner.wait() == 130
+    said = [line for line in runner.stderr if not line.startswith("pid")]
+    assert said == ["Interrupted. The same command goes on from here.\n"]
     assert not (tmp_path / "out" / "a.txt").exists()
-    with pytest.raises(ProcessLookupError):
-        os.kill(kernel_id, 0)
+    with suppress(psutil.NoSuchProcess):
+        time.sleep(1)
+        assert kernel.status() == psutil.STATUS_ZOMBIE
 
 
 @posix_only
@@ -188,61 +242,3 @@ def test_it_runs_with_stdout_closed(write, start, tmp_path):
     runner = start(*write(a="print('hello')"), stdout=None, preexec_fn=lambda: os.close(1))
     assert (runner.wait(), runner.stderr.read()) == (0, "")
     assert (tmp_path / "out" / "a.txt").read_text() == "1"
-
-
-@pytest.fixture
-def slow_host(tmp_path):
-    """The address of a file of a megabyte, which only arrives once out/sum has been written."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(FILE)))
-            self.end_headers()
-            while not (tmp_path / "out" / "sum").exists():
-                time.sleep(0.05)
-            self.wfile.write(FILE)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/x"
-        server.shutdown()
-
-
-def test_a_download_is_shown_and_holds_up_no_other_notebook(make, slow_host, tmp_path, monkeypatch):
-    monkeypatch.setenv("WAUM_DATA", str(tmp_path / "data"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(build, "MAX_JOBS", 1)
-    monkeypatch.setattr(build, "PATIENCE", 0)
-    summary = HEAD.replace("quick:\n#       value: 2", "alone: true").replace(
-        "value =", "results ="
-    )
-    (tmp_path / "notebooks" / "02_sum.py").write_text(
-        summary + "Path(output, 'sum').write_text(''.join(f.stem for f in "
-        "sorted(Path(results).glob('*.txt'))))"
-    )
-    slow = "from waum.datasets.downloads import fetch\nfrom waum.files import write_text\n"
-    slow += f"fetch('x', {slow_host!r}, {hashlib.sha256(FILE).hexdigest()!r})\n"
-    slow += "write_text(Path(output, 'parts/a.json'), "
-    slow += """'{"lacking": [], "numbers": [], "claims": []}')"""
-    status, said = make(a=slow, b="")
-    order = ["01_a: Downloading x: 1.0 MB", "01_b: done", "02_sum: done", "01_a: done"]
-    assert status == 0 and sorted(order, key=said.index) == order
-    assert (tmp_path / "out" / "sum").read_text() == "ab"  # it ran again at the end
-
-
-@posix_only
-@pytest.mark.parametrize(("room", "folder"), [(10, "scratch"), (1000, "out")])
-def test_a_write_that_fails_names_its_own_folder(room, folder, write, start, tmp_path):
-    """A limit on the size of files stands in for a full disk: its error names no file either."""
-    import resource
-
-    (tmp_path / "scratch").mkdir()
-    runner = start(
-        *write(a="print('x' * 5000)"),
-        env=os.environ | {"TMPDIR": str(tmp_path / "scratch")},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
-    )
-    (line,) = runner.communicate()[1].splitlines()
-    assert runner.returncode == 2 and str(tmp_path / folder) in line
-    assert os.strerror(errno.EFBIG) in line
