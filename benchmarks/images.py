@@ -1,7 +1,7 @@
 """Time the image trainer against a plain DataLoader loop, and the cost of a MarginRecorder.
 
-    python benchmarks/images.py trainer     # on an H100: under 60 s, and 3 times the plain loop?
-    python benchmarks/images.py recorder    # under 3% of a ResNet-18's epoch?
+    python benchmarks/images.py trainer
+    python benchmarks/images.py recorder
 
 docs/images.md and docs/recorder.md say how to read the output.
 """
@@ -20,22 +20,17 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import waum
 from companion.images import cifar10h
-from companion.images.large import Mode
+from companion.images.experiment import settings
 from companion.images.networks import NETWORKS, build
-from companion.images.runs import Runs, Setup
-from waum.train import Job, Recipe
+from companion.images.runs import ImageTrainer
+from waum.train import Job
+from waum.train.plain import sgd
 
 
 def clock(device):
     if device.startswith("cuda"):
         torch.cuda.synchronize(device)
     return time.perf_counter()
-
-
-def sgd(network, recipe):
-    return torch.optim.SGD(
-        network.parameters(), recipe.lr, recipe.momentum, weight_decay=recipe.weight_decay
-    )
 
 
 def plain_loop(crowd, job, setup, workers):
@@ -77,7 +72,7 @@ def plain_loop(crowd, job, setup, workers):
 def our_loop(crowd, job, setup):
     """A run of Table 4, with its compilation, its checkpoints and its cache entry."""
     with tempfile.TemporaryDirectory() as cache:
-        return Runs(crowd, setup, Path(cache)).learn([job])[0]["proba"]
+        return ImageTrainer(crowd, setup, Path(cache)).learn({"ours": job})[0]["best"]
 
 
 def trainer(options, setup):
@@ -153,7 +148,8 @@ def main():
     for name in ("n-images", "n-test"):
         parser.add_argument(f"--{name}", type=int, help="as in the notebook")
     options = parser.parse_args()
-    mode = Mode.fastest(options.device)
+    setup = settings(options.device, options.model, options.epochs)
+    mode = setup.mode
     if options.compile:
         mode = replace(mode, compile=None if options.compile == "none" else options.compile)
     if mode.device == "cpu":
@@ -162,7 +158,7 @@ def main():
     print(f"{options.model} on {name}, torch {torch.__version__}, {mode}")
     try:
         benchmark = trainer if options.what == "trainer" else recorder
-        benchmark(options, Setup(options.model, Recipe(epochs=options.epochs), mode))
+        benchmark(options, replace(setup, mode=mode))
     except waum.WaumError as error:
         parser.exit(2, f"error: {error}\n")
 

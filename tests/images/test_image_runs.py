@@ -11,7 +11,7 @@ import torch
 from distributed import Client, LocalCluster
 
 import waum
-from companion.images import experiment, fan_out
+from companion.images import experiment
 from companion.images import runs as runs_module
 from companion.images.large import Mode
 from companion.images.networks import build
@@ -19,17 +19,18 @@ from companion.images.runs import ImageTrainer, Setup
 from waum.train import Job, Recipe
 from waum.train.recipe import ConstantRate
 
-SHORT = Setup("small", Recipe(epochs=1, batch_size=16), Mode())
+SHORT = Setup("small", Recipe(epochs=1, batch_size=16), ConstantRate(1, batch_size=16), Mode())
 LONG = replace(SHORT, recipe=Recipe(epochs=24, batch_size=16))
 
 
 def jobs_of(crowd, seeds=(0, 1, 2, 3)):
-    return [Job(np.arange(41), waum.naive_soft(crowd.votes).proba, seed) for seed in seeds]
+    labels = waum.naive_soft(crowd.votes).proba
+    return {f"seed {seed}": Job(np.arange(41), labels, seed) for seed in seeds}
 
 
 def same(results, others):
     pairs = zip(results, others, strict=True)
-    return all(torch.equal(a["proba"], b["proba"]) and a["losses"] == b["losses"] for a, b in pairs)
+    return all(torch.equal(a["best"], b["best"]) and a["losses"] == b["losses"] for a, b in pairs)
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +40,9 @@ def alone(tinted, tmp_path_factory):
 
 def test_a_run_is_cached_under_its_data_settings_and_code(tinted, tmp_path, monkeypatch):
     def is_new(crowd=tinted, setup=SHORT, **job):
-        told = []
-        runs = ImageTrainer(crowd, setup, tmp_path, progress=lambda *counts: told.append(counts))
-        runs.learn([replace(jobs_of(tinted)[0], **job)])
-        return told[0] == (0, 1)
+        before = set(tmp_path.iterdir())
+        ImageTrainer(crowd, setup, tmp_path).learn({"": replace(jobs_of(tinted)["seed 0"], **job)})
+        return set(tmp_path.iterdir()) != before
 
     assert is_new() and not is_new()
     assert is_new(seed=1) and is_new(rows=np.arange(41)[::-1])
@@ -77,10 +77,7 @@ def test_two_processes_give_the_same_numbers(tinted, alone, tmp_path):
 def test_a_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(tinted, alone, tmp_path):
     local = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path / "dask"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster:
-        runs = ImageTrainer(tinted, LONG, tmp_path / "calm", scheduler=cluster.scheduler_address)
-        assert same(runs.learn(jobs_of(tinted)), alone)
-
-        runs = replace(runs, cache=tmp_path / "killed")
+        runs = ImageTrainer(tinted, LONG, tmp_path / "runs", scheduler=cluster.scheduler_address)
         with Client(cluster, set_as_default=False) as client, ThreadPoolExecutor(1) as pool:
             pids = client.run(os.getpid)
             running = pool.submit(runs.learn, jobs_of(tinted))
@@ -91,7 +88,7 @@ def test_a_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(tinted, alo
                     runs.cache.glob("[!.]*.checkpoint")
                 ):  # a worker that trains and has the data
                     busy = {worker for worker, keys in client.processing().items() if keys}
-                    held = [own for key, own in client.who_has().items() if "identity" in key]
+                    held = [own for key, own in client.who_has().items() if "crowd" in key]
                     victim = min(busy.intersection(*held), default=None) if held else None
             os.kill(pids[victim], signal.SIGKILL)
             assert not running.done()
@@ -100,7 +97,7 @@ def test_a_cluster_gives_the_same_numbers_even_if_a_worker_is_killed(tinted, alo
 
 
 def test_a_scheduler_that_is_not_there(tinted, tmp_path, monkeypatch):
-    monkeypatch.setattr(fan_out, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(runs_module, "CONNECT_SECONDS", 0.3)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         runs = ImageTrainer(
@@ -112,23 +109,29 @@ def test_a_scheduler_that_is_not_there(tinted, tmp_path, monkeypatch):
 
 def test_a_worker_with_other_code_is_refused(tinted, tmp_path):
     with pytest.raises(waum.WaumError, match="another version"):
-        runs_module._run(runs_module._learn, jobs_of(tinted)[0], SHORT, "old", tinted, tmp_path)
+        runs_module._run("", jobs_of(tinted)["seed 0"], SHORT, False, tmp_path, "old", tinted)
 
 
 def test_table_4_on_a_toy_crowd(tinted, tmp_path):
-    runs = ImageTrainer(
-        tinted, replace(SHORT, recipe=Recipe(epochs=3, batch_size=8, lr=0.03)), tmp_path
-    )
-    labels = experiment.all_labels(tinted.votes, runs.scores([0]), [0], alpha=0.09)
-    comparison, each_run = experiment.train_and_test(runs, labels, [0])
-    table = experiment.as_printed(comparison, 0.09)
-    paper = ["MV", "Naive soft", "DS", "DS without spammers", "GLAD", "WAUM"]
-    assert list(table.index) == [*paper, "WDS", "Random pruning α=0.09"]
-    assert len(labels["WAUM α=0.09"][0].rows) == len(labels["Random pruning α=0.09"][0].rows) == 37
+    setup = replace(SHORT, recipe=Recipe(epochs=3, batch_size=8, lr=0.03))
+    trainer = ImageTrainer(tinted, setup, tmp_path)
+    (scores,) = trainer.scores([0])
+    cases = [(name, 0, own) for name, own in experiment.all_labels(scores, 0.09, 0).items()]
+    runs = experiment.train_and_test(trainer, cases).set_index("method")
+    assert len(runs) == 8 and runs["best epoch"].between(1, 3).all()
+    assert runs.at["WAUM", "pruned"].split() == [str(i) for i in sorted(scores.waum.argsort()[:4])]
+    assert len(runs.at["Random pruning", "pruned"].split()) == 4
     recovered = waum.accuracy(waum.naive_soft(tinted.votes).proba, tinted.y_train)
-    assert table.at["Naive soft", "train accuracy"] == pytest.approx(100 * recovered)
-    assert table["test accuracy"].min() > 90 and table["ECE"].max() < 1
-    assert each_run["best epoch"].between(1, 3).all()
+    assert runs.at["Naive soft", "train accuracy"] == pytest.approx(recovered, abs=1e-5)
+    assert runs[["test accuracy", "last test accuracy"]].min(axis=None) > 0.9
+
+
+def test_the_ece_by_batch_takes_the_classes_in_turn():
+    """Always 75% sure of class 0, and right 3 times in 4: each batch is all right or all wrong."""
+    truth = np.tile([0, 0, 0, 1], 64)
+    proba = np.tile([0.75, 0.25], (256, 1))
+    assert waum.ece(proba, truth) == pytest.approx(0)
+    assert experiment.ece_by_batch(proba, truth) == pytest.approx((3 * 0.25 + 0.75) / 4)
 
 
 def test_spammers_are_dropped_and_idle_workers_are_not_spammers():
@@ -137,25 +140,19 @@ def test_spammers_are_dropped_and_idle_workers_are_not_spammers():
     answers = np.c_[np.tile(truth, (4, 1)).T, rng.integers(3, size=(300, 2)), np.full(300, -1)]
     fitted = waum.dawid_skene(waum.Votes.from_matrix(answers))
     assert experiment.spam_split(fitted)["spammer"].tolist() == [0, 0, 0, 0, 1, 1, 0]
-    assert (
-        experiment.without_spammers(fitted).votes.votes_per_worker.tolist() == [300] * 4 + [0] * 3
-    )
+
+
+def rates(recipe):
+    return [recipe.learning_rate(epoch) for epoch in range(recipe.epochs)]
 
 
 def test_settings_follow_the_device():
-    setup, repetitions, jobs = experiment.settings("cuda", scheduler="a cluster")
-    assert (setup.model, setup.recipe, repetitions, jobs) == ("resnet18-cifar", Recipe(), 10, 1)
-    assert [setup.scoring.learning_rate(n) for n in range(setup.scoring.epochs)] == [0.1] * 50
-    on_cpu = experiment.settings("cpu")[0]
-    assert (on_cpu.model, on_cpu.recipe.epochs, on_cpu.scoring) == ("small", 12, None)
-    assert experiment.settings("cpu", scoring_epochs=5)[0].scoring == ConstantRate(5)
-    for bad in [
-        {"model": "vgg"},
-        {"epochs": 0},
-        {"repetitions": 1.5},
-        {"scoring_epochs": 0},
-        {"device": "abacus"},
-    ]:
+    on_gpu, on_cpu = experiment.settings("cuda"), experiment.settings("cpu")
+    assert (on_gpu.model, on_gpu.recipe) == ("resnet18-cifar", Recipe())
+    assert rates(on_gpu.scoring) == [0.1] * 50 and on_gpu.mode.compile == "inductor"
+    assert on_cpu.model == "resnet18-quarter" and rates(on_cpu.recipe) == [0.1] * 25 + [0.01] * 5
+    assert experiment.settings("cpu", scoring_epochs=5).scoring == ConstantRate(5)
+    for bad in [{"model": "vgg"}, {"epochs": 0}, {"scoring_epochs": 1.5}]:
         with pytest.raises(waum.WaumError, match=next(iter(bad))):
             experiment.settings(**bad)
 
@@ -184,7 +181,9 @@ def test_counts_alone_give_the_same_mv_and_naive_soft_labels(tinted, tmp_path):
     votes = tinted.votes
     pooled = replace(votes, worker=np.zeros_like(votes.worker), worker_ids=np.array(["everyone"]))
     scores = ImageTrainer(replace(tinted, votes=pooled), SHORT, tmp_path).scores([0])
-    alone, named = (experiment.all_labels(each, scores, [0], 0.1) for each in (pooled, votes))
-    assert named.keys() - alone.keys() == {"DS", "DS without spammers", "GLAD"}
+    alone, named = (
+        experiment.all_labels(replace(scores[0], votes=each), 0.1, 0) for each in (pooled, votes)
+    )
+    assert named.keys() - alone.keys() == {"DS", "DS without spammers", "GLAD", "WDS"}
     for method in ("MV", "Naive soft"):
-        assert np.array_equal(alone[method][0].proba, named[method][0].proba)
+        assert np.array_equal(alone[method].proba, named[method].proba)

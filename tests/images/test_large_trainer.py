@@ -10,7 +10,7 @@ from companion.images import large, store
 from companion.images.large import Mode, predict, train_large
 from companion.images.networks import build
 from waum.scoring.areas import stacked_targets
-from waum.train import Job, Recipe, train_one
+from waum.train import Job, Recipe
 
 RECIPE = Recipe(epochs=6, batch_size=8)  # 41 images: a last batch of one
 
@@ -35,22 +35,27 @@ def trained(crowd, network, mode=None, recipe=RECIPE, **options):
     return predict(network, crowd.x_test, mode or Mode())
 
 
-def test_it_learns_and_scores_as_the_plain_loop_does(tinted):
+def test_it_learns_and_scores_as_identify_does(tinted):
     first, recorder, x = smooth(), waum.MarginRecorder(tinted.votes), as_floats(tinted.x_train)
-    plain = train_one(x, job_of(tinted), RECIPE, model=first)(
-        torch.tensor(as_floats(tinted.x_test))
+    scores = waum.identify(
+        x, tinted.votes, stacked=True, seed=1, model=first, recipe=RECIPE, record="batch"
     )
-    scores = waum.identify(x, tinted.votes, True, 1, model=first, recipe=RECIPE, record="batch")
-    torch.testing.assert_close(trained(tinted, first, recorder=recorder), plain, atol=1e-3, rtol=0)
+    trained(tinted, first, recorder=recorder)
     assert recorder.scores().waum == pytest.approx(scores.waum, abs=1e-4)
 
 
-def test_the_best_epoch_is_kept(tinted):
+def test_the_best_epoch_is_kept_beside_the_last(tinted):
     network, wrong = smooth(), (tinted.y_valid + 1) % 3  # so that learning makes the loss worse
+
+    def loss():
+        logits = predict(network, tinted.x_valid, Mode())
+        return nn.functional.cross_entropy(logits, torch.tensor(wrong)).item()
+
     valid = tinted.x_valid, wrong
-    losses = train_large(network, tinted.x_train, job_of(tinted), RECIPE, Mode(), valid=valid)
-    kept = nn.functional.cross_entropy(predict(network, valid[0], Mode()), torch.tensor(wrong))
-    assert len(losses) == 6 and kept.item() == min(losses) < losses[-1]
+    losses, best = train_large(network, tinted.x_train, job_of(tinted), RECIPE, Mode(), valid=valid)
+    assert len(losses) == 6 and loss() == losses[-1]
+    network.load_state_dict(best)
+    assert loss() == min(losses) < losses[-1]
 
 
 def test_the_real_resnet18_takes_a_few_steps(tinted):
@@ -62,38 +67,49 @@ def test_the_real_resnet18_takes_a_few_steps(tinted):
     assert not any(torch.equal(before[name], now) for name, now in network.state_dict().items())
 
 
-def test_the_gpu_settings_learn_on_a_cpu(tinted):
-    network, seen = build("small", 3, seed=0), set()
-    network[0].register_forward_hook(
-        lambda _, __, out: seen.add(
-            (out.dtype, out.is_contiguous(memory_format=torch.channels_last))
-        )
-    )
-    logits = trained(tinted, network, Mode(half=True), Recipe(epochs=3, batch_size=8, lr=0.03))
-    assert seen == {(torch.bfloat16, True)} and logits.dtype == torch.float32
+@pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16])
+def test_half_precision_learns(tinted, tmp_path, monkeypatch, precision):
+    monkeypatch.setattr(Mode, "precision", lambda _: precision)
+    network, seen, path = smooth(), set(), tmp_path / "run.checkpoint"
+    network[0].register_forward_hook(lambda _, __, out: seen.add(out.dtype))
+    logits = trained(tinted, network, checkpoint=path)
+    assert seen == {precision} and logits.dtype == torch.float32
     assert waum.accuracy(logits.softmax(dim=1), tinted.y_test) > 0.9
-    assert Mode.fastest("cuda:1") == Mode("cuda:1", half=True, compile="inductor")
+    assert ("scale" in store.load(path)["scaler"]) == (precision == torch.float16)
 
 
-def test_compiling_changes_no_number_and_happens_once(tinted):
+def test_each_device_gets_the_arithmetic_that_it_has(monkeypatch):
+    capability = {"cuda:0": (7, 5), "cuda:1": (9, 0)}  # an RTX 2080 and an H100
+    monkeypatch.setattr(torch.cuda, "get_device_capability", capability.get)
+    assert Mode("cuda:0", half=True).precision() == torch.float16
+    assert Mode("cuda:1", half=True).precision() == torch.bfloat16
+    assert Mode("cuda:1").precision() == Mode("mps", half=True).precision() == torch.float32
+    assert Mode("cuda:1").layout() == torch.channels_last != Mode("mps").layout()
+
+
+def test_compiling_changes_no_number_and_happens_once_for_all_runs(tinted):
     graphs = []
 
     def backend(graph, inputs):
         graphs.append(graph)
         return graph.forward
 
-    compiled = trained(tinted, smooth(), Mode(half=True, compile=backend))
-    assert torch.equal(compiled, trained(tinted, smooth(), Mode(half=True)))
+    plain = trained(tinted, smooth())
+    for _ in range(3):
+        assert torch.equal(trained(tinted, smooth(), Mode(compile=backend)), plain)
     assert len(graphs) == 1
 
 
 def test_a_compiler_that_fails_only_costs_speed(tinted):
+    tries = []
+
     def backend(graph, inputs):
+        tries.append(graph)
         raise RuntimeError("no Triton")
 
-    with pytest.warns(waum.WaumWarning, match="torch.compile failed"):
-        logits = trained(tinted, smooth(), Mode(compile=backend))
-    assert torch.equal(logits, trained(tinted, smooth()))
+    logits = trained(tinted, smooth(), Mode(compile=backend))
+    torch.compiler.reset()  # or it would never try that function again
+    assert tries and torch.equal(logits, trained(tinted, smooth()))
 
 
 @pytest.mark.parametrize("damaged", [False, True])

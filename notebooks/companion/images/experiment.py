@@ -1,123 +1,117 @@
-"""Table 4: choose the settings for the machine, label the images each way, train and measure."""
+"""Train Table 4: choose the settings for the machine, label the images each way, and measure."""
 
+import subprocess
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import cpu_count
+from numpy.typing import NDArray
 
-from companion.images.large import Mode
-from companion.images.networks import NETWORKS
-from companion.images.runs import ImageTrainer, Setup
+import waum
+from companion.images.large import Mode, train_large
+from companion.images.networks import NETWORKS, build
+from companion.images.runs import ImageTrainer, Setup, one_thread
 from companion.images.tallies import spam_split
-from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
-from waum.aggregate.result import Aggregation
 from waum.errors import WaumError, require_whole
-from waum.evaluation.protocol import Comparison, Labels, baselines, prune_at_random, waum_name
-from waum.metrics import accuracy, ece
-from waum.scoring.pruning import prune
-from waum.scoring.scores import Scores
-from waum.train import Job, Recipe
+from waum.evaluation.protocol import prune_at_random
 from waum.train.devices import as_device
-from waum.train.recipe import ConstantRate
-from waum.votes import Votes
+from waum.train.recipe import ConstantRate, Job, Recipe
 
-MAX_PROCESSES = 8  # each holds its own torch, about 0.7 GB
+
+class LateDrop(Recipe):
+    """For a short run: the rate falls tenfold once, for the last sixth of the epochs."""
+
+    def learning_rate(self, epoch: int) -> float:
+        return self.lr / 10 if 6 * epoch >= 5 * self.epochs else self.lr
 
 
 def settings(
     device: str = "auto",
     model: str | None = None,
     epochs: int | None = None,
-    repetitions: int | None = None,
-    jobs: int | None = None,
-    scheduler: str = "",
     scoring_epochs: int | None = None,
-) -> tuple[Setup, int, int]:
-    """The setup, repetitions and jobs. None is the paper's value on a GPU, a small one on a CPU.
-
-    Scoring lasts `scoring_epochs` at a constant learning rate, as the authors' does. On a CPU it
-    follows the same short schedule as the other runs, unless that number is given.
-    """
-    counts = {"repetitions": repetitions, "jobs": jobs, "scoring_epochs": scoring_epochs}
-    for name, count in (counts | {"epochs": epochs}).items():
+) -> Setup:
+    """What is None takes the paper's value on a GPU, and that of the stand-in on a CPU."""
+    for name, count in {"epochs": epochs, "scoring_epochs": scoring_epochs}.items():
         if count is not None:
             require_whole(name, count, 1)
     if model is not None and model not in NETWORKS:
         raise WaumError(f"model must be one of {list(NETWORKS)}, not {model!r}")
-    mode = Mode.fastest(str(device))
-    if not scheduler:  # a cluster may have a device that this machine lacks
-        as_device(mode.device)
-
-    if mode.device == "cpu":
-        model, epochs, repetitions = model or "small", epochs or 12, repetitions or 3
-        jobs = jobs or min(cpu_count(), MAX_PROCESSES)
+    device = as_device(device).type if device == "auto" else str(device)
+    mode = Mode(device, half=True, compile="inductor" if device.startswith("cuda") else None)
+    recipe: Recipe
+    if device == "cpu":
+        model, recipe, scoring = model or "resnet18-quarter", LateDrop(epochs or 30), 10
     else:
-        model, epochs, repetitions = model or "resnet18-cifar", epochs or 150, repetitions or 10
-        scoring_epochs = scoring_epochs or min(epochs, 50)
-    scoring = ConstantRate(scoring_epochs) if scoring_epochs else None
-    return Setup(model, Recipe(epochs), mode, scoring), repetitions, jobs or 1
+        model, recipe, scoring = model or "resnet18-cifar", Recipe(epochs or 150), 50
+    return Setup(model, recipe, ConstantRate(scoring_epochs or min(recipe.epochs, scoring)), mode)
 
 
-def without_spammers(fitted: Aggregation) -> Aggregation:
-    """Dawid–Skene again, without the lower of two groups of spam scores."""
-    spammer = spam_split(fitted)["spammer"].to_numpy()
-    refitted = dawid_skene(fitted.votes.keep_votes(~spammer[fitted.votes.worker]))
-    return replace(refitted, method="Dawid–Skene without spammers")
+def seconds_per_epoch(crowd: waum.Crowd, setup: Setup) -> float:
+    """From the time that a few steps take here, before any compilation."""
+    n, ends = min(len(crowd.y_train), 512), []
+    job = Job(np.arange(n), np.eye(crowd.votes.n_classes)[crowd.y_train[:n]])
+    network = build(setup.model, crowd.votes.n_classes, seed=0)
+    mode = replace(setup.mode, device=str(as_device(setup.mode.device)), compile=None)
+    with one_thread():
+        train_large(
+            network,
+            crowd.x_train,
+            job,
+            Recipe(epochs=2),  # the first one warms up
+            mode,
+            after_epoch=lambda _: ends.append(time.perf_counter()),
+        )
+    return (ends[1] - ends[0]) * len(crowd.y_train) / n
 
 
-def all_labels(
-    votes: Votes, scores: Sequence[Scores], seeds: Sequence[int], alpha: float
-) -> Labels:
-    """The six rows of Table 4, then the two controls that it lacks.
-
-    The rows that only model the workers are left out if the votes do not tell workers apart.
-    """
-    blind = baselines(votes, seeds)
-    labels = {name: blind[name] for name in ("MV", "Naive soft")}
-    if votes.n_workers > 1:
-        labels["DS"] = blind["DS"]
-        labels["DS without spammers"] = [without_spammers(blind["DS"][0])] * len(seeds)
-        labels["GLAD"] = blind["GLAD"]
-    return labels | {
-        waum_name(alpha): [prune(votes, each, alpha) for each in scores],
-        "WDS": [weighted_dawid_skene(votes)] * len(seeds),
-        f"Random pruning α={alpha:g}": [prune_at_random(votes, alpha, seed) for seed in seeds],
+def all_labels(scores: waum.Scores, alpha: float, seed: int) -> dict[str, waum.Aggregation]:
+    """Each method's labels. Those that only model the workers need to know who voted."""
+    votes = scores.votes
+    labels = {
+        "MV": waum.majority_vote(votes, seed),
+        "Naive soft": waum.naive_soft(votes),
+        "WAUM": waum.prune(votes, scores, alpha, per_class=False),
+        "Random pruning": prune_at_random(votes, alpha, seed),
     }
+    if votes.n_workers > 1:
+        labels["DS"] = waum.dawid_skene(votes)
+        spammer = spam_split(labels["DS"])["spammer"].to_numpy()
+        labels["DS without spammers"] = waum.dawid_skene(votes.keep_votes(~spammer[votes.worker]))
+        labels["GLAD"] = waum.glad(votes)
+        labels["WDS"] = waum.weighted_dawid_skene(votes)
+    return labels
+
+
+def ece_by_batch(proba: NDArray[Any], truth: NDArray[Any]) -> float:
+    """The ECE of the authors' library: a mean over batches of 64, taken class by class."""
+    batches = np.split(np.argsort(truth, kind="stable"), range(64, len(truth), 64))
+    return sum(len(rows) * waum.ece(proba[rows], truth[rows]) for rows in batches) / len(truth)
 
 
 def train_and_test(
-    runs: ImageTrainer, labels: Labels, seeds: Sequence[int]
-) -> tuple[Comparison, pd.DataFrame]:
-    """Train a network per method and seed. The table has a row for each, with its `losses`."""
-    crowd = runs.crowd
-    cases = [
-        (name, seed, result)
-        for name, results in labels.items()
-        for seed, result in zip(seeds, results, strict=True)
-    ]
-    trained = runs.learn([Job(result.rows, result.proba, seed) for _, seed, result in cases])
-    table = pd.DataFrame(
-        {
-            "method": name,
-            "seed": seed,
-            "train accuracy": accuracy(result.proba, crowd.y_train[result.rows]),
-            "test accuracy": accuracy(run["proba"].numpy(), crowd.y_test),
-            "ECE": ece(run["proba"].numpy(), crowd.y_test),
-            "best epoch": int(np.argmin(run["losses"])) + 1,
-            **{column: run[column] for column in ("device", "seconds", "losses")},
-        }
-        for (name, seed, result), run in zip(cases, trained, strict=True)
-    )
-    metrics = table[["method", "train accuracy", "test accuracy", "ECE"]]
-    return Comparison(crowd, labels, {}, metrics), table
-
-
-compare = train_and_test  # the name that released notebooks import
-
-
-def as_printed(comparison: Comparison, alpha: float) -> pd.DataFrame:
-    """The comparison in the layout of Table 4: accuracies in percent."""
-    table = comparison.table().rename(index={waum_name(alpha): "WAUM"})
-    return table * [100 if "accuracy" in column else 1 for column in table.columns]
+    trainer: ImageTrainer, cases: Sequence[tuple[str, int, waum.Aggregation]]
+) -> pd.DataFrame:
+    """Train a network for each (method, seed, labels), and give its row of table_4_runs.csv."""
+    crowd, setup, rows = trainer.crowd, trainer.setup, []
+    jobs = {f"{name}, seed {seed}": Job(own.rows, own.proba, seed) for name, seed, own in cases}
+    describe = ["git", "describe", "--always", "--dirty", "--exclude=*"]
+    commit = subprocess.run(describe, cwd=Path(__file__).parent, capture_output=True, text=True)
+    for (name, seed, labels), run in zip(cases, trainer.learn(jobs), strict=True):
+        row = {"method": name, "seed": seed, "model": setup.model, "epochs": setup.recipe.epochs}
+        row["best epoch"] = int(np.nanargmin(run["losses"])) + 1
+        row["train accuracy"] = waum.accuracy(labels.proba, crowd.y_train[labels.rows])
+        for prefix, proba in {"": run["best"].numpy(), "last ": run["last"].numpy()}.items():
+            row[f"{prefix}test accuracy"] = waum.accuracy(proba, crowd.y_test)
+            row[f"{prefix}ECE"] = waum.ece(proba, crowd.y_test)
+            row[f"{prefix}ECE by batch"] = ece_by_batch(proba, crowd.y_test)
+        row |= {column: run[column] for column in ("seconds", "hardware", "precision")}
+        row["commit"] = commit.stdout.strip()
+        row["validation losses"] = " ".join(f"{loss:.3f}" for loss in run["losses"])
+        row["pruned"] = " ".join(map(str, np.delete(crowd.votes.task_ids, labels.rows)))
+        rows.append(row)
+    return pd.DataFrame(rows).round(5).round({"seconds": 1})

@@ -1,47 +1,49 @@
-"""Two forms of the ResNet-18, and a small network that stands in for them on a CPU."""
+"""Two forms of the ResNet-18, and two smaller networks that stand in for them on a CPU."""
 
 import threading
 
 import torch
 from torch import nn
-
-from waum.errors import WaumError
+from torchvision.models import resnet
 
 
 def resnet18(n_classes: int) -> nn.Module:
     """torchvision's, unchanged and untrained: 11 million weights."""
-    try:
-        from torchvision.models import resnet18
-    except ImportError:
-        raise WaumError("the ResNet-18 needs torchvision: pip install 'waum[images]'") from None
-    return resnet18(num_classes=n_classes)
+    return resnet.resnet18(num_classes=n_classes)
 
 
 def resnet18_cifar(n_classes: int) -> nn.Module:
-    """The authors' ResNet-18, whose first layers do not shrink a 32 × 32 image to 8 × 8.
-
-    As in their library, peerannot, the first convolution is 3 × 3 with a stride of 1 and a padding
-    of 3, and no max-pooling follows it.
-    """
+    """That of the authors' library, whose first layers do not shrink an image to 8 × 8."""
     network = resnet18(n_classes)
     network.conv1 = nn.Conv2d(3, 64, 3, stride=1, padding=3, bias=False)
     network.maxpool = nn.Identity()
     return network
 
 
+def resnet18_quarter(n_classes: int) -> nn.Module:
+    """A ResNet-18 with a quarter of the channels and a 3 × 3 stem: 700 thousand weights."""
+    layers = _block(nn.Conv2d(3, 16, 3, padding=1, bias=False))
+    layers += [resnet.BasicBlock(16, 16), resnet.BasicBlock(16, 16)]
+    for n in (32, 64, 128):
+        shortcut = nn.Sequential(resnet.conv1x1(n // 2, n, stride=2), nn.BatchNorm2d(n))
+        layers += [resnet.BasicBlock(n // 2, n, 2, shortcut), resnet.BasicBlock(n, n)]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, n_classes))
+
+
 def small(n_classes: int) -> nn.Module:
-    """Three convolutions for 32 × 32 images: 30 thousand weights."""
-    return nn.Sequential(
-        *_block(nn.Conv2d(3, 32, 4, stride=2, padding=1, bias=False), nn.MaxPool2d(2)),
-        *_block(nn.Conv2d(32, 32, 3, padding=1, bias=False), nn.MaxPool2d(2)),
-        *_block(nn.Conv2d(32, 64, 3, padding=1, bias=False)),
-        nn.AdaptiveAvgPool2d(1),
-        nn.Flatten(),
-        nn.Linear(64, n_classes),
-    )
+    """Three convolutions, for a quick try: 30 thousand weights."""
+    layers = _block(nn.Conv2d(3, 32, 4, stride=2, padding=1, bias=False), nn.MaxPool2d(2))
+    layers += _block(nn.Conv2d(32, 32, 3, padding=1, bias=False), nn.MaxPool2d(2))
+    layers += _block(nn.Conv2d(32, 64, 3, padding=1, bias=False))
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, n_classes))
 
 
-NETWORKS = {"resnet18-cifar": resnet18_cifar, "resnet18": resnet18, "small": small}
+NETWORKS = {
+    "resnet18-cifar": resnet18_cifar,
+    "resnet18": resnet18,
+    "resnet18-quarter": resnet18_quarter,
+    "small": small,
+}
 _SEEDING = threading.Lock()  # torch has one generator, and a dask worker may have several threads
 
 

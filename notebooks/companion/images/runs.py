@@ -1,12 +1,13 @@
-"""Train image networks, to score the images or to learn labels, and cache each result.
+"""Train image networks on this machine's cores or on a dask cluster, and cache each result.
 
 A result's key covers all that decides its numbers: the data, the settings, the seed and the code.
 """
 
 import inspect
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,31 +15,34 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from joblib import Parallel, delayed, parallel_config
 
-from companion.images.fan_out import Result, fan_out
+from companion.images import store
 from companion.images.large import Mode, predict, train_large
 from companion.images.networks import build
-from companion.images.store import key_of
 from waum.crowd import Crowd
 from waum.errors import WaumError
 from waum.scoring.areas import stacked_targets
 from waum.scoring.margins import margin
 from waum.scoring.recorder import MarginRecorder
 from waum.scoring.scores import Scores
-from waum.train.plain import sgd_epochs
+from waum.train.plain import sgd
 from waum.train.recipe import Job, Recipe
 
+Result = dict[str, Any]
+
+CONNECT_SECONDS = 30
 _GPU = threading.Lock()  # a dask worker's threads take turns on it
 
 
 @dataclass(frozen=True)
 class Setup:
-    """A network's name, its optimiser, and where it runs. Scoring may have a recipe of its own."""
+    """A network's name, how it learns labels, how it scores images, and where it runs."""
 
     model: str
     recipe: Recipe
+    scoring: Recipe
     mode: Mode
-    scoring: Recipe | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,86 +54,114 @@ class ImageTrainer:
     cache: Path
     jobs: int = 1
     scheduler: str = ""
-    progress: Callable[[int, int], object] | None = None
 
     def scores(self, seeds: Sequence[int]) -> list[Scores]:
         """The stacked WAUM for each seed. An image's votes share one forward pass."""
-        votes, recipe = self.crowd.votes, self.setup.scoring or self.setup.recipe
-        jobs = [Job(*stacked_targets(votes), seed) for seed in seeds]
-        results = self._results(_score, jobs, recipe, votes.task, votes.label)
+        votes = self.crowd.votes
+        jobs = {f"scoring, seed {seed}": Job(*stacked_targets(votes), seed) for seed in seeds}
         recorder, scores = MarginRecorder(votes), []
-        for result in results:
+        for result in self._results(jobs, scoring=True):
             recorder.load_state_dict(result["recorder"])
             scores.append(recorder.scores())
         return scores
 
-    def learn(self, jobs: Sequence[Job]) -> list[Result]:
-        """For each job: the validation `losses` and the best epoch's test softmax, `proba`."""
-        crowd = self.crowd
-        held_out = crowd.x_valid, crowd.y_valid, crowd.x_test
-        return self._results(_learn, jobs, self.setup.recipe, *held_out)
+    def learn(self, jobs: Mapping[str, Job]) -> list[Result]:
+        """For each named job: validation `losses`, and test softmax at epochs `best` and `last`."""
+        return self._results(jobs, scoring=False)
 
-    def _results(
-        self, kind: Callable[..., Result], jobs: Sequence[Job], recipe: Recipe, *data: Any
-    ) -> list[Result]:
-        setup = Setup(self.setup.model, recipe, self.setup.mode)
-        common = key_of(code_version(), kind.__name__, setup, self.crowd.x_train, *data)
-        keys = [key_of(common, job.rows, job.targets, int(job.seed)) for job in jobs]
-        works = {
-            key: partial(_run, kind, job, setup, code_version())
-            for key, job in zip(keys, jobs, strict=True)
+    def _results(self, jobs: Mapping[str, Job], scoring: bool) -> list[Result]:
+        crowd, setup, folder = self.crowd, self.setup, self.cache.expanduser().absolute()
+        learning = setup.recipe, crowd.x_valid, crowd.y_valid, crowd.x_test
+        own = (setup.scoring, crowd.votes.task, crowd.votes.label) if scoring else learning
+        common = store.key_of(code_version(), setup.model, setup.mode, crowd.x_train, *own)
+        paths = [
+            folder / f"{store.key_of(common, job.rows, job.targets, int(job.seed))}.result"
+            for job in jobs.values()
+        ]
+        results = {path: store.load(path) for path in paths}
+        missing = {
+            path: partial(_run, name, job, setup, scoring, path, code_version())
+            for path, (name, job) in zip(paths, jobs.items(), strict=True)
+            if results[path] is None
         }
-        done = fan_out(works, self.crowd, self.cache, self.jobs, self.scheduler, self.progress)
-        return [done[key] for key in keys]
+        if missing:
+            parallel = self._cluster() if self.scheduler else self._cores(len(missing))
+            with parallel as shared:
+                runs = Parallel(batch_size=1, return_as="generator_unordered")
+                finished = runs(delayed(run)(shared) for run in missing.values())
+                for n, (path, result) in enumerate(finished, start=1):
+                    store.save(path, result)  # a cluster's workers may have another disk
+                    results[path] = result
+                    print(f"{n} of {len(missing)} runs are done", file=sys.stderr, flush=True)
+        return [results[path] or {} for path in paths]
 
+    @contextmanager
+    def _cores(self, n_runs: int) -> Iterator[Crowd]:
+        with parallel_config("loky", n_jobs=min(self.jobs, n_runs)):
+            yield self.crowd
 
-Runs = ImageTrainer  # the name that released notebooks import
+    @contextmanager
+    def _cluster(self) -> Iterator[Any]:
+        try:
+            from distributed import Client
+
+            client = Client(self.scheduler, timeout=CONNECT_SECONDS)
+        except ImportError:
+            raise WaumError("a scheduler needs dask: pip install distributed") from None
+        except (OSError, ValueError) as error:
+            raise WaumError(f"no dask scheduler answers at {self.scheduler}: {error}") from None
+        with client, parallel_config("dask", n_jobs=-1, wait_for_workers_timeout=600):
+            # Scattered data is lost if its worker dies, whereas dask recomputes a task's result.
+            yield client.submit(partial(lambda crowd: crowd, self.crowd), key="crowd-" + client.id)
 
 
 @cache
 def code_version() -> str:
     """A digest of torch's release and of the files that a run's numbers depend on."""
-    used: list[Any] = [_run, build, train_large, sgd_epochs, Job, MarginRecorder, margin]
+    used: list[Any] = [_run, build, train_large, sgd, Job, MarginRecorder, margin]
     sources = [Path(inspect.getfile(each)).read_text("utf-8") for each in used]
-    return key_of(torch.__version__.partition("+")[0], *sources)
+    return store.key_of(torch.__version__.partition("+")[0], *sources)
 
 
 def _run(
-    kind: Callable[..., Result], job: Job, setup: Setup, code: str, crowd: Crowd, checkpoint: Path
-) -> Result:
+    name: str, job: Job, setup: Setup, scoring: bool, path: Path, code: str, crowd: Crowd
+) -> tuple[Path, Result]:
     if code != code_version():
         raise WaumError("a worker has another version of waum or torch: install the same on all")
-    on_gpu = setup.mode.device.startswith("cuda")
-    with _GPU if on_gpu else nullcontext(), _one_thread():
-        start = time.perf_counter()
-        network = build(setup.model, crowd.votes.n_classes, job.seed)
-        train = partial(
-            train_large,
-            network,
-            crowd.x_train,
-            job,
-            setup.recipe,
-            setup.mode,
-            checkpoint=checkpoint,
-        )
-        result = kind(crowd, train, partial(predict, network, mode=setup.mode))
-    device = torch.cuda.get_device_name(setup.mode.device) if on_gpu else setup.mode.device
-    return result | {"device": device, "seconds": time.perf_counter() - start}
+    mode, recipe = setup.mode, setup.scoring if scoring else setup.recipe
+    on_gpu, checkpoint = mode.device.startswith("cuda"), path.with_suffix(".checkpoint")
+
+    def report(epoch: int) -> None:
+        if epoch % max(recipe.epochs // 5, 5) == 0:
+            print(f"{name}: epoch {epoch} of {recipe.epochs}", file=sys.stderr, flush=True)
+
+    with _GPU if on_gpu else nullcontext(), one_thread():
+        start, network = time.perf_counter(), build(setup.model, crowd.votes.n_classes, job.seed)
+        train = partial(train_large, network, crowd.x_train, job, recipe, mode, after_epoch=report)
+        if scoring:
+            train(recorder=(recorder := MarginRecorder(crowd.votes)), checkpoint=checkpoint)
+            result: Result = {"recorder": recorder.state_dict()}
+        else:
+            losses, best = train(valid=(crowd.x_valid, crowd.y_valid), checkpoint=checkpoint)
+            result = {"losses": losses, "last": predict(network, crowd.x_test, mode).softmax(dim=1)}
+            network.load_state_dict(best)
+            result["best"] = predict(network, crowd.x_test, mode).softmax(dim=1)
+    result["seconds"] = time.perf_counter() - start
+    result["precision"] = str(mode.precision()).removeprefix("torch.")
+    result["hardware"] = torch.cuda.get_device_name(mode.device) if on_gpu else _processor(mode)
+    store.save(path, result)
+    checkpoint.unlink(missing_ok=True)
+    return path, result
 
 
-def _score(crowd: Crowd, train: Callable[..., Any], logits: Callable[..., Any]) -> Result:
-    train(recorder=(recorder := MarginRecorder(crowd.votes)))
-    return {"recorder": recorder.state_dict()}
-
-
-def _learn(crowd: Crowd, train: Callable[..., Any], logits: Callable[..., Any]) -> Result:
-    losses = train(valid=(crowd.x_valid, crowd.y_valid))
-    return {"losses": losses, "proba": logits(crowd.x_test).softmax(dim=1)}
+def _processor(mode: Mode) -> str:
+    instructions = torch.backends.cpu.get_cpu_capability()
+    return f"one CPU core with {instructions}" if mode.device == "cpu" else mode.device
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
-    """Threads change the order of sums. With one, a run's numbers are the same wherever it runs."""
+def one_thread() -> Iterator[None]:
+    """Threads change the order of sums. With one, a run's numbers do not depend on `jobs`."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
