@@ -1,30 +1,54 @@
-"""The first promise: a program written against a release keeps working."""
+"""The first promise: a program that follows the release's manual keeps working."""
 
 import json
 import re
 import shutil
+import tomllib
 from pathlib import Path
 from pkgutil import resolve_name
 
-import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 import torch
-from promises import RELEASE, flags, parameters_of, signature
+from promises import flags, notebook_parameters, signature
+from sklearn.linear_model import LogisticRegression
 
 import waum
-from companion.run import Run
+from waum.tool.cli import parser
 
-ROOT = Path(__file__).parents[2]
+ROOT, RELEASE = Path(__file__).parents[2], Path(__file__).parent / "093e242"
 NAMES = json.loads((RELEASE / "names.json").read_text())
 EXAMPLES = json.loads((RELEASE / "examples.json").read_text())
+
+# The breaks since that release. CHANGELOG.md has an upgrade step for each.
+MOVED = {"waum.paper.comparison.Comparison": "waum.Comparison"}
+GONE = {
+    "waum.paper",
+    "waum.relabel",
+    "identify --relabel",
+    "14_your_own_crowd relabel",
+    "16_finding_ambiguous_tasks",
+    "19_rare_classes",
+}
+NEW_DEFAULTS = {
+    "waum.identify": {"stacked"},
+    "waum.prune": {"per_class"},
+    "waum.dirichlet_dawid_skene": {"prior"},
+    "aggregate": {"--method"},
+    "identify": {"--per-class"},
+}
+
+
+def name_of(parameter):
+    return re.split("[ =]", parameter)[1]
 
 
 def breaks(old, new):
     """How a call that the old signature took could fail, or mean something else, under the new."""
     positional = [p for p in old if p.startswith("POSITIONAL")]
     named = [p for p in old if p.startswith("KEYWORD")]
-    by_name = {re.split("[ =]", p)[1]: p for p in new}
+    by_name = {name_of(p): p for p in new}
     takes_any_keyword = any(p.startswith("VAR_KEYWORD") for p in new)
     found = []
     for position, parameter in enumerate(positional):
@@ -32,71 +56,88 @@ def breaks(old, new):
         if now != parameter and now.partition("=")[0] != parameter:  # it may gain a default
             found.append(f"{parameter} became {now}")
     for parameter in named:
-        now = by_name.get(re.split("[ =]", parameter)[1])
+        now = by_name.get(name_of(parameter))
         if now is None and not takes_any_keyword:
             found.append(f"{parameter} is gone")
         elif now and "=" in parameter and now.partition("=")[2] != parameter.partition("=")[2]:
             found.append(f"{parameter} became {now}")
-    known = {re.split("[ =]", p)[1] for p in old}
+    known = {name_of(p) for p in old}
     required = [name for name, p in by_name.items() if "=" not in p and not p.startswith("VAR")]
     return found + [f"{name} is new and required" for name in required if name not in known]
 
 
 def test_a_break_is_noticed():
-    old = signature(waum.prune)
+    old = NAMES["signatures"]["waum.prune"]
     assert not breaks(old, [*old, "KEYWORD_ONLY more=1"])
     for new in [old[1:], old[:-1], [*old, "KEYWORD_ONLY more"], [p.replace("1", "2") for p in old]]:
         assert breaks(old, new)
 
 
-def test_names_resolve_and_take_the_same_calls():
-    """These are the public names, and all that the notebooks, the report and the manual use."""
-    broken = {}
-    for name, old in NAMES["signatures"].items():
-        try:
-            found = resolve_name(name)
-        except (ImportError, AttributeError) as error:
-            broken[name] = str(error)
-            continue
-        if old is not None and (reasons := breaks(old, signature(found))):
-            broken[name] = reasons
-    assert broken == {}
+@pytest.mark.parametrize("name", sorted(NAMES["signatures"].keys() - GONE))
+def test_a_name_takes_the_same_calls(name):
+    old = NAMES["signatures"][name]
+    for before, after in MOVED.items():
+        name = name.replace(before, after)
+    found = resolve_name(name)
+    if old is not None:
+        old = [p.partition("=")[0] if name_of(p) in NEW_DEFAULTS.get(name, ()) else p for p in old]
+        assert breaks(old, signature(found)) == []
 
 
 def test_flags_keep_their_defaults():
-    today = flags()
-    for command, released in NAMES["flags"].items():
-        assert {flag: today[command].get(flag) for flag in released} == released
+    today, changed = flags(parser()), {}
+    for name, default in NAMES["flags"].items():
+        command, flag = name.split()
+        if today.get(name) != default and flag not in NEW_DEFAULTS.get(command, ()):
+            changed[name] = today.get(name)
+    assert {name: now for name, now in changed.items() if name not in GONE} == {}
 
 
-def test_make_targets_remain():
+def test_make_targets_and_extras_remain():
     targets = re.findall(r"^([a-z]+):", (ROOT / "Makefile").read_text(), re.M)
     assert set(NAMES["targets"]) <= set(targets)
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert set(NAMES["extras"]) <= set(project["optional-dependencies"])
 
 
-@pytest.mark.parametrize("name", NAMES["notebooks"])
-def test_notebooks_keep_their_parameters(name):
-    assert set(NAMES["notebooks"][name]) <= set(parameters_of(ROOT / "notebooks" / name))
+def test_notebooks_keep_their_parameters():
+    today = notebook_parameters(ROOT)
+    lost = {
+        f"{notebook} {name}"
+        for notebook, names in NAMES["notebooks"].items()
+        for name in names
+        if notebook not in GONE and name not in today[notebook]
+    }
+    assert lost - GONE == set()
 
 
-@pytest.mark.filterwarnings("ignore::waum.WaumWarning")
-@pytest.mark.parametrize("page", EXAMPLES)
-def test_the_examples_of_the_manual_run(page, tmp_path, monkeypatch):
+@pytest.fixture
+def given(tmp_path, monkeypatch):
+    """The files and the variables that the examples take for granted."""
     monkeypatch.chdir(tmp_path)
     frame = pd.read_csv(RELEASE / "votes.csv")
     frame = frame.assign(task="img" + frame["task"].astype(str))
     frame = frame.assign(label=frame["label"].map({0: "cat", 1: "dog"}))
     frame.set_axis(["photo", "who", "species"], axis=1).to_excel("votes.xlsx", index=False)
+    frame[:18].to_csv("monday.csv", index=False)
+    frame[18:].to_csv("tuesday.csv", index=False)
     shutil.copy(ROOT / "tests" / "formats" / "samples" / "mturk.csv", "Batch_123_results.csv")
     votes, model = waum.Votes.from_frame(frame), torch.nn.Linear(2, 2)
-    given = {
-        **{"waum": waum, "torch": torch, "Run": Run, "df": frame, "epochs": 2, "model": model},
-        **{"votes": votes, "last_month": votes, "this_month": votes, "x": torch.eye(12, 2)},
-        **{"optimiser": torch.optim.SGD(model.parameters(), 0.1), "figure": plt.figure()},
-        **{"output": tmp_path, "repetitions": 2, "ours": [1, 2], "theirs": [0, 0]},
-        "table": pd.DataFrame({"test accuracy": [0.8]}, pd.Index(["MV"], name="method")),
+    return {
+        **{"waum": waum, "np": np, "torch": torch, "LogisticRegression": LogisticRegression},
+        **{"df": frame, "votes": votes, "last_month": votes, "this_month": votes},
+        **{"x": np.random.default_rng(0).normal(size=(12, 2)), "epochs": 2, "model": model},
+        "optimiser": torch.optim.SGD(model.parameters(), 0.1),
+        "gold": {"img0": "cat", "img1": "dog", "img2": "dog"},
     }
-    before = set(given)
+
+
+@pytest.mark.filterwarnings("ignore::waum.WaumWarning")
+@pytest.mark.parametrize("page", sorted(EXAMPLES.keys() - {"commands", "images", "notebooks"}))
+def test_the_examples_of_the_manual_run(page, given):
+    """The pages left out need pretrained networks or `waum.paper`; their calls are checked above."""
+    before = dict(given)
     for example in EXAMPLES[page]:
-        exec(example, given)
-    assert given.keys() - before - {"__builtins__"} or given["votes"] is not votes
+        if not any(name in example for name in GONE):
+            exec(example.replace("repetitions=10", "repetitions=2"), given)
+    assert [name for name in given.keys() - {"__builtins__"} if given[name] is not before.get(name)]

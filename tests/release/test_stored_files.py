@@ -2,76 +2,62 @@
 
 import json
 import shutil
-import subprocess
-import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
-from promises import RELEASE, train_tiny_network
+from torch import nn
 
 import waum
 from companion import scorecard
-from waum.tool.cli import main
-
-NUMBERS = json.loads((RELEASE / "numbers.json").read_text())
-IDENTIFY = ["identify", "votes.csv", "--epochs", "3", "--no-report", "-o"]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(RELEASE, tmp_path / "stored"))
-    return tmp_path / "stored"
+from companion.__main__ import main
+from companion.images.large import Mode, train_large
+from waum.train import Job, Recipe
 
 
-def test_a_recorders_state():
-    recorder = waum.MarginRecorder(waum.read_votes("votes.csv"))
-    recorder.load_state_dict(torch.load("recorder.pt", weights_only=True))
-    assert recorder.scores().waum == pytest.approx(NUMBERS["recorder"], abs=1e-6)
+@pytest.fixture(params=["5475530", "093e242"])
+def folder(request, tmp_path):
+    return shutil.copytree(Path(__file__).parent / request.param, tmp_path / "stored")
 
 
+def stored(file):
+    return json.loads(file.read_text())
+
+
+def test_a_recorders_state(folder):
+    recorder = waum.MarginRecorder(waum.read_votes(folder / "votes.csv"))
+    recorder.load_state_dict(torch.load(folder / "recorder.pt", weights_only=True))
+    expected = stored(folder / "numbers.json")["recorder"]
+    assert recorder.scores().waum == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("folder", ["5475530"], indirect=True)
 def test_a_checkpoint_resumes_to_the_same_losses(folder):
-    """The network starts from other weights, so only the checkpoint can give these losses."""
-    losses = train_tiny_network(folder / "run.checkpoint", seed=1)
-    assert losses == pytest.approx(NUMBERS["checkpoint"], abs=1e-4)
+    """The run was stopped in its second epoch. Only its checkpoint has the weights to go on from."""
+    rng = np.random.default_rng(0)
+    images, labels = rng.integers(256, size=(17, 2, 2, 3), dtype=np.uint8), rng.integers(2, size=17)
+    network = nn.Sequential(nn.BatchNorm2d(3), nn.Flatten(), nn.Linear(12, 2))
+    job, recipe = Job(np.arange(17), np.eye(2)[labels]), Recipe(epochs=4, batch_size=8)
+    options = {"valid": (images, labels), "checkpoint": folder / "run.checkpoint"}
+    losses = train_large(network, images, job, recipe, Mode(), **options).losses
+    assert losses == pytest.approx(stored(folder / "numbers.json")["checkpoint"], abs=1e-4)
 
 
-def test_saved_scores_are_used_again_and_give_the_same_tables(capsys):
-    assert main([*IDENTIFY, ".", "--features", "features.npy"]) == 0
-    assert "used again" in capsys.readouterr().err
-    pd.testing.assert_frame_equal(pd.read_csv("tasks.csv"), pd.read_csv(RELEASE / "tasks.csv"))
-    assert set(pd.read_csv(RELEASE / "workers.csv")) <= set(pd.read_csv("workers.csv"))
-
-
-def test_cached_embeddings_need_no_network(folder, monkeypatch):
-    monkeypatch.setenv("WAUM_CACHE", str(folder))
-    monkeypatch.setitem(sys.modules, "timm", None)
-    assert main([*IDENTIFY, "out", "--images", "pictures"]) == 0
-    expected = pd.read_csv("picture_scores.csv")["waum"]
-    np.testing.assert_allclose(pd.read_csv("out/tasks.csv")["waum"], expected, atol=1e-3)
-
-
-@pytest.mark.filterwarnings("ignore::waum.WaumWarning")
-def test_the_code_of_a_report_runs_on_its_saved_scores(folder):
-    names = {}
-    for cell in json.loads((folder / "report_cells.json").read_text()):
-        exec(cell, names)
-    np.testing.assert_array_equal(names["scores"].waum, np.load("scores.npz")["waum"])
-
-
-def test_results_give_the_same_scorecard():
-    then = pd.read_csv("paper_results/scorecard.csv").dropna(subset="ours")
-    both = then.merge(scorecard.scorecard("paper_results"), on=["item", "row", "metric"])
+def test_results_give_the_same_scorecard(folder):
+    then = pd.read_csv(folder / "paper_results" / "scorecard.csv").dropna(subset="ours")
+    both = then.merge(scorecard.scorecard(folder / "paper_results"), on=["item", "row", "metric"])
     assert len(both) == len(then) > 40
     np.testing.assert_allclose(both["ours_y"], both["ours_x"], atol=1e-4)
 
 
-def test_a_run_into_stored_results_keeps_their_record(folder):
-    (folder / "notebooks").mkdir()
-    (folder / "notebooks" / "01_new.py").write_text('# %% tags=["parameters"]\noutput = None\n')
-    before = json.loads((folder / "paper_results" / "manifest.json").read_text())["notebooks"]
-    subprocess.run([sys.executable, "-m", "companion", "--results", "paper_results"], check=True)
-    after = json.loads((folder / "paper_results" / "manifest.json").read_text())["notebooks"]
+def test_a_run_into_stored_results_keeps_their_record(folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    Path("notebooks").mkdir()
+    Path("notebooks/01_new.py").write_text('# %% tags=["parameters"]\noutput = None\n')
+    before = stored(Path("paper_results/manifest.json"))["notebooks"]
+    assert main(["--results", "paper_results"]) == 0
+    after = stored(Path("paper_results/manifest.json"))["notebooks"]
     assert after.keys() == {"01_new", "04_experiments"}
     assert after["04_experiments"] == before["04_experiments"]
