@@ -19,11 +19,12 @@ def test_the_papers_crowd_gets_no_warning(two_circles):
     assert not cautions(two_circles.x_train, two_circles.votes)
 
 
-def test_workers_with_few_votes_are_sent_to_the_stacked_waum(two_circles):
+def test_workers_with_few_votes_are_stacked(two_circles):
     x, votes = two_circles.x_train, two_circles.votes
     few = votes.keep_votes(votes.task % 3 == votes.worker)
-    assert "stacked=True" in cautions(x, few)
-    assert "stacked=True" not in cautions(x, few, stacked=True)
+    assert waum.identify(x, few, epochs=1).stacked
+    assert not waum.identify(x, few, stacked=False, epochs=1).stacked
+    assert not waum.identify(x, votes, epochs=1).stacked
 
 
 def test_features_of_other_tasks_say_nothing(two_circles):

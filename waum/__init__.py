@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from waum.scoring.recorder import MarginRecorder
     from waum.scoring.relabel import relabel
     from waum.tool.embed import embed_images, embed_texts
-    from waum.tool.read import read_votes
+    from waum.tool.read import read_features, read_known, read_votes
 
 __version__ = "0.1.0"
 
@@ -68,6 +68,8 @@ __all__ = [
     "majority_vote",
     "naive_soft",
     "prune",
+    "read_features",
+    "read_known",
     "read_votes",
     "relabel",
     "reuse_confusions",
@@ -92,6 +94,8 @@ _LAZY_NAMES = {
     "embed_texts": "waum.tool.embed",
     "identify": "waum.scoring.identify",
     "label": "waum.labelling.label",
+    "read_features": "waum.tool.read",
+    "read_known": "waum.tool.read",
     "read_votes": "waum.tool.read",
     "relabel": "waum.scoring.relabel",
     "review": "waum.labelling.review",

@@ -21,7 +21,7 @@ def test_nothing_is_pruned_when_the_lowest_scores_are_a_class():
     rng = np.random.default_rng(0)
     x = np.r_[rng.normal(-1.5, 0.2, (10, 2)), rng.normal(1, 0.2, (190, 2))]
     votes, scores = crowd(1 * (np.arange(200) >= 10), np.arange(200.0))
-    curve = agreement(x, votes, scores, recipe=SMALL)
+    curve = agreement(x, votes, scores, recipe=SMALL, per_class=False)
     assert curve.tolist() == pytest.approx([1] + [0.95] * 5)
     assert best(curve) == 0
     assert agreement(x, votes, scores, recipe=SMALL, per_class=True)[0.2] == 1

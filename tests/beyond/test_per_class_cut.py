@@ -13,25 +13,29 @@ def scored(labels, values):
 
 def test_a_global_cut_removes_the_rare_class_and_a_cut_per_class_does_not():
     votes, scores = scored([0] * 9 + [1] * 2 + [2], [5, 6, 7, 8, 9, 10, 11, 12, 13, 1, 2, 3])
-    assert np.flatnonzero(~waum.prune(votes, scores, 0.25).kept).tolist() == [9, 10, 11]
-    assert np.flatnonzero(~waum.prune(votes, scores, 0.25, per_class=True).kept).tolist() == [0, 1]
+    assert np.flatnonzero(~waum.prune(votes, scores, 0.25, per_class=False).kept).tolist() == [
+        9,
+        10,
+        11,
+    ]
+    assert np.flatnonzero(~waum.prune(votes, scores, 0.2).kept).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("alpha", [0, 0.1, 0.5, 0.99, 1])
-def test_each_class_loses_its_lowest_tasks_and_at_most_alpha(alpha):
+def test_each_class_loses_its_lowest_tasks_and_alpha_to_within_one(alpha):
     rng = np.random.default_rng(0)
     labels, values = rng.permutation([0] * 80 + [1] * 7 + [2]), rng.random(88)
     kept = waum.prune(*scored(labels, values), alpha, per_class=True).kept
     for k in range(3):
         own, size = labels == k, (labels == k).sum()
-        assert alpha * size - 2 < (own & ~kept).sum() <= min(alpha * size, size - 1)
+        assert alpha * size - 1 <= (own & ~kept).sum() < min(alpha * size + 1, size)
         assert values[own & kept].min() > values[own & ~kept].max(initial=-1)
 
 
 @pytest.mark.filterwarnings("ignore::waum.WaumWarning")
 def test_a_task_without_a_vote_is_in_no_class():
     votes, scores = scored([0, 0, 0, -1, -1, 1], [1, 2, 3, -1, -1, 0])
-    assert waum.prune(votes, scores, 0.5, per_class=True).rows.tolist() == [1, 2, 5]
+    assert waum.prune(votes, scores, 0.4).rows.tolist() == [1, 2, 5]
 
 
 @pytest.mark.parametrize("alpha", [-0.1, 2, float("nan"), "half", None])

@@ -16,9 +16,8 @@ from waum.evaluation import protocol
 from waum.evaluation.comparison import Comparison, Labels
 from waum.evaluation.linear import prepare, train_and_test_linear, with_rows
 from waum.features import well_scaled
-from waum.scoring.cautions import too_few_votes
 from waum.scoring.pruning import check_alpha, prune
-from waum.scoring.scores import Scores
+from waum.scoring.scores import Scores, too_few_votes
 from waum.train import Recipe
 from waum.votes import Votes
 

@@ -6,20 +6,9 @@ from waum.aggregate.result import Floats
 from waum.features import scaler
 from waum.votes import Votes
 
-VOTES_PER_CLASS = 100  # that the median worker must have, to teach a network of their own
 FEWEST_TASKS, MOST_TASKS = 200, 1000  # in the sample on which the features are judged
 N_NEAREST = 10
 STANDARD_ERRORS = 3
-
-
-def median_votes(votes: Votes) -> float:
-    """The number of votes of the median worker, among those who voted."""
-    return float(np.median(votes.votes_per_worker[votes.votes_per_worker > 0]))
-
-
-def too_few_votes(votes: Votes) -> bool:
-    """Whether the workers have too few votes for a network each."""
-    return median_votes(votes) < VOTES_PER_CLASS * votes.n_classes
 
 
 def features_say_nothing(x: Floats, votes: Votes) -> bool:

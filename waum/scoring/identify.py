@@ -17,7 +17,7 @@ from waum.scoring import cautions
 from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
 from waum.scoring.areas import stacked_targets as stacked_targets  # notebooks import it from here
 from waum.scoring.margins import Margin, rival_rank
-from waum.scoring.scores import Scores, score
+from waum.scoring.scores import Scores, score, too_few_votes
 from waum.train import Recipe
 from waum.train.devices import as_device
 from waum.train.one import Model
@@ -27,7 +27,7 @@ from waum.votes import Votes, require_votes
 def identify(
     x: Any,
     votes: Votes,
-    stacked: bool = False,
+    stacked: bool | None = None,
     seed: int = 0,
     *,
     model: Model | None = None,
@@ -49,12 +49,11 @@ def identify(
 ) -> Scores:
     """Score each task by its WAUM; the lowest are the most ambiguous.
 
-    It warns when the scores are likely to be noise: if the workers have too few votes for a
-    network each, or if the features say nothing about the votes.
+    It warns if the features say nothing about the votes.
 
     - `x`: the features; `x[i]` belongs to `votes.task_ids[i]`.
-    - `stacked`: one network learns all the votes (Algorithm 5), which suits most real crowds. By
-      default each worker has a network of their own, started afresh (Algorithm 1).
+    - `stacked`: one network learns all the votes (Algorithm 5), or each worker has one of their
+      own (Algorithm 1). By default it stacks if the median worker has under 100 votes per class.
     - `seed`: fixes the first weights and the shuffling.
     - `model`: any torch module, or a function that builds one; by default the paper's network.
     - `recipe`: how to train; by default as the paper does. Each of `epochs` (150), `batch_size`
@@ -81,7 +80,8 @@ def identify(
         hidden=hidden,
     )
     x = x if issparse(x) else task_features(x, votes)
-    for caution in _cautions(task_features(x, votes), votes, stacked, model):
+    stacked = too_few_votes(votes) if stacked is None else stacked
+    for caution in _cautions(task_features(x, votes), votes, model):
         warnings.warn(caution, WaumWarning, stacklevel=2)
     (scores,) = identify_many(
         [x],
@@ -196,13 +196,8 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     return scores.waum
 
 
-def _cautions(x: Floats, votes: Votes, stacked: bool, model: Model | None) -> list[str]:
+def _cautions(x: Floats, votes: Votes, model: Model | None) -> list[str]:
     found = []
-    if not stacked and votes.n_workers > 1 and cautions.too_few_votes(votes):
-        found.append(
-            f"the median worker has {cautions.median_votes(votes):,.0f} votes, too few to train a "
-            "network each, so the scores may be at chance; pass stacked=True"
-        )
     # The user's own model may find in raw pixels or tokens what no distance shows.
     if model is None and cautions.features_say_nothing(x, votes):
         found.append(

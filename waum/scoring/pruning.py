@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from waum import algorithm, train
 from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
@@ -17,7 +17,7 @@ from waum.features import network_inputs
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
 from waum.train.groups import memory_groups
-from waum.votes import Votes, require_votes
+from waum.votes import Indices, Votes, require_votes
 
 Aggregator = Callable[[Votes], Aggregation]
 
@@ -27,18 +27,19 @@ def prune_share(
     scores: Scores | ArrayLike,
     alpha: float,
     estimator: Estimator | None = None,
-    per_class: bool = False,
+    per_class: bool = True,
     aggregate: Aggregator | None = None,
 ) -> Aggregation:
     """`waum.prune` for an α that is a number."""
     values = task_scores(votes, scores)
     check_alpha(alpha)
     estimator = estimator or (scores.estimator if isinstance(scores, Scores) else dawid_skene)
+    kept = votes.votes_per_task > 0
     if per_class:
-        kept = values >= class_cuts(values, votes, alpha, estimator)
+        label = weighted_dawid_skene(votes, estimator=estimator).labels
+        kept[kept] = ~_lowest_of_each_class(values[kept], label[kept], float(alpha))
     else:
-        kept = values >= algorithm.cut(values, votes, alpha)
-    kept &= votes.votes_per_task > 0
+        kept &= values >= algorithm.cut(values, votes, alpha)
     if aggregate is None:
         result = weighted_dawid_skene(votes.keep_tasks(kept), estimator=estimator)
         method = "WAUM" if isinstance(scores, Scores) else f"pruning, then {result.method}"
@@ -50,17 +51,20 @@ def prune_share(
     return matched(replace(result, method=f"pruning, then {result.method}", kept=kept), votes)
 
 
-def class_cuts(values: Floats, votes: Votes, alpha: float, estimator: Estimator) -> Floats:
-    """For each task, the α-quantile of the scores among the tasks with the same weighted label.
+def _lowest_of_each_class(values: Floats, label: Indices, alpha: float) -> NDArray[np.bool_]:
+    """The share α of the tasks, made up of the lowest of each class.
 
-    The quantile is rounded down, so no class loses more than the share α, or its last task.
+    Each class gives its share α, rounded down. What is then missing comes from the classes that
+    were nearest to giving one more. No class gives its last task, and ties are kept together.
     """
-    label = weighted_dawid_skene(votes, estimator=estimator).labels
-    voted, cuts = votes.votes_per_task > 0, np.full(votes.n_tasks, np.inf)
-    for k in np.unique(label[voted]):
-        alike = voted & (label == k)
-        cuts[alike] = np.quantile(values[alike], float(alpha), method="lower")
-    return cuts
+    by_class = pd.Series(values).groupby(label)
+    rank, size = by_class.rank(method="max").to_numpy(), by_class.transform("size").to_numpy()
+    beyond_share = (rank - alpha * size).round(9)
+    may_go = (beyond_share < 1) & (rank < size)
+    turn = pd.Series(list(zip(beyond_share[may_go], values[may_go], strict=True)))
+    lowest = np.zeros(len(values), dtype=bool)
+    lowest[may_go] = turn.rank(method="max") <= round(alpha * len(values), 9)
+    return lowest
 
 
 def task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
@@ -148,7 +152,7 @@ def agreement(
     votes: Votes,
     scores: Scores | ArrayLike,
     *,
-    per_class: bool = False,
+    per_class: bool = True,
     estimator: Estimator | None = None,
     aggregate: Aggregator | None = None,
     recipe: Recipe | None = None,
@@ -182,7 +186,7 @@ def prune(
     *,
     aggregate: Aggregator | None = None,
     estimator: Estimator | None = None,
-    per_class: bool = False,
+    per_class: bool = True,
     x: Any = None,
 ) -> Aggregation:
     """Keep the tasks whose score reaches its α-quantile, and label them anew.
@@ -196,7 +200,7 @@ def prune(
     - `aggregate`: what labels the kept tasks, such as `waum.dawid_skene`. By default it is the
       last line of Algorithm 1, `weighted_dawid_skene`.
     - `estimator`: what fits that default's confusions; by default the one that made `scores`.
-    - `per_class`: give each class a cut of its own, which spares the rare ones.
+    - `per_class`: each class loses the share α. False is Algorithm 1's one cut for all.
     """
     require_votes(votes)
     if isinstance(alpha, str) and alpha == "auto":

@@ -18,8 +18,7 @@ from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, Estimator
 from waum.aggregate.sparse import sparse_dawid_skene
 from waum.errors import WaumError, WaumWarning
-from waum.scoring.cautions import VOTES_PER_CLASS, median_votes, too_few_votes
-from waum.scoring.scores import Scores
+from waum.scoring.scores import VOTES_PER_CLASS, Scores, median_votes, too_few_votes
 from waum.tool.read.source import damaged
 from waum.tool.report.notes import Notes
 from waum.votes import Votes
