@@ -135,7 +135,7 @@ def given(tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("ignore::waum.WaumWarning")
 @pytest.mark.parametrize("page", sorted(EXAMPLES.keys() - {"commands", "images", "notebooks"}))
 def test_the_examples_of_the_manual_run(page, given):
-    """The pages left out need pretrained networks or `waum.paper`; their calls are checked above."""
+    """The pages left out need pretrained networks or `waum.paper`."""
     before = dict(given)
     for example in EXAMPLES[page]:
         if not any(name in example for name in GONE):

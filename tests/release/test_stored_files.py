@@ -35,7 +35,7 @@ def test_a_recorders_state(folder):
 
 @pytest.mark.parametrize("folder", ["5475530"], indirect=True)
 def test_a_checkpoint_resumes_to_the_same_losses(folder):
-    """The run was stopped in its second epoch. Only its checkpoint has the weights to go on from."""
+    """The run was stopped in its second epoch. Only its checkpoint has its weights."""
     rng = np.random.default_rng(0)
     images, labels = rng.integers(256, size=(17, 2, 2, 3), dtype=np.uint8), rng.integers(2, size=17)
     network = nn.Sequential(nn.BatchNorm2d(3), nn.Flatten(), nn.Linear(12, 2))
