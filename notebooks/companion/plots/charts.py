@@ -18,12 +18,15 @@ from companion.plots.style import (
     GREY,
     METHOD_COLOURS,
     PANELS_WIDTH,
+    RED,
     class_colour,
     method_colour,
     panels,
 )
 from waum.aggregate.result import Floats
 from waum.metrics import ece, reliability
+
+MAX_BARS = 50  # whole numbers that lie further apart are put in bins
 
 
 def colour(name: object, n: int) -> str:
@@ -82,13 +85,17 @@ def lines_figure(
 
 
 def histograms(ax: Axes, groups: Mapping[str, Any], bins: Any = 30, **axis: Any) -> None:
-    """The outline of each group's histogram, on common bins."""
+    """The outline of each group's histogram on common bins, or a bar for each whole number."""
     import seaborn as sns
 
-    edges = np.histogram_bin_edges(np.concatenate(list(groups.values())), bins).tolist()
+    everything = np.concatenate(list(groups.values()))
+    whole = everything.dtype.kind == "i" and np.ptp(everything) <= MAX_BARS
+    edges = np.histogram_bin_edges(everything, bins).tolist()
+    bars = {"discrete": True, "shrink": 0.8, "lw": 0, "alpha": 1 / len(groups)}
+    look = bars if whole else {"bins": edges, "element": "step", "alpha": 0.25}
     for n, (name, values) in enumerate(groups.items()):
-        look = {"color": class_colour(n), "element": "step", "alpha": 0.25}
-        sns.histplot(x=np.asarray(values), bins=edges, label=name, ax=ax, **look)
+        sns.histplot(x=np.asarray(values), color=class_colour(n), label=name, ax=ax, **look)
+    ax.xaxis.set_major_locator(MaxNLocator(6 if whole else 5, integer=whole))
     ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     ax.set(**axis)
     if len(groups) > 1:
@@ -101,11 +108,7 @@ def histograms_figure(titled: Mapping[str, Mapping[str, Any]], **options: Any) -
     figure, axes = panels(1, len(titled), (min(4.6, PANELS_WIDTH / len(titled)), 1.8))
     counted = options.pop("ylabels", ["tasks"] * len(titled))
     for ax, (name, groups), ylabel in zip(axes[0], titled.items(), counted, strict=True):
-        values = np.concatenate(list(groups.values()))
-        whole = values.dtype.kind == "i"
-        bins = np.arange(values.min(), values.max() + 2) - 0.5 if whole else 30
-        histograms(ax, groups, bins, xlabel=name, ylabel=ylabel, **options)
-        ax.xaxis.set_major_locator(MaxNLocator(5, integer=whole))
+        histograms(ax, groups, xlabel=name, ylabel=ylabel, **options)
     return figure
 
 
@@ -210,10 +213,9 @@ def difficulty_figure(estimate: Floats, levels: Mapping[str, Any], single: Any) 
     label = "GLAD's difficulty, −log β"
     groups = {name: estimate[mask] for name, mask in levels.items()}
     histograms(left, groups, xlabel=label, ylabel="tasks", title="(a) by true level")
-    left.locator_params(axis="x", nbins=5)
     rank = np.argsort(np.argsort(estimate))
     right.plot(rank[~single], estimate[~single], ".", color=GREY, ms=2, label="several votes")
-    right.plot(rank[single], estimate[single], "|", color=BLACK, ms=7, mew=0.5, label="one vote")
+    right.plot(rank[single], estimate[single], ".", color=RED, ms=2, label="one vote")
     right.set(xlabel="task, by estimated difficulty", ylabel=label, title="(b) sorted")
-    right.legend()
+    right.legend(markerscale=4)
     return figure

@@ -48,13 +48,16 @@ def html(markup: str, plain: str, about: About = None) -> None:
 
 
 def table(frame: pd.DataFrame, caption: str = "", title: str = "", about: About = None) -> None:
-    """Show cells that are already formatted, without the index. A wide table scrolls."""
-    head = "".join(f"<th>{escape(name, MAX_SENTENCE)}</th>" for name in frame.columns)
-    rows = ("".join(map(_cell, row)) for row in frame.itertuples(index=False))
-    body = "".join(f"<tr>{row}</tr>" for row in rows)
+    """Show cells that are already formatted. The first column names the rows."""
+    head = "".join(f'<th scope="col">{escape(name, MAX_SENTENCE)}</th>' for name in frame.columns)
+    body = "".join(
+        f"<tr>{_cell(name, 'th')}{''.join(map(_cell, cells))}</tr>"
+        for name, *cells in frame.itertuples(index=False)
+    )
     grid = f'<table class="dataframe"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    scroller = f'<div class="waum-table" style="overflow-x:auto;max-width:100%">{grid}</div>'
     html(
-        f'{_caption(title, caption)}<div style="overflow-x:auto;max-width:100%">{grid}</div>',
+        _anchor(about) + _caption(title, caption) + scroller,
         f"{title} {caption}\n{frame.to_string(index=False)}".strip(),
         about,
     )
@@ -93,6 +96,8 @@ def picture(png: bytes, description: str, inches: float, about: About = None) ->
     image.quantize(255, Image.Quantize.FASTOCTREE).save(small := io.BytesIO(), "png")
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": description}
     look = {"alt": description, "width": round(SHOWN_DPI * inches)}
+    if about:
+        html(_anchor(about), "")
     display(data, metadata={"image/png": look} | _noted(about), raw=True)
 
 
@@ -104,14 +109,19 @@ def _noted(about: About) -> dict[str, Any]:
     return {"waum": about} if about else {}
 
 
+def _anchor(about: About) -> str:
+    return f'<span class="waum-anchor" id="{escape(about["id"])}"></span>' if about else ""
+
+
 def _caption(title: str, text: str) -> str:
     if not text:
         return ""
     return f'<p class="waum-caption"><b>{escape(title)}</b> <i>{escape(text, MAX_SENTENCE)}</i></p>'
 
 
-def _cell(value: object) -> str:
-    """Numbers and names stay on one line; prose gets a column wide enough to be read."""
-    is_prose = len(str(value)) > 30
-    look = "min-width:18em;text-align:left" if is_prose else "white-space:nowrap"
-    return f'<td style="{look}">{escape(value, MAX_SENTENCE)}</td>'
+def _cell(value: object, tag: str = "td") -> str:
+    """A number or a name stays on one line. Longer text wraps, in a column that can be read."""
+    length = len(str(value))
+    look = "white-space:nowrap" if length <= 20 else f"min-width:{8 if length <= 40 else 13}em"
+    scope = ' scope="row"' if tag == "th" else ""
+    return f'<{tag}{scope} style="{look};text-align:left">{escape(value, MAX_SENTENCE)}</{tag}>'

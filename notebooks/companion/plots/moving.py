@@ -22,10 +22,10 @@ Step = TypeVar("Step")
 FRAME = re.compile(r'(?<=base64,)[^"]+')
 ICON_FONT = re.compile(r"<link [^>]*>|<i class=[^>]*></i>")
 
-# Four buttons with words on them, in a player that fits a phone.
+# Four buttons with words on them, in a player that fits a phone's width and a laptop's height.
 STYLE = """<style>
 div.animation { display: block; max-width: 44em; }
-div.animation img { width: 100%; height: auto; }
+div.animation img { width: 100%; height: auto; max-height: 60vh; object-fit: contain; }
 div.animation input[type=range].anim-slider { width: 90%; height: 2em; }
 div.animation .anim-state, div.animation button { display: none; }
 div.animation button:is([title^=Previous], [title=Play], [title=Pause], [title^=Next]) {
