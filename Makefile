@@ -1,45 +1,41 @@
-# Every target sets up .venv when it is missing. With VENV= it uses the active environment instead.
+# Every target adds what it needs to .venv. With VENV= it uses the active environment instead.
 PYTHON  ?= python3
 VENV    ?= .venv
 PROFILE ?= paper
 RESULTS ?= results
-# TORCH=cpu sets up .venv without the GPU libraries that Linux otherwise gets.
-TORCH   ?=
-TORCH_INDEX ?= https://download.pytorch.org/whl/$(TORCH)
+# A build on PyTorch's own index, such as cpu. Empty is the ordinary build, from PyPI.
+TORCH   ?= auto
+TORCH_INDEX ?= https://download.pytorch.org/whl/$(subst auto,cpu,$(TORCH))
 
 PY    := $(if $(VENV),$(VENV)/bin/python,$(PYTHON))
-READY := $(if $(VENV),$(VENV)/.has-notebooks)
-SITE  := $(if $(VENV),$(VENV)/.has-site)
-DEV   := $(if $(VENV),$(VENV)/.has-dev)
-RUN    = $(PY) -m companion --profile "$(PROFILE)" --only "$(ONLY)" --results "$(RESULTS)" $(PARAMS)
+PIP    = $(PY) -m pip install --no-compile --constraint constraints.txt
+RUN    = $(PY) -m companion --profile "$(PROFILE)" --only "$(ONLY)" --results "$(RESULTS)"
+# The extras of pyproject.toml that a target needs.
+needs  = $(if $(VENV),$(addprefix $(VENV)/.has-,$(1)))
+# ONLY= may pick a notebook of beyond/ from any target.
+comma := ,
+picked = $(if $(filter 0 1 2 3 4 5 6 7 8 9,$(1)),,$(wildcard notebooks/beyond/*$(1)*.py))
+EXTRAS = paper $(if $(strip $(foreach w,$(subst $(comma), ,$(ONLY)),$(call picked,$(w)))),beyond)
 
-# Notebooks run in their own folder, so a relative data folder is made absolute here.
-ifneq ($(WAUM_DATA),)
-override WAUM_DATA := $(if $(filter /% ~%,$(firstword $(WAUM_DATA))),,$(CURDIR)/)$(WAUM_DATA)
-export WAUM_DATA
-endif
+.PHONY: paper table4 beyond notebooks lab workspace handout site bench lint test
 
-.PHONY: paper beyond notebooks lab workspace handout site bench lint test
+paper: $(call needs,$(EXTRAS))
+	@$(RUN) $(PARAMS)
 
-paper: $(READY)
-	@$(RUN)
+table4: $(call needs,paper)
+	@$(RUN) --only 11_appendix_f_cifar10h train=True $(PARAMS)
 
-beyond: $(READY)
-	@$(RUN) --group beyond
+beyond: $(call needs,beyond)
+	@$(RUN) --group beyond $(PARAMS)
 
-notebooks: $(READY)
-	@$(RUN) --group all --publish
+notebooks: $(call needs,beyond)
+	@$(RUN) --group all --publish $(PARAMS)
 
-lab: workspace
-	$(PY) -m jupyterlab --LabApp.default_url=/lab/tree/workspace/00_index.ipynb
+lab: $(call needs,lab) workspace
+	$(PY) -m jupyterlab --ServerApp.root_dir=workspace --LabApp.default_url=/lab/tree/00_index.ipynb
 
-# Copies of the notebooks, for the reader's own work: one that exists is never overwritten.
-# Jupyter only plays the moving pictures of a notebook that is signed as trusted.
-NOT_COPIED = $(filter-out $(notdir $(wildcard workspace/*)),$(notdir $(wildcard notebooks/*.ipynb)))
-workspace: $(READY)
-	@mkdir -p workspace
-	@$(if $(NOT_COPIED),cp $(addprefix notebooks/,$(NOT_COPIED)) workspace)
-	@$(if $(NOT_COPIED),$(PY) -m nbformat.sign $(addprefix workspace/,$(NOT_COPIED)) >/dev/null)
+workspace: $(call needs,paper)
+	@$(PY) -m companion.workspace
 
 # The project as students get it: no solutions, no tests, and no history that holds them.
 handout:
@@ -49,16 +45,16 @@ handout:
 		waum docs notebooks/[0-9][0-9]_* notebooks/beyond notebooks/companion
 	@echo "Hand out $(RESULTS)/handout.tar.gz"
 
-site: $(SITE)
+site: $(call needs,site)
 	$(PY) -m sphinx -q -W --keep-going -c docs -d build/doctrees . "$(RESULTS)/site"
 	@echo "Open $(RESULTS)/site/index.html"
 
-bench: $(READY)
+bench: $(call needs,beyond)
 	$(PY) benchmarks/scoring.py
 	$(PY) benchmarks/memory.py
 	$(PY) benchmarks/run.py
 
-lint: $(DEV)
+lint: $(call needs,dev)
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
@@ -69,17 +65,28 @@ test: export OMP_NUM_THREADS = 1
 test: lint
 	rm -rf build/nbval
 	$(PY) -m pytest -q -n 2 --dist loadfile --nbval --nbval-current-env \
-		tests $(filter-out %_conclusion.ipynb,$(wildcard notebooks/*.ipynb))
+		tests $(filter-out %_conclusion.ipynb,$(wildcard notebooks/*.ipynb notebooks/beyond/*.ipynb))
 	$(PY) -m pytest -q --nbval --nbval-current-env notebooks/*_conclusion.ipynb
 	$(PY) tests/cli/check_install.py
 	$(MAKE) site RESULTS=build
 	$(PY) -m pytest -q -rs tests/check_book.py
 
-$(VENV)/.has-%: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
-	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(if $(TORCH),$(PY) -m pip install --no-compile --no-deps --constraint constraints.txt --index-url $(TORCH_INDEX) torch torchvision)
-	$(PY) -m pip install --no-compile --constraint constraints.txt --editable '.[$*]'
+$(VENV)/.has-%: pyproject.toml $(VENV)/.torch
+	$(PIP) --editable '.[$*]'
 	@# pip would compile on one core. A few files are not meant for this Python, and fail.
 	@$(PY) -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
-	touch $@ $(if $(filter dev,$*),$(READY) $(SITE))
+	@touch $@ $(if $(filter dev,$*),$(call needs,paper beyond lab site))
+
+# On Linux the ordinary build brings gigabytes of libraries that only an NVIDIA GPU uses.
+# torchvision is small, and must be of the same build.
+GET_TORCH = $(PIP) --no-deps --index-url $(TORCH_INDEX) torch torchvision
+$(VENV)/.torch: constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+ifeq ($(TORCH),auto)
+	@test "$$(uname)" != Linux || nvidia-smi -L >/dev/null 2>&1 || $(GET_TORCH) --retries 1 --timeout 5 \
+		|| echo "PyTorch's CPU build could not be fetched. Going on with the ordinary one."
+else
+	$(if $(TORCH),$(GET_TORCH))
+endif
+	@touch $@

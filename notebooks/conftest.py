@@ -1,4 +1,4 @@
-"""How nbval runs the notebooks: outputs go to build/, and long experiments are cut short."""
+"""How nbval runs the notebooks: outputs go to build/, and those of beyond/ are cut short."""
 
 import os
 from pathlib import Path
@@ -8,7 +8,6 @@ import pytest
 from companion.notebook import Notebook
 
 OUTPUT = Path(__file__).parents[1] / "build" / "nbval"
-FOLDERS = {"output": OUTPUT, "results": OUTPUT, "cache": OUTPUT / "cache"}
 
 # A false run.check is an error, and a notebook must not depend on the folder that it starts in.
 SET_UP = f"""
@@ -29,9 +28,6 @@ def _refuse_torch(event, arguments):
     assert event != "import" or arguments[0] != "torch", "this notebook must not import torch"
 __import__("sys").addaudithook(_refuse_torch)"""
 
-# What a shortened run adds to each caption. The rest of the output must be as committed.
-CUT_SHORT = r" Stand-in: repetitions \d+, not \d+; epochs \d+, not \d+\."
-
 lacking = set()
 
 if data := os.environ.get("WAUM_DATA"):  # the kernels start in another folder
@@ -40,15 +36,16 @@ if data := os.environ.get("WAUM_DATA"):  # the kernels start in another folder
 
 def parameters(notebook):
     """The folders to write to, and the `check` entry of the notebook's header."""
-    folders = {name: str(path) for name, path in FOLDERS.items() if name in notebook.defaults}
+    own = OUTPUT / notebook.script.parent.name  # the conclusion reads no shortened run
+    paths = {"output": own, "results": own, "cache": OUTPUT / "cache"}
+    folders = {name: str(path) for name, path in paths.items() if name in notebook.defaults}
     check = notebook.settings.get("check", {})
     return folders | (notebook.settings["quick"] if check == "quick" else check)
 
 
 def pytest_collectstart(collector):
-    if hasattr(collector, "skip_compare"):  # a first run announces its downloads on stderr
+    if hasattr(collector, "skip_compare"):  # progress and downloads go to stderr
         collector.skip_compare += ("stderr",)
-        collector.sanitize_patterns[CUT_SHORT] = ""
 
 
 def pytest_collection_modifyitems(items):

@@ -15,7 +15,8 @@ from nbformat import v4
 from companion.notebook import Notebook
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-SCRIPTS = sorted(FOLDER.glob("[0-9][0-9]_*.py"))
+PAPER = sorted(FOLDER.glob("[0-9][0-9]_*.py"))
+SCRIPTS = PAPER + sorted(FOLDER.glob("beyond/[0-9][0-9]_*.py"))
 each_notebook = pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 
 
@@ -36,12 +37,7 @@ def test_the_committed_copy_is_executed_small_and_portable(script):
     code = [cell for cell in nbformat.reads(text, 4).cells if cell.cell_type == "code"]
     assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
     assert code[0].metadata.tags == ["parameters"]
-    assert not [
-        o
-        for cell in code
-        for o in cell.outputs
-        if o.output_type == "error" or o.get("name") == "stderr"
-    ]
+    assert "error" not in [output.output_type for cell in code for output in cell.outputs]
     assert len(text) < 1_500_000
     assert not re.search(r"[\s\"'(]/(home|tmp|root|Users|work)/", text)
 
@@ -49,8 +45,8 @@ def test_the_committed_copy_is_executed_small_and_portable(script):
 @each_notebook
 def test_links_lead_somewhere(script):
     links = re.findall(r"\]\(([\w./]+\.(?:ipynb|md|py))[)#]", script.read_text("utf-8"))
-    assert [link for link in links if not (FOLDER / link).exists()] == []
-    assert script.stem == "00_index" or f"({script.stem}.ipynb)" in SCRIPTS[0].read_text("utf-8")
+    assert [link for link in links if not (script.parent / link).exists()] == []
+    assert script == PAPER[0] or f"{script.stem}.ipynb)" in PAPER[0].read_text("utf-8")
 
 
 @each_notebook
@@ -60,6 +56,22 @@ def test_it_is_safe_to_play_with(script):
     assert defaults.get("output") is None and defaults.get("cache") is None
     code = ast.walk(ast.parse(script.read_text("utf-8")))
     assert [node.lineno for node in code if isinstance(node, ast.Assert)] == [], "use run.check"
+
+
+@pytest.mark.parametrize("script", PAPER, ids=lambda path: path.stem)
+def test_nbval_runs_the_papers_notebooks_at_full_size(script):
+    check = Notebook(script).settings.get("check", {})
+    assert check != "quick" and all(str(file).startswith("$WAUM_DATA") for file in check.values())
+
+
+def test_nbval_ignores_under_a_quarter_of_the_outputs_of_the_papers_notebooks():
+    ignored = [
+        any(tag.startswith(("nbval-ignore", "nbval-skip")) for tag in cell.metadata.get("tags", []))
+        for script in PAPER
+        for cell in nbformat.read(script.with_suffix(".ipynb"), 4).cells
+        for _ in cell.get("outputs", [])
+    ]
+    assert sum(ignored) < len(ignored) / 4
 
 
 def test_nbval_fails_on_a_wrong_output_a_false_check_and_a_needless_torch(tmp_path):
