@@ -1,8 +1,8 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
 #     quick:
+#       draws: 4
 #       epochs: 30
 #       repetitions: 3
 # ---
@@ -15,35 +15,44 @@
 #
 # With the default parameters augmentation hurts, though far less than Table 5 prints. Where the classes are
 # well apart, pruning gains nothing. Where the hard tasks carry the shape of the classes, it does harm.
-# The protocol, the methods and the three workers are those of [Section 4](04_experiments.ipynb).
+# The protocol, the methods and the three workers are those of [Section 4](04_experiments.ipynb), and the
+# tables and figures are on the paper's own draw of each crowd.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned in the figures and the paired tests
 repetitions = 10
 epochs = 150
-seed = 0
+seed = 0  # of the training
+crowd_seed = None  # of the points; None gives the paper's own
+draws = 20  # of other points, on which the two claims are tested
 output = None
 
 # %% tags=["hide-input"]
 from functools import partial
 
-import numpy as np
 import pandas as pd
 
 import waum
-from companion import causes
-from companion.claims import change, main_claims, wins, workers_table
-from companion.plots.points import methods_figure, workers_figure
-from companion.readings import Accumulating, usual_readings
+from companion.claims import change, draw_settings, workers_table
+from companion.plots import methods_figure, workers_figure
 from companion.run import Run, say
-from waum.evaluation.draws import compare_draws
-from waum.evaluation.paired import paired
-from waum.evaluation.protocol import ALPHAS, baselines, compare, experiment, seeds_from, waum_name
-from waum.scoring.identify import identify_many
-from waum.train import Job, Recipe
+from waum.evaluation import (
+    ALPHAS,
+    baselines,
+    experiment,
+    paper_recipe,
+    pruned,
+    score_crowds,
+    seeds_from,
+    train_and_test,
+    waum_name,
+)
+from waum.train import Job
 
-run = Run("09_appendix_d_simulations", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
-seeds, recipe, ours = seeds_from(seed, repetitions), Recipe(epochs=epochs), waum_name(alpha)
+draw, crowd = draw_settings(crowd_seed)
+settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "draws": (draws, 20)}
+run = Run("09_appendix_d_simulations", output, crowd=crowd, **settings)
+seeds, recipe, ours = seeds_from(seed, repetitions), paper_recipe(epochs), waum_name(alpha)
 
 # %% [markdown]
 # ## D.1 Augmentation
@@ -57,62 +66,51 @@ seeds, recipe, ours = seeds_from(seed, repetitions), Recipe(epochs=epochs), waum
 # other class. We read the paper as augmenting the final network only: the WAUM is scored on the
 # points as they are.
 
+
 # %%
-two = waum.simulate.two_circles()
-scores = identify_many(two.x_train, two.votes, seeds, recipe=recipe)
+def augmented(crowds, labels, seeds, chances):
+    """Networks for each method and each chance p, under the key (method, p)."""
+    rows = {(name, p): labels[name] for name in labels for p in chances}
+    jobs = {(name, p): partial(Job, augment=p) for name, p in rows}
+    return train_and_test(crowds, rows, seeds, recipe, jobs)
+
+
+two = waum.simulate.two_circles(**draw)
+scores = score_crowds(two, seeds, recipe, stacked=False)
 labels = {
     "Naive soft": [waum.naive_soft(two.votes)] * repetitions,
-    "WAUM α=0.01": [waum.prune(two.votes, each, 0.01) for each in scores],
+    "WAUM α=0.01": pruned(scores, 0.01),
 }
-chances = [0, 0.1, 0.25, 0.5, 0.75]
+noisy = augmented(two, labels, seeds, [0, 0.1, 0.25, 0.5, 0.75])
 
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-def trained_with(job, chances):
-    """A network for each method, chance p and repetition, under the key (method, p)."""
-    rows = {(name, p): labels[name] for name in labels for p in chances}
-    jobs = {(name, p): partial(job, augment=p) for name, p in rows}
-    return compare_draws([two] * repetitions, rows, seeds, recipe, jobs)
-
-
-def table_5(right):
-    """From {(method, p): repetitions × test tasks} to the paper's layout."""
-    rows = {name: {} for name in labels}
-    for (name, p), each in right.items():
-        accuracy = pd.Series(np.mean(each, axis=1))
-        rows[name] |= {f"p={p}": accuracy.mean(), f"p={p} sd": accuracy.std()}
-    return pd.DataFrame(rows).T.rename_axis("method")
-
-
-augmented = trained_with(Job, chances)
+# %% tags=["hide-input"]
+rows = {name: {} for name in labels}
+for name, p in noisy.labels:
+    accuracy = pd.Series(noisy.of((name, p)))
+    rows[name] |= {f"p={p}": accuracy.mean(), f"p={p} sd": accuracy.std()}
 caption = (
     "Test accuracy on two_circles with augmentation, simulated workers: mean ± sd of "
     f"{repetitions} repetitions. The printed naive soft values for p = 0.1 to 0.5 are our best "
     "reading of a damaged copy."
 )
-run.table(5, table_5(augmented.right), caption, n=repetitions)
-ends = {name: [augmented.right[name, p].mean(axis=1) for p in (0, 0.75)] for name in labels}
-for name, (plain, noisy) in ends.items():
-    say(f"With {name}, going from p = 0 to p = 0.75 {change(paired(noisy, plain))}.")
+run.table(5, pd.DataFrame(rows).T.rename_axis("method"), caption, n=repetitions)
 
 # %% [markdown]
-# The printed rows take one large step down as soon as $p > 0$, and then fall about as gently as ours. Their
-# first column repeats Table 2, so the rest may come from another set-up. Of the two guesses in the last
-# section, one gives the printed naive soft row: noise that is written back into the data, and so
-# accumulates. Neither gives the WAUM's row.
+# The printed rows take one large step down as soon as $p > 0$, and then fall about as gently as ours. We do
+# not know the cause of that step.
 #
 # ## D.2 Ambiguity made visible
 #
 # Figure 4 showed only each label's likeliest class. Here a point fades to grey as its label gets less
 # sure.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-shown = baselines(two.votes, [seed]) | {ours: [waum.prune(two.votes, scores[0], alpha)]}
+# %% tags=["hide-input"]
+shown = baselines(two.votes, [seed]) | {ours: pruned(scores[:1], alpha)}
 about = (
     "soft training labels from the simulated workers (above), and test probabilities (below), "
     "for one seed"
 )
-figure = methods_figure(compare(two, shown, [seed], recipe), list(shown), soft=True)
+figure = methods_figure(train_and_test(two, shown, [seed], recipe), list(shown), soft=True)
 run.figure(8, figure, f"two_circles: {about}.")
 doubts = [f"{name} {1 - result.confidence.mean():.2f}" for name, (result,) in shown.items()]
 say(f"The mean probability left to the other class: {', '.join(doubts)}.")
@@ -124,27 +122,27 @@ say(f"The mean probability left to the other class: {', '.join(doubts)}.")
 #
 # ## What α removes
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-three = waum.simulate.three_circles()
-(scored,) = identify_many(three.x_train, three.votes, [seed], recipe=recipe)
-by_alpha = {waum_name(a): [waum.prune(three.votes, scored, a)] for a in ALPHAS}
-figure = methods_figure(compare(three, by_alpha, [seed], recipe), list(by_alpha))
+# %% tags=["hide-input"]
+three = waum.simulate.three_circles(**draw)
+scored = score_crowds(three, [seed], recipe, stacked=False)
+by_alpha = {waum_name(a): pruned(scored, a) for a in ALPHAS}
+figure = methods_figure(train_and_test(three, by_alpha, [seed], recipe), list(by_alpha))
 caption = "what each α prunes, and the network that follows, for one seed"
 run.figure(9, figure, f"three_circles, simulated workers: {caption}.")
 
 # %% [markdown]
 # The cuts are nested, since they are quantiles of one score. As α grows they eat into the boundary between
-# the outer rings. The [playground](20_playground.ipynb) has a slider for it.
+# the outer rings. The [playground](beyond/20_playground.ipynb) has a slider for it.
 #
 # ## make_classification: nothing to prune
 #
 # Here the classes are well apart, and two of the three workers are good.
 
 # %%
-clusters = waum.simulate.make_classification()
+clusters = waum.simulate.make_classification(**draw)
 scores_clusters, on_clusters = experiment(clusters, seeds, recipe, alpha)
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 anatomy = (
     f"simulated workers: votes, AUM, share of the trust, and the WAUM cut at α = {alpha:g}, "
     "for one seed"
@@ -169,23 +167,44 @@ run.table(6, on_clusters.table(), f"make_classification, {legend}", n=repetition
 # WAUM prunes along that line, so it removes the few tasks that could have bent it.
 
 # %%
-moons = waum.simulate.two_moons()
+moons = waum.simulate.two_moons(**draw)
 scores_moons, on_moons = experiment(moons, seeds, recipe, alpha)
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 run.figure(12, workers_figure(moons, scores_moons[0], alpha), f"two_moons, {anatomy}.")
 run.figure(13, methods_figure(on_moons, list(shown), soft=True), f"two_moons: {about}.")
 run.table(7, on_moons.table(), f"two_moons, {legend}", n=repetitions)
 
 # %% [markdown]
+# ## On other draws
+#
+# [One draw can mislead](04_fresh_draws.ipynb), so we test the appendix's two warnings on new points: that
+# augmentation does harm, and that pruning two_moons does.
+
+# %%
+others = seeds_from(100 + seed, draws)
+circles = [waum.simulate.two_circles(s) for s in others]
+shares = {"Naive soft": [waum.naive_soft(each.votes) for each in circles]}
+on_circles = augmented(circles, shares, others, [0, 0.75])
+
+crescents = [waum.simulate.two_moons(s) for s in others]
+labels = {
+    "WDS": [waum.weighted_dawid_skene(each.votes) for each in crescents],
+    "WAUM": pruned(score_crowds(crescents, others, recipe, stacked=False), 0.25),
+}
+on_crescents = train_and_test(crescents, labels, others, recipe)
+
+# %% [markdown]
 # ## What we found
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-for comparison in (on_clusters, on_moons):
-    gains = main_claims(run, comparison, alpha)
-    say(f"- On **{comparison.crowd.name}**, in test accuracy, {ours} is {wins(gains)}.")
-quarter = paired(on_moons.of("WAUM α=0.25"), on_moons.of("WDS"))
-say(f"- On two_moons, pruning a quarter of the tasks {change(quarter)}.")
+# %% tags=["hide-input"]
+plain, moved = ("Naive soft", 0), ("Naive soft", 0.75)
+augmenting, pruning = on_circles.gain(moved, plain), on_crescents.gain("WAUM", "WDS")
+say(
+    f"- Over {draws} draws of two_circles, augmenting with p = 0.75 {change(augmenting)}.\n"
+    f"- Over {draws} draws of two_moons, pruning a quarter of the tasks {change(pruning)}.\n"
+    + "\n".join(f"- {run.matches(f'Table {n}')}" for n in (5, 6, 7))
+)
 
 # %% [markdown]
 # The WAUM measures how hard a task is to learn. It cannot know whether that is noise to be dropped or
@@ -194,23 +213,16 @@ say(f"- On two_moons, pruning a quarter of the tasks {change(quarter)}.")
 # %% [markdown]
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #
-# **1. Predict.** A point lies 0.3 from a straight class boundary. What is the chance that the noise
-# of D.1 carries it across?
-
-# %% tags=["exercise"]
-from companion.exercises import check
-
-answer = ...
-check("crossing_chance", answer)
-
-# %% [markdown]
-# **2. Build.** Write the augmentation of D.1: return a copy of `x` in which each row is moved with
+# **Build.** Write the augmentation of D.1: return a copy of `x` in which each row is moved with
 # probability `p`.
 
 
 # %% tags=["exercise"]
+from companion.exercises import check
+
+
 def augment(x, p, rng):
     return ...
 
@@ -219,11 +231,6 @@ check("augment", augment)
 
 # %% [markdown]
 # ## Bookkeeping and checks
-#
-# The folded cells hold the workers' accuracies, and the search for the causes of what differs from print.
-# Tables 6 and 7 go through the readings of [Section 4](04_experiments.ipynb). For Table 5 we have no source,
-# only two guesses at an easy slip: the noise is **left on at test time**, or it is **written back into the
-# data**, so that a point keeps all its moves.
 
 # %% tags=["hide-cell"]
 caption = "The simulated workers of make_classification. The printed values are another crowd's."
@@ -231,43 +238,14 @@ run.table("workers_make_classification", workers_table(clusters), caption, item=
 caption = "The simulated workers of two_moons."
 run.table("workers_two_moons", workers_table(moons), caption, item="Table 7 caption")
 
-
-# %% tags=["hide-cell", "nbval-ignore-output"]
-def right_under_noise(networks, p):
-    rng = np.random.default_rng(seed)
-    moved = rng.random((repetitions, len(two.x_test), 1)) < p
-    tests = two.x_test + moved * rng.normal(0, 0.5, (repetitions, *two.x_test.shape))
-    return [networks[[r]].predict(x)[0].argmax(axis=1) == two.y_test for r, x in enumerate(tests)]
-
-
-def slips():
-    noisy = {
-        (name, p): right_under_noise(networks, p)
-        for (name, p), networks in augmented.networks.items()
-        if p > 0
-    }
-    accumulated = trained_with(Accumulating, chances[1:]).right
-    return {
-        "noise on the test points too (a guess)": table_5(noisy),
-        "noise that accumulates (a guess)": table_5(accumulated),
-    }
-
-
-say(causes.RULE)
-run.diagnose("Table 5", slips, repetitions)
-for item, comparison in {"Table 6": on_clusters, "Table 7": on_moons}.items():
-    rows = causes.differing_rows(run, item)
-    run.diagnose(item, partial(usual_readings, comparison, rows, seeds, recipe), repetitions)
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-say("\n".join(f"- {causes.summary(run, f'Table {n}')}" for n in (5, 6, 7)))
-for name, (plain, noisy) in ends.items():
-    versus = f"two_circles, {name}: p = 0 against p = 0.75"
-    harm = run.claim("Augmentation harms test accuracy", versus, plain, noisy)
-    run.check(harm.mean > 0.02, f"with {name}, strong augmentation costs accuracy")
-versus = "two_moons: WDS against WAUM α=0.25"
-harm = run.claim("Pruning harms two_moons", versus, on_moons.of("WDS"), on_moons.of("WAUM α=0.25"))
-run.check(harm.mean > 0, "on two_moons, pruning a quarter costs accuracy")
+where = f"two_circles, naive soft labels, p = 0.75: {draws} fresh draws"
+run.claim("Augmentation lowers accuracy", where, on_circles.of(plain), on_circles.of(moved))
+where = f"two_moons, α = 0.25: {draws} fresh draws"
+run.claim(
+    "Pruning two_moons lowers accuracy", where, on_crescents.of("WDS"), on_crescents.of("WAUM")
+)
+run.check(augmenting.high < 0, "strong augmentation costs accuracy")
+run.check(pruning.high < 0, "on two_moons, pruning a quarter costs accuracy")
 mean = on_clusters.table()["test accuracy"]
 useless = mean.filter(like="WAUM").max() < mean["WDS"] + 0.02
 run.check(useless, "on make_classification, pruning gains nothing")

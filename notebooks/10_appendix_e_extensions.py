@@ -1,9 +1,9 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
 #     quick:
 #       crowds: 8
+#       draws: 4
 #       epochs: 30
 #       repetitions: 3
 # ---
@@ -21,7 +21,8 @@
 # %% tags=["parameters"]
 alpha = 0.1  # the paper does not give it for Tables 9 and 10; this is its usual choice
 crowds = 40  # how many crowds E.1 draws
-repetitions = 10
+draws = 20  # how many Table 9 draws
+repetitions = 10  # how many Table 10 draws
 epochs = 150
 seed = 0
 output = None
@@ -34,21 +35,22 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from companion import causes
-from companion.claims import accuracy_claims, change, wins
-from companion.optima import optima
-from companion.plots.charts import difficulty_figure, histograms_figure
-from companion.readings import OPTIMUM, tables_of, waum_rows
+from companion.claims import change
+from companion.plots import difficulty_figure, histograms_figure
 from companion.run import Run, say
-from waum.evaluation.draws import compare_draws, identify_draws
-from waum.evaluation.protocol import compare, seeds_from
-from waum.scoring.identify import identify_many
-from waum.simulate.difficulties import LEVELS
-from waum.train import Recipe
+from waum.evaluation import (
+    baselines,
+    paper_recipe,
+    pruned,
+    score_crowds,
+    seeds_from,
+    train_and_test,
+)
+from waum.simulate import LEVELS
 
-settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "crowds": (crowds, 40)}
-run = Run("10_appendix_e_extensions", output, **settings)
-seeds, recipe = seeds_from(seed, repetitions), Recipe(epochs=epochs)
+sizes = {"crowds": (crowds, 40), "draws": (draws, 20), "repetitions": (repetitions, 10)}
+run = Run("10_appendix_e_extensions", output, epochs=(epochs, 150), alpha=(alpha, 0.1), **sizes)
+recipe = paper_recipe(epochs)
 
 # %% [markdown]
 # ## E.1 What GLAD cannot see
@@ -57,7 +59,7 @@ seeds, recipe = seeds_from(seed, repetitions), Recipe(epochs=epochs)
 # fifty workers, good or bad, label 1,000 tasks with 1 to 10 votes each. A task is easy, hard, or *random*:
 # answered by a coin toss. Table 8 is the recipe of this crowd, which we measure back from the votes.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 drawn = [waum.simulate.three_difficulties(s) for s in seeds_from(seed, crowds)]
 right = np.concatenate([c.votes.label == c.y_train[c.votes.task] for c in drawn])
 level = np.concatenate([c.difficulty[c.votes.task] for c in drawn])
@@ -81,23 +83,23 @@ run.table(8, table.rename_axis("task"), caption)
 # %%
 def three_ways(crowd):
     clear = crowd.difficulty < 2
-    whole, pruned = waum.glad(crowd.votes), waum.glad(crowd.votes.keep_tasks(clear))
+    whole, part = waum.glad(crowd.votes), waum.glad(crowd.votes.keep_tasks(clear))
     return {
         "all tasks": waum.accuracy(whole.proba, crowd.y_train),
-        "without random tasks": waum.accuracy(pruned.proba, crowd.y_train[clear]),
+        "without random tasks": waum.accuracy(part.proba, crowd.y_train[clear]),
         "fitted on all, measured without": waum.accuracy(whole.proba[clear], crowd.y_train[clear]),
     }
 
 
 recovery = pd.DataFrame(map(three_ways, drawn))
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 table = recovery.quantile([0.025, 0.975]).set_axis(["2.5%", "97.5%"]).T.rename_axis("GLAD")
 caption = f"The range that holds 95% of GLAD's train accuracies, over {crowds} simulated crowds."
 run.table("glad_intervals", table, caption, item="Appendix E.1")
 helps = run.claim(
     "Removing the random tasks improves GLAD",
-    "three_difficulties: fitted without against with them, measured on the same tasks",
+    f"three_difficulties, measured on the same tasks: {crowds} fresh draws",
     recovery["without random tasks"],
     recovery["fitted on all, measured without"],
 )
@@ -108,7 +110,7 @@ say(f"On the same tasks, removing the random ones {change(helps, 'accuracy')}.")
 # by the [AUROC](../docs/glossary.md#auroc), the chance that it ranks a task of the harder kind above one of
 # the easier kind: 1 is perfect, and 0.5 is a guess.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 crowd = drawn[0]
 estimate = -np.log(waum.glad(crowd.votes).easiness)
 levels = {name: crowd.difficulty == d for d, name in enumerate(LEVELS)}
@@ -134,87 +136,58 @@ say(
 
 
 # %%
-def once_and_twice(scores, estimator=waum.dawid_skene):
-    (once,) = waum_rows(scores, estimator, [alpha]).values()
-    twice = [
-        waum.prune(each.votes, each.reweighted(kept), alpha, estimator=estimator)
-        for each, kept in zip(scores, once, strict=True)
-    ]
-    return {"WAUM": once, "WAUM iterated": twice}
+def once_and_twice(scores):
+    once = pruned(scores, alpha)
+    rescored = [each.reweighted(kept) for each, kept in zip(scores, once, strict=True)]
+    return {"WAUM": once, "WAUM iterated": pruned(rescored, alpha)}
 
 
 # %% [markdown]
-# The crowd is [three_circles](04_experiments.ipynb), thinned to between one and three votes per task; the
-# linear worker is drawn half as often as the others. As there, WDS is Algorithm 1 with nothing pruned.
+# The crowd is the paper's [three_circles](04_experiments.ipynb), thinned to between one and three votes per
+# task; the linear worker is drawn half as often as the others. Which votes remain is random, and we cannot
+# redraw the paper's choice. So each repetition thins the crowd anew, and we ask whether the printed number
+# lies within the spread of our [draws](../docs/glossary.md#draw). WDS is Algorithm 1 with nothing pruned.
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-def with_baselines(votes, rows, n=repetitions):
-    methods = {"Naive soft": waum.naive_soft, "DS": waum.dawid_skene, "GLAD": waum.glad}
-    before = {name: [method(votes)] * n for name, method in methods.items()}
-    return before | rows | {"WDS": [waum.weighted_dawid_skene(votes)] * n}
+# %%
+def beside_baselines(drawn, rows, seeds):
+    votes = [each.votes for each in drawn]
+    labels = baselines(votes, seeds) | rows | {"WDS": list(map(waum.weighted_dawid_skene, votes))}
+    del labels["MV"]  # these two tables of the paper leave it out
+    return train_and_test(drawn, labels, seeds, recipe)
 
 
-thinned = partial(waum.simulate.thin, waum.simulate.three_circles(), 3, [0.2, 0.4, 0.4])
-sparse = thinned(seed)
-scores_sparse = identify_many(sparse.x_train, sparse.votes, seeds, recipe=recipe)
-labels = with_baselines(sparse.votes, once_and_twice(scores_sparse))
-on_sparse = compare(sparse, labels, seeds, recipe)
-legend = (
-    f"simulated workers: mean ± sd of {repetitions} repetitions. Train accuracy counts the kept "
-    "tasks only."
-)
-caption = f"three_circles with 1 to 3 votes per task, α = {alpha:g}, {legend}"
-run.table(9, on_sparse.table(), caption, n=repetitions)
+three, seeds_9 = waum.simulate.three_circles(), seeds_from(seed, draws)
+thinned = [waum.simulate.thin(three, 3, [0.2, 0.4, 0.4], s) for s in seeds_9]
+scores_thinned = score_crowds(thinned, seeds_9, recipe, stacked=False)
+on_thinned = beside_baselines(thinned, once_and_twice(scores_thinned), seeds_9)
 
-# %% [markdown]
-# This is far from print, for two reasons. First, which votes remain is a random draw, and the paper's is not
-# ours. To see what belongs to the methods, we thin the crowd afresh for each repetition. Go by this second
-# table.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-fresh = [thinned(s + 1) for s in seeds]
-scores_fresh = identify_draws(fresh, seeds, recipe)
-own = [with_baselines(each.votes, once_and_twice([each]), 1) for each in scores_fresh]
-draws = compare_draws(fresh, {m: [each[m][0] for each in own] for m in labels}, seeds, recipe)
-caption = f"Table 9 with a fresh draw of the votes each time, {legend}"
-run.table("table_09_draws", draws.table(), caption)
-gains = accuracy_claims(run, "Table 9, fresh draws", "WAUM", {m: draws.of(m) for m in labels})
-versus = "thinned three_circles, a fresh draw each time: iterated against plain"
-claim = "Iterating the WAUM improves test accuracy"
-again = run.claim(claim, versus, draws.of("WAUM iterated"), draws.of("WAUM"))
-say(f"Over the draws, the WAUM is {wins(gains)}. Iterating it {change(again)}.")
+# %% tags=["hide-input"]
+def legend(n):
+    return (
+        f"simulated workers: mean ± sd over {n} draws. Train accuracy counts the kept tasks only."
+    )
+
+
+caption = f"three_circles with 1 to 3 votes per task, α = {alpha:g}, {legend(draws)}"
+run.table(9, on_thinned.table(), caption, n=draws)
 
 # %% [markdown]
-# Second, the printed Dawid–Skene is much worse than ours, as in Table 3. There, its EM had
-# [other optima](06_appendix_a_aggregation.ipynb), and so it has here. We try random starts, and rebuild
-# the rows that depend on Dawid–Skene from the two likeliest optima.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-readings, found = {}, optima(sparse.votes, seed=seed)[:2]
-for optimum in found:
-    nearby = partial(waum.dawid_skene, start=optimum.fit.confusions)
-    rows = {"DS": [optimum.fit] * repetitions} | once_and_twice(scores_sparse, nearby)
-    readings[f"log-likelihood {optimum.log_likelihood:.2f}"] = rows
-by_optimum = tables_of(sparse, readings, seeds, recipe)
-our_height = on_sparse.labels["DS"][0].objective[-1]
-for n, (name, table) in enumerate(by_optimum.items(), 1):
-    caption = f"Table 9 from the optimum of {name} (ours has {our_height:.2f}), {legend}"
-    run.table(f"table_09_optimum_{n}", table, caption, item="Table 9", scored=False)
-
-# %% [markdown]
-# With the default parameters both are likelier than our fit and have worse labels, and the second comes close to
-# the printed test accuracies of DS and the WAUM. As in Table 3, the WAUM leads when Dawid–Skene fails.
+# Our Dawid–Skene varies much from draw to draw, and on average it does better than the printed one, as in
+# Table 3. There the cause was another optimum. Here we have not found one.
 #
 # ## E.3 One network for all the workers
 #
 # With 150 workers, Algorithm 1 trains 150 networks on a dozen votes each. The **stacked** WAUM
 # (Algorithm 5) trains one network on all the (task, vote) pairs, and reads every vote's margin from it. The
 # paper does not describe this crowd's points, so ours (`waum.simulate.many_workers`) are a
-# [stand-in](../docs/glossary.md#stand-in).
+# [stand-in](../docs/glossary.md#stand-in). Each repetition draws new points and new workers.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-many = waum.simulate.many_workers(seed)
+# %% tags=["hide-input"]
+seeds_10 = seeds_from(seed, repetitions)
+crowded = [waum.simulate.many_workers(s) for s in seeds_10]
+many = crowded[0]
 guess = (
     "the paper does not describe this crowd's points, so ours are a guess, with simulated workers"
 )
@@ -223,7 +196,7 @@ counts = {
     "votes per worker": {"": many.votes.votes_per_worker},
 }
 figure = histograms_figure(counts, ylabels=["tasks", "workers"])
-run.figure(15, figure, "The votes of the 150-worker crowd.", stand_in=guess)
+run.figure(15, figure, "The votes of one draw of the 150-worker crowd.", stand_in=guess)
 
 # %% [markdown]
 # Algorithm 5 shows a task to the network once per vote. Since cross-entropy is linear in the label, one pass
@@ -231,26 +204,27 @@ run.figure(15, figure, "The votes of the 150-worker crowd.", stand_in=guess)
 # `stacked=True`, so we run it too.
 
 # %%
-identify = partial(identify_many, many.x_train, many.votes, seeds, recipe=recipe)
+score = partial(score_crowds, crowded, seeds_10, recipe)
 scores_many = {
-    "WAUM": identify(),
-    "WAUM stacked": identify(stacked=True, share_forward=False),
-    "WAUM stacked, shared": identify(stacked=True),
+    "WAUM": score(stacked=False),
+    "WAUM stacked": score(stacked=True, share_forward=False),
+    "WAUM stacked, shared": score(stacked=True),
 }
+rows = {name: pruned(each, alpha) for name, each in scores_many.items()}
+on_many = beside_baselines(crowded, rows, seeds_10)
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-rows = {
-    name: [waum.prune(many.votes, s, alpha) for s in each] for name, each in scores_many.items()
-}
-on_many = compare(many, with_baselines(many.votes, rows), seeds, recipe)
-caption = f"The 150-worker crowd, α = {alpha:g}, {legend} The printed ECEs repeat Table 9's."
-run.table(10, on_many.table(), caption, n=repetitions, stand_in=guess)
+# %% tags=["hide-input"]
+run.score("Table 10", on_many.table(), repetitions)
+caption = (
+    f"The 150-worker crowd, α = {alpha:g}, {legend(repetitions)} The printed ECEs repeat Table 9's."
+)
+run.table(10, on_many.table(), caption, stand_in=guess, scored=False)
 
 # %% [markdown]
 # What does each variant cost? The stacked network sees just as many examples as the 150 together. What it
 # saves is networks, and steps with nearly empty batches.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 sizes = [many.votes.votes_per_worker, [many.votes.n_votes], [many.votes.n_tasks]]
 steps = [int(np.ceil(np.divide(n, recipe.batch_size)).sum()) for n in sizes]
 cost = pd.DataFrame(
@@ -279,27 +253,38 @@ estimators = {
 }
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-def with_each_estimator(comparison, scores):
-    rows = {n: waum_rows(scores, e, [alpha]).popitem()[1] for n, e in estimators.items()}
+# %% tags=["hide-input"]
+def with_each_estimator(comparison, scores, seeds):
+    rows = {}
+    for name, estimator in estimators.items():
+        rescored = [each.reweighted(estimator(each.votes)) for each in scores]
+        rows[name] = pruned(rescored, alpha, estimator=estimator)
     plain = comparison.table(["WAUM"]).set_axis(["Dawid–Skene"])
-    others = compare(comparison.crowd, rows, seeds, recipe).table()
+    others = train_and_test(comparison.crowds, rows, seeds, recipe).table()
     return pd.concat([plain, others]).rename_axis("estimator")
 
 
-few_workers = with_each_estimator(on_sparse, scores_sparse)
-run.table("estimators_thinned", few_workers, f"Algorithm 1 on the crowd of Table 9, {legend}")
-many_workers = with_each_estimator(on_many, scores_many["WAUM"])
-caption = f"Algorithm 1 on the crowd of Table 10, {legend}"
+few_workers = with_each_estimator(on_thinned, scores_thinned, seeds_9)
+run.table(
+    "estimators_thinned", few_workers, f"Algorithm 1 on the crowds of Table 9, {legend(draws)}"
+)
+many_workers = with_each_estimator(on_many, scores_many["WAUM"], seeds_10)
+caption = f"Algorithm 1 on the crowds of Table 10, {legend(repetitions)}"
 run.table("estimators_many_workers", many_workers, caption, stand_in=guess)
 
 # %% [markdown]
 # ## What we found
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
+again = run.claim(
+    "Iterating the WAUM improves accuracy",
+    f"three_circles with 1 to 3 votes: {draws} fresh draws",
+    on_thinned.of("WAUM iterated"),
+    on_thinned.of("WAUM"),
+)
 stacking = run.claim(
-    "Stacking costs nothing in accuracy",
-    "150 workers: stacked against per worker, allowing one point",
+    "Stacking costs under a point of accuracy",
+    f"150 workers: {repetitions} fresh draws",
     on_many.of("WAUM stacked"),
     on_many.of("WAUM"),
     slack=0.01,
@@ -312,30 +297,24 @@ say(
     f"- Iterating the WAUM {change(again)}.\n"
     f"- Stacking {change(stacking)}.\n"
     f"- The choice of estimator moves test accuracy by up to {spans[0]:.3f} with three workers, "
-    f"and {spans[1]:.3f} with 150."
+    f"and {spans[1]:.3f} with 150.\n"
+    f"- {run.matches('Table 9')}\n- {run.matches('Table 10')} Its points are our guess."
 )
 
 # %% [markdown]
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #
-# **1. Predict.** How many free numbers are in Dawid–Skene's confusion matrices for 100,000 workers
-# and 1,000 classes?
-
-# %% tags=["exercise"]
-from companion.exercises import check
-
-answer = ...
-check("parameters_of_dawid_skene", answer)
-
-# %% [markdown]
-# **2. Build.** Write a fifth estimator, with one number per worker: their share $p$ of votes that
+# **Build.** Write a fifth estimator, with one number per worker: their share $p$ of votes that
 # agree with the majority goes on the diagonal, and the rest is spread evenly. Return workers ×
 # classes × classes, then try it as `estimator=`.
 
 
 # %% tags=["exercise"]
+from companion.exercises import check
+
+
 def one_coin(votes):
     return ...
 
@@ -344,11 +323,8 @@ check("one_coin", one_coin)
 
 # %% [markdown]
 # ## Bookkeeping and checks
-#
-# The folded cells hold the make-up of E.1's crowds, the remaining paired tests, and the causes of what
-# differs from print in Table 9: another optimum, another draw, or both at once.
 
-# %% tags=["hide-cell", "nbval-ignore-output"]
+# %% tags=["hide-cell"]
 shares = {
     f"{name} tasks": np.mean([c.difficulty == d for c in drawn]) for d, name in enumerate(LEVELS)
 }
@@ -357,30 +333,6 @@ shares["bad workers"] = 1 - shares["good workers"]
 table = pd.DataFrame({"share": shares}).rename_axis("kind")
 run.table("table_08_shares", table, "The make-up of E.1's crowds.", item="Table 8 heading")
 
-for name, comparison, note in [("Table 9's draw", on_sparse, ""), ("150 workers", on_many, guess)]:
-    accuracy = {method: comparison.of(method) for method in comparison.labels}
-    say(f"On {name}, the WAUM is {wins(accuracy_claims(run, name, 'WAUM', accuracy, note))}.")
-
-
-# %% tags=["hide-cell", "nbval-ignore-output"]
-def at_each_optimum(crowd, scores):
-    """Train accuracies on one draw, at the optima of three random starts. No network is needed."""
-    for optimum in optima(crowd.votes, 3, seed):
-        nearby = partial(waum.dawid_skene, start=optimum.fit.confusions)
-        for method, (fit,) in ({"DS": [optimum.fit]} | once_and_twice([scores], nearby)).items():
-            right = waum.accuracy(fit.proba, crowd.y_train[fit.rows])
-            yield {"method": method, "train accuracy": right}
-
-
-say(causes.RULE)
-named = {f"{OPTIMUM}: {name}": table for name, table in by_optimum.items()}
-run.diagnose("Table 9", lambda: named, repetitions)
-run.blame_the_draw("Table 9", draws.runs)
-both = [row for draw in zip(fresh, scores_fresh, strict=True) for row in at_each_optimum(*draw)]
-causes.try_draws(run, "Table 9", pd.DataFrame(both), "another draw and another optimum")
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-say(causes.summary(run, "Table 9"))
 run.check(gap > 0.05 and abs(helps.mean) < 0.02, "GLAD gains only by leaving out the random tasks")
 run.check(
     finds_easy > 0.85 and finds_random < 0.7, "GLAD finds the easy tasks, not the random ones"
@@ -388,6 +340,3 @@ run.check(
 run.check(estimate[single].std() < 0.01, "GLAD gives every task with one vote the same difficulty")
 run.check(abs(again.mean) < 0.04, "iterating the WAUM changes little")
 run.check(abs(stacking.mean) < 0.03, "stacking costs little accuracy")
-likeliest = waum.accuracy(found[0].fit.proba, sparse.y_train)
-worse = likeliest < on_sparse.of("DS", "train accuracy")[0] - 0.05
-run.check(worse, "on Table 9's crowd the likeliest optimum has worse labels than ours")

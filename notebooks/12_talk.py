@@ -1,7 +1,6 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -15,8 +14,8 @@
 #
 # Make pictures of one colour with a known share of stray pixels, and workers who misjudge that share. On
 # such a crowd the spam score finds the spammers without fail. The talk's classifier collapses when they are
-# left in, and so does ours, but only with a learning rate that is far too large for raw pixels. That
-# rate is our guess, and most of our numbers differ from the printed ones.
+# left in, and so does ours, but only with a learning rate that is far too large for raw pixels. The talk
+# does not give its rate, so we take the main paper's.
 #
 # The simulator is that of the talk's own paper: Lefort, Charlier, Salmon and Joly, "Crowdsourcing label
 # noise simulation on image classification tasks", Journées de Statistique, 2022. `waum.simulate.colours` is a
@@ -31,20 +30,18 @@ seed = 0
 output = None
 
 # %% tags=["hide-input"]
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 import waum
-from companion import causes
-from companion.plots.charts import histograms_figure, lines_figure
-from companion.plots.scheme import answers_figure, gallery_figure
+from companion.plots import answers_figure, gallery_figure, histograms_figure, lines_figure
 from companion.run import Run, say
-from companion.talk import spammer_experiment
-from waum.evaluation.protocol import seeds_from, summarise
-from waum.simulate import colour_crowd, colour_tasks
-from waum.simulate.images import NAMES
+from waum.evaluation import paper_recipe, seeds_from, summarise, train_and_test
+from waum.simulate import NAMES, colour_crowd, colour_tasks
+from waum.train import Job
 
 settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "rate": (rates[0], 0.1)}
 run = Run("12_talk", output, **settings)
@@ -157,8 +154,63 @@ run.figure("talk_spam_scores", figure, "Spam scores of the simulated workers, by
 # *Top-1* is the test accuracy, and *top-2* allows the classifier two guesses. *Second best* is how often its
 # second guess is the neighbour with the largest $\nu$: whether it has learnt what a task is confused with.
 
+
+# %% tags=["hide-input"]
+def in_training_span(crowd):
+    """The pictures in an orthonormal basis of the training ones: 350 numbers in place of 12,288.
+
+    A linear model that starts at zero never leaves that span, so SGD learns the same model there.
+    """
+    train, test = (x.reshape(len(x), -1).astype(float) for x in (crowd.x_train, crowd.x_test))
+    squares, directions = np.linalg.eigh(train @ train.T)
+    lengths = np.sqrt(np.where(squares > 1e-10 * squares[-1], squares, np.inf))
+    x_train, x_test = directions * squares / lengths, test @ train.T @ directions / lengths
+    return replace(crowd, x_train=x_train, x_test=x_test)
+
+
+class FromZero(Job):
+    """A job whose weights start at zero, as a logistic regression's usually do."""
+
+    def first_weights(self, widths):
+        return [np.zeros_like(layer) for layer in super().first_weights(widths)]
+
+
+def ranking_accuracies(proba, colour, runner_up):
+    first, second = np.argsort(-proba, axis=1, kind="stable")[:, :2].T
+    return {
+        "top-1": np.mean(first == colour),
+        "top-2": np.mean((first == colour) | (second == colour)),
+        "second best": np.mean(second == runner_up),
+    }
+
+
 # %%
-runs = spammer_experiment(seeds_from(seed, repetitions), epochs, rates)
+seeds = seeds_from(seed, repetitions)
+draws, runners_up, labels, flagged_wrongly = [], [], {}, 0
+for each in seeds:
+    pictures = colour_tasks(each)
+    for n_workers, n_spammers in [(100, 88), (25, 17)]:
+        crowd = colour_crowd(pictures, each, n_workers=n_workers, n_spammers=n_spammers)
+        flagged = waum.spammers(waum.spam_score(waum.dawid_skene(crowd.votes).confusions))
+        flagged_wrongly += (flagged == crowd.good_workers).sum()
+        cleaned = crowd.votes.keep_votes(~flagged[crowd.votes.worker])
+        for side, votes in {"with": crowd.votes, "without": cleaned}.items():
+            labels.setdefault(f"{n_workers} workers, {side} spammers", []).append(
+                waum.naive_soft(votes)
+            )
+    draws.append(in_training_span(crowd))  # the same pictures, in fewer numbers
+    runners_up.append(pictures.runner_up[len(crowd.x_train) :])
+
+runs = []
+for rate in rates:
+    recipe = paper_recipe(epochs, lr=rate, hidden=())
+    trained = train_and_test(draws, labels, seeds, recipe, dict.fromkeys(labels, FromZero))
+    for name, networks in trained.networks.items():
+        for n, crowd in enumerate(draws):
+            proba = networks[[n]].predict(crowd.x_test)[0]
+            accuracies = ranking_accuracies(proba, crowd.y_test, runners_up[n])
+            runs.append({"method": name, "rate": rate, **accuracies})
+runs = pd.DataFrame(runs)
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 metrics = ["method", "top-1", "top-2", "second best"]
@@ -170,6 +222,11 @@ caption = (
 run.table("talk_paper", summarise(at_rate[rates[0]]), caption, item="Talk's paper", n=repetitions)
 
 # %% [markdown]
+# **Do not read the last digits.** At this rate training is chaotic: even with 64-bit numbers, another
+# processor moves a single run by up to 0.1. So we give these twelve numbers no verdict, and note only what
+# is far larger than that. With 100 workers the classifier collapses as printed. With 25 workers ours
+# collapses too, where the printed one keeps a part of its accuracy.
+#
 # ## The spammers, or the learning rate?
 #
 # Guessing among eight colours gives 0.125, so the printed 0.19 is a classifier that has learnt almost nothing.
@@ -202,66 +259,48 @@ say(
 
 # %% [markdown]
 # The talk ends on three open questions, which have a notebook each:
-# [can we recover $d$](16_finding_ambiguous_tasks.ipynb),
-# [can difficulty enter the aggregation](18_features_in_the_label.ipynb), and
-# [what happens with many rare classes](19_rare_classes.ipynb)? Its count of spammers in CIFAR-10H is in
+# [can we recover $d$](beyond/22_real_ambiguity.ipynb),
+# [can difficulty enter the aggregation](beyond/18_features_in_the_label.ipynb), and
+# [what happens with many rare classes](beyond/17_choosing_alpha.ipynb)? Its count of spammers in CIFAR-10H is in
 # [Appendix F](11_appendix_f_cifar10h_votes.ipynb).
 
 # %% [markdown]
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #
-# **1. Predict.** A worker is right 80% of the time on each of two classes. What is their spam
-# score?
+# **Build.** Three classes make up 80%, 10% and 10% of the tasks. Give the confusion matrix of a
+# worker who is right 80% of the time and has a spam score of 0.
 
 # %% tags=["exercise"]
 from companion.exercises import check
 
-answer = ...
-check("spam_by_hand", answer)
-
-# %% [markdown]
-# **2. Change.** Three classes make up 80%, 10% and 10% of the tasks. Give the confusion matrix of a
-# worker who is right 80% of the time and has a spam score of 0.
-
-# %% tags=["exercise"]
 answer = ...
 check("accurate_spammer", answer)
 
 # %% [markdown]
 # ## Bookkeeping and checks
 #
-# The slides print two numbers of the same experiment. The folded cell scores them, and looks for the causes
-# of what differs from print: another learning rate, or another draw, since the printed numbers come without
-# a spread.
+# The slides print two numbers of the same experiment. We cannot redraw the talk's crowd, so they are
+# judged against the spread of our draws.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 slides = runs[runs["method"].str.startswith("100")].rename(columns={"top-1": "accuracy"})
 slides = slides.assign(method=slides["method"].str.removeprefix("100 workers, "))
-first = slides.loc[slides["rate"] == rates[0], ["method", "train accuracy", "accuracy"]]
+first = slides.loc[slides["rate"] == rates[0], ["method", "accuracy"]]
 caption = f"The talk's two numbers, with 100 simulated workers: mean ± sd over {repetitions} draws."
 run.table("talk_spammers", summarise(first), caption, item="Talk", n=repetitions)
 
-say(causes.RULE)
-unstated = "another learning rate"
-for item, own in {"Talk": slides, "Talk's paper": runs}.items():
-    tables = {f"{unstated}: {r:g}": summarise(own[own["rate"] == r]) for r in rates[1:]}
-    run.diagnose(item, tables.copy, repetitions)
-    run.blame_the_draw(item, own[own["rate"] == rates[0]])
-    causes.try_draws(run, item, own, unstated)
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-say("\n".join(f"- {causes.summary(run, item)}" for item in ("Talk", "Talk's paper")))
+# %% tags=["hide-cell"]
 accuracy = {name: own["accuracy"] for name, own in first.groupby("method")}
 gain = run.claim(
-    "Removing spammers improves test accuracy",
-    "colours, 88 spammers in 100: without against with",
+    "Removing spammers improves accuracy",
+    f"colours, 88 spammers in 100: {repetitions} fresh draws",
     accuracy["without spammers"],
     accuracy["with spammers"],
 )
 run.check(np.allclose(by_hand, waum.spam_score(list(examples.values()))), "the score is as by hand")
-run.check(runs["flagged wrongly"].max() == 0, "the split flags the spammers and nobody else")
+run.check(flagged_wrongly == 0, "the split flags the spammers and nobody else")
 run.check(gain.mean > 0.4, "with the spammers in, the classifier collapses")
 run.check(clean - large["without spammers"] < 0.1, "the rate alone costs little")
 fall = small["with spammers"] - large["with spammers"]

@@ -32,17 +32,27 @@ music_votes = ""  # another file of votes on Music's songs, in place of the publ
 output = None
 
 # %% tags=["hide-input"]
+import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from companion.claims import accuracy_claims, wins
-from companion.plots.charts import histograms_figure, intervals_figure, lines_figure
+from companion.claims import wins
+from companion.plots import histograms_figure, intervals_figure, lines_figure
 from companion.run import Run, say
 from waum.errors import MissingData
-from waum.evaluation.linear import CENTROID, evaluate, grid, prepare
-from waum.evaluation.protocol import baselines, controls, prune_at_random, seeds_from
-from waum.scoring.identify import identify_many
+from waum.evaluation import (
+    STRENGTHS,
+    baselines,
+    controls,
+    prepare,
+    prune_at_random,
+    pruned,
+    score_crowds,
+    seeds_from,
+    train_and_test_linear,
+)
+from waum.train import Recipe
 
 run = Run("13_real_crowds", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
 seeds = seeds_from(seed, repetitions)
@@ -52,7 +62,7 @@ seeds = seeds_from(seed, repetitions)
 #
 # In LabelMe no task has more than three votes. A few workers did much of the work, and most did little.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 labelme = prepare(waum.datasets.labelme())
 votes = labelme.votes
 counts = {
@@ -72,11 +82,10 @@ run.figure("labelme_crowd", figure, "The workers of LabelMe.")
 # chance that it puts such a task below one where the majority is right: 0.5 is a coin toss.
 
 
-# %% tags=["nbval-ignore-output"]
+# %%
 def score(crowd):
-    options = {"epochs": epochs, "standardise": True}
     return {
-        name: identify_many(crowd.x_train, crowd.votes, seeds, stacked=stacked, **options)
+        name: score_crowds(crowd, seeds, Recipe(epochs), stacked=stacked, standardise=True)
         for name, stacked in [("WAUM", False), ("WAUM stacked", True)]
     }
 
@@ -98,8 +107,9 @@ run.figure("labelme_waum", histograms_figure(panels), caption)
 
 # %% [markdown]
 # A worker's own network has a few dozen votes for 512 features, too few to tell a wrong vote from an unusual
-# one. The stacked network sees every vote, so it can. Score with `stacked=True` unless every worker has
-# hundreds of votes.
+# one. The stacked network sees every vote, so it can. That is why `waum.identify` stacks by itself
+# unless the workers have hundreds of votes. These networks train in 32 bits, as a user's do, so another
+# processor moves the last digits.
 #
 # ## Every method, and a classifier on each
 #
@@ -115,13 +125,13 @@ run.figure("labelme_waum", histograms_figure(panels), caption)
 # %%
 def every_method(crowd, scores):
     """The labels of each method, and the classifiers that they train. Pruning comes at each α."""
-    votes, extra = crowd.votes, controls(crowd, seeds, alphas[0])
-    labels = baselines(votes, seeds) | {name: extra[name] for name in ("WDS", "True labels")}
+    votes, extra = crowd.votes, controls(crowd, seeds, [])
+    labels = baselines(votes, seeds) | extra
     for a in alphas:
         for name, each in scores.items():
-            labels[f"{name} α={a:g}"] = [waum.prune(votes, s, a) for s in each]
+            labels[f"{name} α={a:g}"] = pruned(each, a)
         labels[f"Random pruning α={a:g}"] = [prune_at_random(votes, a, s) for s in seeds]
-    return evaluate(crowd, labels)
+    return train_and_test_linear(crowd, labels)
 
 
 def at_best_alpha(comparison):
@@ -161,11 +171,15 @@ report(compared["LabelMe"])
 # %% tags=["hide-input", "nbval-ignore-output"]
 labels, best = compared["LabelMe"].labels, at_best_alpha(compared["LabelMe"])
 shown = ["MV", "DS", "WDS", "WAUM stacked", "True labels"]
-runs = grid(labelme, {(name, 0.0): labels[best[name]][:1] for name in shown})
-centroid = evaluate(labelme, {"centroid": labels["Naive soft"][:1]}, [CENTROID])
+first = {name: labels[best[name]][:1] for name in shown}
+runs = pd.concat(train_and_test_linear(labelme, first, [c]).runs for c in STRENGTHS)
+centroids = labelme.x_train.T @ labels["Naive soft"][0].proba
+centroids /= np.linalg.norm(centroids, axis=0)
+on_validation = waum.accuracy(labelme.x_valid @ centroids, labelme.y_valid)
+on_test = waum.accuracy(labelme.x_test @ centroids, labelme.y_test)
 figure = lines_figure(
     {"LabelMe": runs.pivot_table("validation accuracy", "C", "method")[shown]},
-    levels={"nearest centroid": centroid.of("centroid", "validation accuracy")[0]},
+    levels={"nearest centroid": on_validation},
     xscale="log",
     ylabel="validation accuracy",
     xlabel="C (less regularised →)",
@@ -175,7 +189,7 @@ run.figure("labelme_regularisation", figure, caption)
 loose = runs.query("method == 'MV' and C == 10")["test accuracy"].mean()
 say(
     f"With C = 10, the majority's labels give a test accuracy of {loose:.3f}. "
-    f"The nearest centroid gives {centroid.of('centroid')[0]:.3f}."
+    f"The nearest centroid gives {on_test:.3f}."
 )
 
 # %% [markdown]
@@ -201,31 +215,33 @@ else:
 #
 # Two things are random in a test accuracy: the seed, and which tasks happen to be in the test set. These
 # [paired intervals](../docs/glossary.md#paired-interval) cover both. One that crosses zero tells nothing apart.
+# Each is still one crowd: other workers on other tasks might rank the methods otherwise.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-gaps, gains = {}, {}
+gaps = {}
 for name, comparison in compared.items():
     best = at_best_alpha(comparison)
     others = best.drop(["WAUM stacked", "True labels"])
     gaps[f"{name}: gain in test accuracy"] = {
         method: comparison.gain(best["WAUM stacked"], row) for method, row in others.items()
     }
-    right = {method: comparison.right[row] for method, row in best.items()}
-    gains[name] = {variant: accuracy_claims(run, name, variant, right) for variant in scores}
+    sides = comparison.right[best["WAUM stacked"]], comparison.right[best["WDS"]]
+    claim = f"On {name}, pruning by the stacked WAUM improves accuracy"
+    run.claim(claim, f"{name}: {repetitions} seeds, and the test tasks", *sides)
 caption = "Real workers: the stacked WAUM's gain over each other method, with its 95% interval."
 run.figure("real_gains", intervals_figure(gaps), caption)
-for name, by_variant in gains.items():
-    say(f"- On **{name}**, " + " ".join(f"{v} is {wins(g)}." for v, g in by_variant.items()))
+lines = zip(compared, gaps.values(), strict=True)
+say("\n".join(f"- On **{name}**, the stacked WAUM is {wins(gains)}." for name, gains in lines))
 
 # %% [markdown]
 # To put a method of your own in these tables, see [`waum.compare`](../docs/compare.md). To get better labels
-# from such a crowd, see [`waum.label`](18_features_in_the_label.ipynb).
+# from such a crowd, see [`waum.label`](beyond/18_features_in_the_label.ipynb).
 #
 # ## Exercises
 #
-# Replace each `...` and run the cell.
+# Replace the `...` and run the cell.
 #
-# **1. Build.** Write the nearest class centroid by cosine: from features and soft labels, return
+# **Build.** Write the nearest class centroid by cosine: from features and soft labels, return
 # the class of each row of `x_new`.
 
 # %% tags=["exercise"]
@@ -239,22 +255,9 @@ def nearest_centroid(x, proba, x_new):
 check("nearest_centroid", nearest_centroid)
 
 # %% [markdown]
-# **2. Predict.** A method prunes 25% of the tasks and recovers 88% of the kept labels. Between
-# which two values was its recovery on all the tasks? Answer with a list of two.
-
-# %% tags=["exercise"]
-answer = ...
-check("recovery_bounds", answer)
-
-# %% [markdown]
 # ## Bookkeeping and checks
 
-# %% tags=["hide-cell", "nbval-ignore-output"]
-for name, by_variant in gains.items():
-    table = pd.DataFrame({v: each["gain in test accuracy"] for v, each in by_variant.items()})
-    caption = f"{name}, real workers: each WAUM's paired gain in test accuracy."
-    run.table(f"gains_{name.lower()}", table.rename_axis("against"), caption)
-
+# %% tags=["hide-cell"]
 run.check(
     auroc["WAUM stacked"] > max(0.7, auroc["WAUM"] + 0.1),
     "on LabelMe the stacked WAUM finds wrong labels, far better than a network per worker does",

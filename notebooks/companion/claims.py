@@ -1,4 +1,4 @@
-"""Paired differences in words, for sentences that must stay true when a parameter changes."""
+"""Words for an experiment's results, which must stay true when a parameter changes."""
 
 from collections.abc import Mapping
 
@@ -22,6 +22,13 @@ def wins(gains: Mapping[str, Difference]) -> str:
         for verdict, words in outcomes.items()
     }
     return "; ".join(f"{words} {', '.join(names)}" for words, names in groups.items() if names)
+
+
+def draw_settings(crowd_seed: int | None) -> tuple[dict[str, int], tuple[str, str]]:
+    """A simulator's arguments for this seed, and the setting that `Run` puts in the captions."""
+    if crowd_seed is None:
+        return {}, ("the paper's", "the paper's")
+    return {"seed": crowd_seed}, (f"of seed {crowd_seed}", "the paper's")
 
 
 def workers_table(crowd: Crowd) -> pd.DataFrame:

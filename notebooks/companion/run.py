@@ -24,8 +24,9 @@ from waum.evaluation import Difference, gain, paired
 from waum.evaluation.tables import latex
 from waum.files import atomic, write_text
 
-__all__ = ["Run", "results_folder", "say"]
+__all__ = ["RECORDED", "Run", "results_folder", "say"]
 
+RECORDED = Path(__file__).with_name("recorded")  # what the committed notebooks found
 NOTE_POINTS = 7  # the type size of the note under a stand-in's figure
 MARKS = {"reproduced": " ✓", "within our draws": " ≈", "misprint": " †"}
 LEGEND = {
@@ -90,7 +91,9 @@ class Run:
         if scored:
             self.score(item, table, n, stand_in)
         paper = self._printed[self._printed["item"] == item]
-        marks = [MARKS.get(self._verdict(each), "") * scored for each in paper.itertuples()]
+        # Another table beside the same printed numbers has no verdicts of its own.
+        is_judged = scored or isinstance(key, int)
+        marks = [MARKS.get(self._verdict(each), "") * is_judged for each in paper.itertuples()]
         shown = tables.readable(
             table, paper.assign(text=paper["text"] + pd.array(marks, "str")), digits
         )
@@ -161,8 +164,8 @@ class Run:
         self.printed(item, row, metric)
         self.numbers[item, row, metric] = {
             **dict(zip(scorecard.KEY, (item, row, metric), strict=True)),
-            "ours": None if ours is None else float(ours),
-            "sd": None if sd is None or pd.isna(sd) else float(sd),
+            "ours": None if ours is None else round(float(ours), 6),
+            "sd": None if sd is None or pd.isna(sd) else round(float(sd), 6),
             "n": n,
             "stand_in": self._note(stand_in),
             "reason": reason,
@@ -217,9 +220,9 @@ class Run:
         self._claims[claim, comparison] = {
             "claim": claim,
             "comparison": comparison,
-            "difference": gap.mean,
-            "low": gap.low,
-            "high": gap.high,
+            "difference": round(gap.mean, 6),
+            "low": round(gap.low, 6),
+            "high": round(gap.high, 6),
             "verdict": gap.verdict(slack),
             "stand_in": self._note(stand_in),
         }
@@ -258,8 +261,11 @@ class Run:
 
 
 def results_folder(results: str | Path | None) -> Path:
-    """The folder `results`; for None, where `make paper` writes, whatever the current folder."""
-    return Path(__file__).parents[2] / "results" if results is None else Path(results)
+    """The folder `results`. None is where `make paper` writes or, before it has, `RECORDED`."""
+    if results is not None:
+        return Path(results)
+    latest = Path(__file__).parents[2] / "results"
+    return latest if any(latest.glob("parts/*.json")) else RECORDED
 
 
 def _names(kind: str, key: int | str) -> tuple[str, dict[str, Any]]:

@@ -11,7 +11,15 @@ from waum.files import write_text
 
 KEY = ["item", "row", "metric"]
 COLUMNS = [*KEY, "printed", "ours", "sd", "verdict", "reason", "cause", "gap", "kind"]
-VERDICTS = ["reproduced", "within our draws", "differs", "misprint", "stand-in", "not run"]
+VERDICTS = [
+    "reproduced",
+    "within our draws",
+    "differs",
+    "misprint",
+    "stand-in",
+    "not judged",
+    "not run",
+]
 MATCHES = VERDICTS[:2]
 PAPER_REPETITIONS = 10
 
@@ -20,6 +28,7 @@ The first line that applies gives the verdict.
 
 1. **not run**: this run did not compute the number.
 2. **stand-in**: ours rests on substitute data, a smaller model or other settings than the paper's.
+   A number whose training is chaotic is **not judged** either.
 3. **reproduced**: ours is within 0.02 of print (2 points for a percentage, 5% for a count), or
    within two standard errors of the difference of the two means, or under a printed bound.
 4. **within our draws** takes the place of *reproduced* where we cannot redraw the paper's crowd.
@@ -33,8 +42,8 @@ The first line that applies gives the verdict.
 def printed() -> pd.DataFrame:
     """The numbers that the paper and the talk print. `text` keeps their digits as printed.
 
-    `kind` is "result"; "drawn", a result on a random crowd that we cannot redraw; or "given": a
-    tick, a size, a setting, a worked example, or an accuracy by which we recognised a crowd.
+    `kind` is "result"; "drawn", a result on a random crowd that we cannot redraw; "chaotic"; or
+    "given": a tick, a size, a setting, a worked example, or an accuracy by which we recognised a crowd.
     """
     table = pd.read_csv(Path(__file__).with_name("printed.csv"), dtype=str, keep_default_na=False)
     spread = table["printed_sd"]
@@ -64,6 +73,8 @@ def judge(paper: Any, found: dict[str, Any] | None) -> tuple[str, str]:
         return "not run", found["reason"]
     if found["stand_in"]:
         return "stand-in", found["stand_in"]
+    if paper.kind == "chaotic":
+        return "not judged", "Training is chaotic here, so the digits move between processors."
     if agrees(paper, found["ours"], found["sd"] or 0.0, found["n"]):
         return "within our draws" if paper.kind == "drawn" else "reproduced", paper.note
     if paper.misprint:
