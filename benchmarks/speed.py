@@ -9,9 +9,7 @@ from harness import Job, available, load, run_ours, run_peers
 
 import waum
 from waum.aggregate import glad
-from waum.aggregate.answers import Answers
-from waum.aggregate.dawid_skene import log_likelihood, most_likely
-from waum.aggregate.em import posterior
+from waum.aggregate.dawid_skene import Answers, log_likelihood, most_likely, posterior
 
 OURS = {"DawidSkene": waum.dawid_skene, "GLAD": waum.glad}
 CASES = [  # crowd, model, iterations, and the limits of crowd-kit and peerannot in CPU seconds

@@ -6,15 +6,13 @@ To read the method, open `algorithm.py`. The names in `__all__` are the public i
 from importlib import import_module, util
 from typing import TYPE_CHECKING, Any
 
-from waum.aggregate.clustered import clustered_dawid_skene
 from waum.aggregate.counting import majority_vote, naive_soft
 from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
-from waum.aggregate.dirichlet import dirichlet_dawid_skene
 from waum.aggregate.glad import glad
-from waum.aggregate.hard import fast_dawid_skene
 from waum.aggregate.result import Aggregation
 from waum.aggregate.reuse import reuse_confusions
 from waum.aggregate.sparse import sparse_dawid_skene
+from waum.aggregate.variants import clustered_dawid_skene, dirichlet_dawid_skene, fast_dawid_skene
 from waum.crowd import Crowd
 from waum.errors import WaumError, WaumWarning
 from waum.metrics import accuracy, ece

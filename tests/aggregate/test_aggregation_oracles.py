@@ -12,12 +12,9 @@ from scipy.special import expit
 import waum
 from waum import Votes, WaumError
 from waum.aggregate import glad
-from waum.aggregate.bwa import bwa
-from waum.aggregate.clustered import clustered_dawid_skene
-from waum.aggregate.dirichlet import dirichlet_dawid_skene
-from waum.aggregate.hard import fast_dawid_skene
-from waum.aggregate.pooled import pooled_dawid_skene, strength
+from waum.aggregate.auto import bwa, pooled_dawid_skene, strength
 from waum.aggregate.sparse import sparse_dawid_skene
+from waum.aggregate.variants import clustered_dawid_skene, dirichlet_dawid_skene, fast_dawid_skene
 
 
 def real(shared, name):
@@ -82,7 +79,9 @@ def test_dawid_skene_agrees_with_crowd_kit(shared, name, n_known):
     assert_allclose(ours.proba, theirs, atol=1e-3)
 
 
-@pytest.mark.parametrize(("method", "prior"), [(waum.dawid_skene, 0), (dirichlet_dawid_skene, 1)])
+@pytest.mark.parametrize(
+    ("method", "prior"), [(waum.dawid_skene, 0), (dirichlet_dawid_skene, 1 / 3)]
+)
 def test_an_iteration_against_plain_loops(method, prior, draw):
     votes = Votes.from_frame(draw()[0])
     start = rows_to_one(votes.counts())

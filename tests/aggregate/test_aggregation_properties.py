@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import waum
 from waum import Votes, WaumError, WaumWarning
-from waum.aggregate.answers import Answers
+from waum.aggregate.dawid_skene import Answers
 from waum.aggregate.methods import METHODS
 
 EM = ["ds", "glad", "hard", "dirichlet", "sparse", "clustered"]
@@ -188,7 +188,7 @@ print(*{"torch", "matplotlib", "sklearn"} & set(sys.modules))
 
 @pytest.mark.parametrize("many", [200, 10])
 def test_bands_of_tasks_give_the_dense_products(monkeypatch, many):
-    monkeypatch.setattr("waum.aggregate.answers.MANY_VOTES", many)
+    monkeypatch.setattr("waum.aggregate.dawid_skene.MANY_VOTES", many)
     rng = np.random.default_rng(0)
     matrix = rng.integers(-1, 3, (101, 5))
     matrix[:30] = -1  # a band without a vote

@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose
 
 import waum
 from waum import Aggregation, Votes, WaumError, WaumWarning
-from waum.aggregate.dirichlet import dirichlet_dawid_skene
 from waum.aggregate.reuse import reuse_confusions
 from waum.aggregate.sparse import sparse_dawid_skene
+from waum.aggregate.variants import dirichlet_dawid_skene
 
 
 def table(*rows):

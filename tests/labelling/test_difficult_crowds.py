@@ -18,11 +18,11 @@ def test_workers_who_each_name_one_class_and_skip_the_rest():
     votes = waum.Votes.from_matrix(answers)
     with pytest.warns(waum.WaumWarning, match="overturns .* unanimous tasks"):
         waum.dawid_skene(votes)
-    with pytest.warns(waum.WaumWarning, match="always give the same answer"):
-        waum.aggregate_auto(votes)
-    with pytest.warns(waum.WaumWarning, match="every vote counts the same"):
-        result = waum.label(votes)
-    assert waum.accuracy(result.proba, truth) == waum.accuracy(waum.naive_soft(votes).proba, truth)
+    for method in (waum.aggregate_auto, waum.label):
+        with pytest.warns(waum.WaumWarning, match="always give the same answer"):
+            result = method(votes)
+        counted = waum.naive_soft(votes)
+        assert waum.accuracy(result.proba, truth) == waum.accuracy(counted.proba, truth)
     assert not worker_quality(result)["suspected_spammer"].any()
 
 
@@ -37,11 +37,10 @@ def test_a_constant_worker_beside_a_good_one(simulate, share):
         assert worker_quality(each)["suspected_spammer"].tolist() == [False, True]
 
 
-def test_a_well_voted_class_without_a_label(simulate):
+@pytest.mark.parametrize("method", [waum.dirichlet_dawid_skene, waum.aggregate_auto, waum.label])
+def test_three_votes_a_worker_lose_no_class(simulate, method):
     votes, _, truth = simulate([0.9] * 400, 3, shares=[0.4, 0.3, 0.3])
-    with pytest.warns(waum.WaumWarning, match="no task gets the class"):
-        waum.dirichlet_dawid_skene(votes)
-    assert waum.accuracy(waum.label(votes).proba, truth) > 0.95
+    assert waum.accuracy(method(votes).proba, truth) > 0.95
 
 
 def test_a_sound_crowd_gets_no_warning(simulate):

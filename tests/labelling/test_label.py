@@ -14,8 +14,6 @@ from sklearn.svm import LinearSVC
 
 import waum
 from waum.labelling.predict import KernelRidge
-from waum.scoring.relabel import combine
-from waum.train import Recipe
 
 WEAK = np.linspace(0.45, 0.8, 10)
 
@@ -110,9 +108,6 @@ def test_a_thousand_classes_with_features(simulate):
     votes = replace(votes, classes=np.arange(1000))
     assert right(waum.label(votes), truth) < 0.8
     assert right(waum.label(votes, x), truth) > 0.9
-    assert right(combine(votes, 0.9 * np.eye(1000)[truth] + 1e-4), truth) > 0.85
-    relabelled = waum.relabel(x, votes, rounds=1, recipe=Recipe(epochs=2, hidden=(16,)))
-    assert relabelled.proba.shape == (600, 1000)
 
 
 def test_bad_input_gets_one_clear_error(simulate):

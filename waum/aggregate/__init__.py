@@ -1,1 +1,1 @@
-"""From votes to labels, without the features: one file per method."""
+"""From votes to labels, without the features. Start with `dawid_skene.py`."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from waum.aggregate.candidates import leaders, only, shares, tally
+from waum.aggregate._tables import leaders, only, shares, tally
 from waum.aggregate.result import Aggregation
-from waum.votes import Votes, require_votes
+from waum.votes import Votes, require_order, require_votes
 
 
 def naive_soft(votes: Votes) -> Aggregation:
@@ -15,6 +15,7 @@ def naive_soft(votes: Votes) -> Aggregation:
 
 def majority_vote(votes: Votes, seed: int = 0) -> Aggregation:
     """Each task takes its most voted class. Ties are broken at random, and flagged in `tied`."""
+    require_order("majority_vote(votes, seed)", Votes, votes, seed)
     require_votes(votes)
     first = leaders(tally(votes))
     voted = votes.votes_per_task > 0

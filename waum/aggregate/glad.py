@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from waum.aggregate.cautions import warn_if_doubtful
-from waum.aggregate.em import MAX_ITER, TOL, check_size, expectation_maximisation, posterior
+from waum.aggregate._checks import check_size, warn_if_doubtful
+from waum.aggregate.dawid_skene import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats
 from waum.votes import Votes, require_votes
 
@@ -41,16 +41,16 @@ def glad(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = TOL) -> Aggrega
     def m_step(proba: Floats) -> Point:
         nonlocal point
         right = proba.ravel()[voted]
-        point = climb(votes, right, point, "alpha")
-        point = rescale(climb(votes, right, point, "log_beta"))
+        point = _climb(votes, right, point, "alpha")
+        point = _rescale(_climb(votes, right, point, "log_beta"))
         return point
 
-    point, fit = expectation_maximisation(
+    point, proba, fit = expectation_maximisation(
         votes, e_step(votes, point)[0], m_step, lambda point: e_step(votes, point), max_iter, tol
     )
     easiness = np.exp(point.log_beta)
     return warn_if_doubtful(
-        Aggregation(votes, method="GLAD", ability=point.alpha, easiness=easiness, **fit._asdict())
+        Aggregation(votes, proba, "GLAD", ability=point.alpha, easiness=easiness, **fit)
     )
 
 
@@ -71,7 +71,7 @@ def e_step(votes: Votes, point: Point) -> tuple[Floats, float]:
     return proba, gain + all_wrong + _log_prior(point)
 
 
-def auxiliary(votes: Votes, right: Floats, point: Point, block: Block) -> Floats:
+def _auxiliary(votes: Votes, right: Floats, point: Point, block: Block) -> Floats:
     """Q of Equation 6 with the prior, up to a constant: a term for each parameter of the block.
 
     `right` is each vote's posterior probability of being right.
@@ -81,7 +81,7 @@ def auxiliary(votes: Votes, right: Floats, point: Point, block: Block) -> Floats
 
 
 def derivatives(votes: Votes, right: Floats, point: Point, block: Block) -> tuple[Floats, Floats]:
-    """The gradient of `auxiliary`, and its downward curvature, kept positive."""
+    """The gradient of `_auxiliary`, and its downward curvature, kept positive."""
     slope = np.exp(point.log_beta)[votes.task] if block == "alpha" else point.skill  # of the skill
     wrong = np.exp(point.log_wrong)
     sigmoid = 1 - wrong
@@ -92,9 +92,9 @@ def derivatives(votes: Votes, right: Floats, point: Point, block: Block) -> tupl
     return gradient - (getattr(point, block) - PRIOR_MEAN), curvature + 1
 
 
-def climb(votes: Votes, right: Floats, point: Point, block: Block) -> Point:
+def _climb(votes: Votes, right: Floats, point: Point, block: Block) -> Point:
     """One Newton step on a block, shortened for each parameter whose term it would lower."""
-    before = auxiliary(votes, right, point, block)
+    before = _auxiliary(votes, right, point, block)
     gradient, curvature = derivatives(votes, right, point, block)
     step = np.clip(gradient / curvature, -1, 1)
     for _ in range(20):
@@ -102,14 +102,14 @@ def climb(votes: Votes, right: Floats, point: Point, block: Block) -> Point:
             moved = at(votes, point.alpha + step, point.log_beta)
         else:
             moved = at(votes, point.alpha, point.log_beta + step)
-        worse = auxiliary(votes, right, moved, block) < before - 1e-12 * (1 + np.abs(before))
+        worse = _auxiliary(votes, right, moved, block) < before - 1e-12 * (1 + np.abs(before))
         if not worse.any():
             return moved
         step[worse] /= 4
     return point
 
 
-def rescale(point: Point) -> Point:
+def _rescale(point: Point) -> Point:
     """Trade scale between the αs and the βs, which changes the priors but no product.
 
     Steps on one block at a time would crawl along that direction.

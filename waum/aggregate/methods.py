@@ -3,14 +3,12 @@
 from collections.abc import Callable
 
 from waum.aggregate.auto import aggregate_auto
-from waum.aggregate.clustered import clustered_dawid_skene
 from waum.aggregate.counting import majority_vote, naive_soft
 from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
-from waum.aggregate.dirichlet import dirichlet_dawid_skene
 from waum.aggregate.glad import glad
-from waum.aggregate.hard import fast_dawid_skene
 from waum.aggregate.result import Aggregation
 from waum.aggregate.sparse import sparse_dawid_skene
+from waum.aggregate.variants import clustered_dawid_skene, dirichlet_dawid_skene, fast_dawid_skene
 
 METHODS: dict[str, Callable[..., Aggregation]] = {
     "mv": majority_vote,

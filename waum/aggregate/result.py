@@ -1,7 +1,8 @@
 """Aggregation: what every method returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from waum.aggregate.candidates import dense, leaders
-from waum.aggregate.sparse_confusions import SparseConfusions
+from waum.aggregate._tables import SparseConfusions, dense, leaders
 from waum.errors import WaumError
 from waum.ids import positions
 from waum.votes import Indices, Votes
@@ -18,26 +18,11 @@ from waum.votes import Indices, Votes
 Floats = NDArray[np.floating[Any]]
 
 
-class _DenseOnDemand:
-    """A field that may be given a sparse table, and always reads as an array.
-
-    With a thousand classes the array takes gigabytes, and the labels can be had without it.
-    """
-
-    def __set__(self, result: Any, proba: Floats | sparse.csr_array) -> None:
-        vars(result)["_table"] = proba
-
-    def __get__(self, result: Any, owner: Any = None) -> Floats:
-        if sparse.issparse(result.table):  # on the class itself this fails: there is no default
-            vars(result)["_table"] = dense(result.table)
-        return result.table
-
-
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Aggregation:
     """A soft label for each task of `votes`, and what the method learnt on the way.
 
-    - `proba`: tasks × classes; rows sum to 1.
+    - `proba`: tasks × classes; rows sum to 1. It may be given as a sparse table.
     - `confusions[j, l, k]`: the chance that worker j answers k when the truth is l.
     - `prevalence`: the share of each class.
     - `ability`, `easiness`: GLAD's α per worker and β per task.
@@ -47,23 +32,41 @@ class Aggregation:
     """
 
     votes: Votes
-    proba: _DenseOnDemand = _DenseOnDemand()
-    method: str = ""
-    confusions: Floats | SparseConfusions | None = None
-    prevalence: Floats | None = None
+    table: Any  # `proba` as it was given
+    method: str
+    confusions: Floats | SparseConfusions | None
+    prevalence: Floats | None
+    objective: Floats
     ability: Floats | None = None
     easiness: Floats | None = None
-    objective: Floats = field(default_factory=lambda: np.empty(0))
     converged: bool = True
     kept: NDArray[np.bool_] | None = None
     drawn: NDArray[np.bool_] | None = None  # the labels that were drawn at random, to break a tie
     cluster: NDArray[np.intp] | None = None
     known: NDArray[np.bool_] | None = None  # the labels that were given, and held fixed
 
-    @property
-    def table(self) -> Any:
-        """`proba` as it is held: a sparse table, until `proba` is first read, or the array."""
-        return vars(self)["_table"]
+    def __init__(
+        self,
+        votes: Votes,
+        proba: Floats | sparse.csr_array | None = None,
+        method: str = "",
+        confusions: Floats | SparseConfusions | None = None,
+        prevalence: Floats | None = None,
+        **others: Any,
+    ) -> None:
+        # `dataclasses.replace` reads every field, so `proba` is none: it would be made dense.
+        if unknown := others.keys() - {field.name for field in fields(self)}:
+            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
+        others["table"] = others["table"] if proba is None else proba
+        others.setdefault("objective", np.empty(0))
+        vars(self).update(
+            others, votes=votes, method=method, confusions=confusions, prevalence=prevalence
+        )
+
+    @cached_property
+    def proba(self) -> Floats:
+        """With a thousand classes this takes gigabytes, so it is built when it is first read."""
+        return dense(self.table) if sparse.issparse(self.table) else self.table
 
     @property
     def n_iter(self) -> int:
@@ -84,10 +87,8 @@ class Aggregation:
         if not sparse.issparse(self.table):
             return top_classes(self.proba).argmax(axis=1)
         first = leaders(self.table)
-        voted = np.diff(first.indptr) > 0
-        return np.where(voted, first.indices.take(first.indptr[:-1], mode="clip"), 0).astype(
-            np.intp
-        )
+        labels = first.indices.take(first.indptr[:-1], mode="clip").astype(np.intp)
+        return np.where(np.diff(first.indptr) > 0, labels, 0)
 
     @property
     def confidence(self) -> Floats:

@@ -7,15 +7,12 @@ from typing import Literal
 import numpy as np
 
 from waum.aggregate import sparse
-from waum.aggregate.answers import Answers
-from waum.aggregate.candidates import with_entries
-from waum.aggregate.dawid_skene import FLOOR, log_likelihood
-from waum.aggregate.em import posterior
+from waum.aggregate._tables import SparseConfusions, with_entries
+from waum.aggregate.dawid_skene import FLOOR, Answers, log_likelihood, posterior
 from waum.aggregate.result import Aggregation, Floats
-from waum.aggregate.sparse_confusions import SparseConfusions
 from waum.errors import WaumError, WaumWarning
 from waum.ids import positions
-from waum.votes import Votes, require_votes
+from waum.votes import Votes, require_order, require_votes
 
 
 def reuse_confusions(
@@ -27,6 +24,7 @@ def reuse_confusions(
     class that the fit has not seen is an error. A worker that it has not seen counts as its
     average worker, with a warning, or is an error under `new_workers="error"`.
     """
+    require_order("reuse_confusions(fitted, votes)", Votes, votes, fitted)
     require_votes(votes)
     old, confusions = fitted.votes, fitted.confusions
     if confusions is None:

@@ -3,12 +3,20 @@
 import numpy as np
 from scipy import sparse
 
-from waum.aggregate.candidates import only, per_row, shares, tally, with_entries, with_known
-from waum.aggregate.cautions import warn_if_doubtful
-from waum.aggregate.em import MAX_ITER, TOL, expectation_maximisation
-from waum.aggregate.hints import UNKNOWN, Hints
+from waum.aggregate._checks import warn_if_doubtful
+from waum.aggregate._hints import UNKNOWN, Hints
+from waum.aggregate._tables import (
+    SparseConfusions,
+    only,
+    parameter_rows,
+    per_row,
+    shares,
+    tally,
+    with_entries,
+    with_known,
+)
+from waum.aggregate.dawid_skene import MAX_ITER, TOL, expectation_maximisation
 from waum.aggregate.result import Aggregation, Floats, normalise
-from waum.aggregate.sparse_confusions import SparseConfusions, parameter_rows
 from waum.votes import Indices, Votes, require_votes
 
 Parameters = tuple[Floats, Floats, Floats, Floats]  # accuracies, errors, unseen, prevalence
@@ -32,7 +40,7 @@ def sparse_dawid_skene(votes: Votes, *, max_iter: int = MAX_ITER, tol: float = T
     The result's `confusions` is a `SparseConfusions`, and its `proba` is built on first use.
     """
     require_votes(votes)
-    return warn_if_doubtful(fit_sparse(votes, Hints.none(votes), max_iter, tol))
+    return warn_if_doubtful(fit_sparse(votes, Hints.of(votes), max_iter, tol))
 
 
 def fit_sparse(votes: Votes, hints: Hints, max_iter: int, tol: float) -> Aggregation:
@@ -79,20 +87,13 @@ def fit_sparse(votes: Votes, hints: Hints, max_iter: int, tol: float) -> Aggrega
         # A task's evidence stands at each of its candidates, whose probabilities sum to 1.
         return proba, float((proba * log_evidence)[teaches].sum() + log_prior)
 
-    (accuracies, errors, unseen, prevalence), fit = expectation_maximisation(
+    (accuracies, errors, unseen, prevalence), proba, fit = expectation_maximisation(
         votes, start.data, m_step, e_step, max_iter, tol
     )
     table = sparse.csr_array((errors, (cell_row, cell_answer)), (n_error_rows, n_classes))
     right = accuracies[:, 0] if n_classes > 1 else np.ones(n_accuracies)
-    return Aggregation(
-        votes,
-        with_entries(start, fit.proba),
-        "sparse Dawid–Skene",
-        confusions=SparseConfusions(own, right, table, unseen),
-        prevalence=prevalence,
-        objective=fit.objective,
-        converged=fit.converged,
-    )
+    labels, confusions = with_entries(start, proba), SparseConfusions(own, right, table, unseen)
+    return Aggregation(votes, labels, "sparse Dawid–Skene", confusions, prevalence, **fit)
 
 
 def candidates(votes: Votes) -> sparse.csr_array:

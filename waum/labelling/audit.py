@@ -1,7 +1,8 @@
 """Measure the labels against the true labels of a random sample, and calibrate them."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +10,11 @@ from scipy import sparse, stats
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from waum.aggregate.candidates import with_entries
-from waum.aggregate.dawid_skene import Known
-from waum.aggregate.hints import UNKNOWN, true_classes
+from waum.aggregate._hints import UNKNOWN, Known, true_classes
+from waum.aggregate._tables import with_entries
 from waum.aggregate.result import Aggregation, Floats, require_result
 from waum.errors import WaumError, WaumWarning
+from waum.votes import require_order
 
 UNLIKELY = 1e-3  # the chance that a random sample is taken for a chosen one
 MARGIN = 1e-3  # how near to 0 or 1 a confidence is taken to be, at most
@@ -30,9 +31,22 @@ class Audit:
 
     accuracy: float
     interval: tuple[float, float]
-    calibrated: Aggregation
     n: int
     random_sample: bool
+    _result: Aggregation = field(repr=False)
+    _scaling: Floats = field(repr=False)
+
+    @cached_property
+    def calibrated(self) -> Aggregation:
+        return self.calibrate(self._result)
+
+    def calibrate(self, result: Aggregation) -> Aggregation:
+        """`result`, with its confidences corrected as the sample corrects the audited ones."""
+        if not self.random_sample:
+            return result
+        scaled = expit(_scaled(self._scaling, result.confidence))
+        wanted = np.where(_estimated(result), scaled, result.confidence)
+        return replace(result, proba=_with_confidence(result, wanted))
 
 
 def audit(result: Aggregation, gold: Known) -> Audit:
@@ -40,9 +54,10 @@ def audit(result: Aggregation, gold: Known) -> Audit:
 
     Tasks whose label was given as `known` are right by construction, so they are not counted.
     """
+    require_order("audit(result, gold)", Aggregation, result, gold)
     require_result(result)
     truth = true_classes(result.votes, gold, "gold")
-    estimated = result.has_label if result.known is None else result.has_label & ~result.known
+    estimated = _estimated(result)
     sample = (truth != UNKNOWN) & estimated
     if not sample.any():
         raise WaumError(
@@ -55,19 +70,20 @@ def audit(result: Aggregation, gold: Known) -> Audit:
 
     right, confidence = result.labels[sample] == truth[sample], result.confidence
     low, high = stats.binomtest(int(right.sum()), len(right)).proportion_ci(0.95, "exact")
-    calibrated = result
-    if random_sample := _looks_random(confidence[sample], confidence[estimated & ~sample]):
-        wanted = np.where(estimated, _platt(confidence[sample], right, confidence), confidence)
-        calibrated = replace(result, proba=_with_confidence(result, wanted))
-    else:
+    random_sample = _looks_random(confidence[sample], confidence[estimated & ~sample])
+    if not random_sample:
         message = (
             "the gold labels are no random sample: their tasks are harder or easier than the rest, "
             "as those of the review list are. The accuracy holds for them alone, and nothing was "
             "calibrated. Give such labels as known, and draw the sample at random"
         )
         warnings.warn(message, WaumWarning, stacklevel=2)
-    interval = float(low), float(high)
-    return Audit(float(right.mean()), interval, calibrated, len(right), random_sample)
+    interval, scaling = (float(low), float(high)), _platt(confidence[sample], right)
+    return Audit(float(right.mean()), interval, len(right), random_sample, result, scaling)
+
+
+def _estimated(result: Aggregation) -> NDArray[np.bool_]:
+    return result.has_label if result.known is None else result.has_label & ~result.known
 
 
 def _looks_random(sample: Floats, rest: Floats) -> bool:
@@ -78,20 +94,21 @@ def _looks_random(sample: Floats, rest: Floats) -> bool:
     return not test.pvalue < UNLIKELY
 
 
-def _platt(checked: Floats, right: NDArray[np.bool_], confidence: Floats) -> Floats:
+def _platt(confidence: Floats, right: NDArray[np.bool_]) -> Floats:
     """Platt scaling: a logistic regression of being right on the log-odds of the confidence.
 
     Standard normal priors pull its intercept and its log-slope towards leaving things as they are.
     """
 
-    def log_odds(theta: Floats, p: Floats) -> Floats:
-        return theta[0] + np.exp(theta[1]) * logit(np.clip(p, MARGIN, 1 - MARGIN))
-
     def loss(theta: Floats) -> float:
-        signed = np.where(right, 1, -1) * log_odds(theta, checked)
+        signed = np.where(right, 1, -1) * _scaled(theta, confidence)
         return theta @ theta / 2 - log_expit(signed).sum()
 
-    return expit(log_odds(minimize(loss, np.zeros(2)).x, confidence))
+    return minimize(loss, np.zeros(2)).x
+
+
+def _scaled(theta: Floats, confidence: Floats) -> Floats:
+    return theta[0] + np.exp(theta[1]) * logit(np.clip(confidence, MARGIN, 1 - MARGIN))
 
 
 def _with_confidence(result: Aggregation, wanted: Floats) -> Floats | sparse.csr_array:

@@ -3,19 +3,16 @@
 import warnings
 from collections.abc import Sized
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from waum.aggregate.auto import Refit, auto_given_hints, has_many_classes
-from waum.aggregate.candidates import shares, tally, with_entries, with_known
-from waum.aggregate.cautions import constant_workers, mostly_one_answer
-from waum.aggregate.dawid_skene import Known
-from waum.aggregate.em import DENSE_LIMIT
-from waum.aggregate.hints import UNKNOWN, Hints, true_classes
+from waum.aggregate._checks import DENSE_LIMIT, constant_workers, has_many_classes, warn_if_unweighable
+from waum.aggregate._hints import UNKNOWN, Hints, Known
+from waum.aggregate._tables import tally, with_entries, with_known
+from waum.aggregate.auto import fit_auto
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import task_features
@@ -26,7 +23,7 @@ from waum.labelling.predict import (
     class_probabilities,
     cross_validated,
 )
-from waum.votes import Votes, require_votes
+from waum.votes import Votes, require_order, require_votes
 
 COUNTING = 1 / 3  # the weight of plain counting, beside the models of the workers
 WORTHS = 2.0 ** np.arange(-3, 6)  # in votes, of a prediction from the features
@@ -35,7 +32,7 @@ FEATURE_TOL = 0.01  # the mean change in a task's probabilities, summed, at whic
 FEWEST_TASKS = 10  # from which to learn the features
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Labelling(Aggregation):
     """What `label` returns. `features_helped` is None if it was given no features."""
 
@@ -67,14 +64,14 @@ def label(
     workers are more often right, but they assume that workers err independently, and are far too
     sure when they do not.
     """
+    require_order("label(votes, x, known)", Votes, votes, x, known)
     require_votes(votes)
     require_whole("seed", seed, 0)
     x = _checked(x, votes, classifier)
-    hints = Hints.none(votes) if known is None else Hints(true_classes(votes, known, "known"))
+    hints = Hints.of(votes, known)
     informative = _without_constant_workers(votes)
     labelled = (informative.votes_per_task > 0) | (hints.known != UNKNOWN)
-    fit = _model(informative)
-    modelled, predicted = fit(hints), None
+    modelled, predicted = fit_auto(informative, hints), None
 
     if x is not None and labelled.sum() >= FEWEST_TASKS and votes.n_classes > 1:
         predict: Predictor
@@ -82,7 +79,7 @@ def label(
             predict = KernelRidge(x, labelled, modelled.proba, seed)
         else:
             predict = cross_validated(classifier, x, labelled, seed)
-        modelled, predicted = _with_features(modelled, fit, predict, hints, labelled)
+        modelled, predicted = _with_features(modelled, predict, hints, labelled)
 
     helped = None if x is None else predicted is not None
     _warn(informative, helped)
@@ -138,19 +135,8 @@ def _without_constant_workers(votes: Votes) -> Votes:
     return votes.keep_votes(keep)
 
 
-def _model(votes: Votes) -> Refit:
-    """`aggregate_auto`, or the votes' shares where its models cannot work."""
-    return partial(_shares, votes) if mostly_one_answer(votes) else auto_given_hints(votes)
-
-
-def _shares(votes: Votes, hints: Hints) -> Aggregation:
-    if hints.evidence is None:
-        return Aggregation(votes, with_known(shares(tally(votes)), hints.known))
-    return Aggregation(votes, hints.start(votes))
-
-
 def _with_features(
-    modelled: Aggregation, fit: Refit, predict: Predictor, hints: Hints, labelled: Mask
+    modelled: Aggregation, predict: Predictor, hints: Hints, labelled: Mask
 ) -> tuple[Aggregation, Floats | None]:
     """In turn, predict each task's class from its features, and fit the workers to the predictions.
 
@@ -163,7 +149,7 @@ def _with_features(
         if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
             return modelled, None
         evidence = np.log(predicted / predicted[labelled].mean(axis=0))
-        modelled = fit(Hints(hints.known, evidence))
+        modelled = fit_auto(modelled.votes, Hints(hints.known, evidence))
         if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < FEATURE_TOL:
             break
     return modelled, predicted
@@ -200,12 +186,5 @@ def _warn(votes: Votes, helped: bool | None) -> None:
             "labels rest on the votes alone"
         )
         warnings.warn(message, WaumWarning, stacklevel=3)
-    if votes.votes_per_task.max() < 2 and not helped:
-        message = "no task has two votes, so the labels are the votes, and their confidence a guess"
-        warnings.warn(message, WaumWarning, stacklevel=3)
-    elif mostly_one_answer(votes):
-        message = (
-            "half of the votes or more come from workers who always give the same answer, so the "
-            "workers cannot be weighed, and every vote counts the same"
-        )
-        warnings.warn(message, WaumWarning, stacklevel=3)
+    if not helped:
+        warn_if_unweighable(votes)

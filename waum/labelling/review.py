@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from waum.aggregate.candidates import tally
+from waum.aggregate._tables import tally
 from waum.aggregate.result import Aggregation, Floats, require_result
 from waum.errors import WaumError, require_whole
 from waum.ids import positions
 from waum.scoring.scores import Scores
+from waum.votes import require_order
 
 SOME_VOTES = 5  # with fewer, a split may well be an accident
 PLENTY_OF_VOTES = 10  # with as many, a few more will change little
@@ -29,6 +30,7 @@ def review(result: Aggregation, budget: int = 100, scores: Scores | None = None)
 
     The WAUM is used if `scores` is given, from `waum.identify`, and is then a column too.
     """
+    require_order("review(result, budget, scores)", Aggregation, result, budget, scores)
     require_result(result)
     require_whole("budget", budget, 0)
     votes, n_votes = result.votes, result.votes.votes_per_task

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import betaincinv, expit, logit, softmax
 
-from waum.aggregate.candidates import per_row, tally, with_entries
-from waum.aggregate.cautions import ENOUGH_VOTES, NEAR_CHANCE, constant_workers, gives_one_answer
+from waum.aggregate._checks import ENOUGH_VOTES, NEAR_CHANCE, constant_workers, gives_one_answer
+from waum.aggregate._tables import per_row, tally, with_entries
 from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Aggregation, Floats, require_result
 
@@ -44,6 +44,16 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
             "suspected_spammer": constant_workers(votes) | _near_chance(result),
         }
     )
+
+
+def worker_confusions(result: Aggregation) -> pd.DataFrame:
+    """A row per worker, label and answer that occur: how often, and as a share of that label's."""
+    votes = result.votes
+    table = votes.to_frame().rename(columns={"label": "answer"})
+    table["label"] = votes.classes[result.labels[votes.task]]
+    counts = table.groupby(["worker", "label", "answer"]).size()
+    share = counts / counts.groupby(["worker", "label"]).transform("sum")
+    return pd.DataFrame({"votes": counts, "share": share}).reset_index()
 
 
 def _checked_interval(result: Aggregation, right: Floats) -> tuple[Floats, Floats]:

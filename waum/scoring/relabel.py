@@ -7,16 +7,17 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logsumexp, softmax
 
-from waum.aggregate.answers import Answers
+from waum.aggregate._hints import Hints
 from waum.aggregate.auto import has_many_classes
 from waum.aggregate.dawid_skene import (
+    MAX_ITER,
+    Answers,
     dawid_skene,
+    expectation_maximisation,
     expected_counts,
     log_likelihood,
     weighted_dawid_skene,
 )
-from waum.aggregate.em import MAX_ITER, expectation_maximisation
-from waum.aggregate.hints import Hints
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.sparse import fit_sparse, sparse_dawid_skene
 from waum.errors import require_whole

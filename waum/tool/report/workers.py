@@ -5,8 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from waum.aggregate.answers import Answers
-from waum.aggregate.dawid_skene import most_likely
+from waum.aggregate.dawid_skene import Answers, most_likely
 from waum.aggregate.result import Aggregation, Floats
 from waum.labelling.workers import worker_quality
 from waum.scoring.spam import spam_score

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from waum.votes import Indices, Votes
 
 UNKNOWN = -1
 
+Known: TypeAlias = Mapping[Any, Any] | pd.Series
+
 
 @dataclass(frozen=True, eq=False)
 class Hints:
@@ -25,8 +27,10 @@ class Hints:
     evidence: Floats | None = None
 
     @classmethod
-    def none(cls, votes: Votes) -> "Hints":
-        return cls(np.full(votes.n_tasks, UNKNOWN))
+    def of(cls, votes: Votes, known: Known | None = None) -> "Hints":
+        if known is None:
+            return cls(np.full(votes.n_tasks, UNKNOWN))
+        return cls(true_classes(votes, known, "known"))
 
     def added_to(self, log_likelihood: Floats) -> Floats:
         """The log-likelihood of the votes and the hints together. It overwrites its argument."""
@@ -40,9 +44,12 @@ class Hints:
 
     def applied_to(self, proba: Floats) -> Floats:
         """These probabilities, updated with the hints by Bayes' rule."""
-        if self.evidence is None and (self.known == UNKNOWN).all():
+        if self.evidence is not None:
+            return softmax(self.added_to(np.log(proba + 1e-12)), axis=1)
+        if (self.known == UNKNOWN).all():
             return proba
-        return softmax(self.added_to(np.log(proba + 1e-12)), axis=1)
+        known = self.known[:, None]
+        return np.where(known == UNKNOWN, proba, known == np.arange(proba.shape[1]))
 
     def start(self, votes: Votes) -> Floats:
         """The labels at which EM begins. Without any hint, they are the naive soft labels."""
@@ -50,7 +57,7 @@ class Hints:
         return self.applied_to(normalise(votes.counts() + pseudo_count))
 
 
-def true_classes(votes: Votes, given: Mapping[Any, Any] | pd.Series, name: str) -> Indices:
+def true_classes(votes: Votes, given: Known, name: str) -> Indices:
     """Each task's class in `given`, as a position, or `UNKNOWN`. Errors call the argument `name`.
 
     Blanks are skipped. So are tasks that the votes lack, with a warning.

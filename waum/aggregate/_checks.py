@@ -1,15 +1,17 @@
-"""Signs that a model of the workers has gone wrong, and the workers who mislead every model."""
+"""Crowds that a model of the workers cannot handle, and signs that one has gone wrong."""
 
 import warnings
 
 import numpy as np
 from numpy.typing import NDArray
 
-from waum.aggregate.candidates import tally
+from waum.aggregate._tables import tally
 from waum.aggregate.result import Aggregation
-from waum.errors import WaumWarning
+from waum.errors import WaumError, WaumWarning
 from waum.votes import Votes
 
+MANY_CELLS = 10**7  # numbers in one dense array, from which `aggregate_auto` does without them
+DENSE_LIMIT = 10**8  # numbers in one dense array: 800 MB, and EM holds several
 ENOUGH_VOTES = 20  # with fewer, nothing is concluded about a worker
 ENOUGH_TASKS = 10  # with fewer, nothing is concluded about the labels
 OVERTURNED = 0.2  # the share of the unanimous tasks that a model may overturn without a warning
@@ -17,48 +19,52 @@ CONTRADICTED = 0.2  # the least share of other answers, on the tasks of a consta
 NEAR_CHANCE = 1 / 3  # of the way from blind guessing to being always right
 
 
+def has_many_classes(votes: Votes) -> bool:
+    """Whether dense labels or confusions would be large, and out of proportion to the votes."""
+    cells = votes.n_classes * max(votes.n_tasks, votes.n_workers * votes.n_classes)
+    return cells >= max(MANY_CELLS, 20 * votes.n_votes)
+
+
+def check_size(votes: Votes, confusions: bool) -> None:
+    """Refuse a crowd whose dense arrays would be huge, and out of all proportion to its votes."""
+    sizes = {"tasks × classes": votes.n_tasks * votes.n_classes}
+    if confusions:
+        sizes["workers × classes × classes"] = votes.n_workers * votes.n_classes**2
+    what = max(sizes, key=sizes.__getitem__)
+    if sizes[what] >= max(DENSE_LIMIT, 20 * votes.n_votes):
+        raise WaumError(
+            f"with {votes.n_classes:,} classes this method needs several {what} arrays of "
+            f"{sizes[what] * 8 / 1e9:,.1f} GB each; use sparse_dawid_skene (--method sparse)"
+        )
+
+
+def warn_if_unweighable(votes: Votes) -> None:
+    if votes.votes_per_task.max() < 2:
+        cause = "no task has two votes"
+    elif mostly_one_answer(votes):
+        cause = "half of the votes or more come from workers who always give the same answer"
+    else:
+        return
+    message = f"{cause}, so the workers' quality cannot be estimated"
+    warnings.warn(message, WaumWarning, stacklevel=4)
+
+
 def warn_if_doubtful(result: Aggregation) -> Aggregation:
     """Return `result`, with a warning if its labels are far from what the votes plainly say."""
-    if doubts := _overturned(result) + _lost_classes(result) + _one_answer(result.votes):
-        advice = "Compare with majority_vote (--method mv), or use waum.label (waum label)"
-        message = f"the labels of {result.method} are doubtful: {'; '.join(doubts)}. {advice}"
-        warnings.warn(message, WaumWarning, stacklevel=3)
-    return result
-
-
-def _overturned(result: Aggregation) -> list[str]:
     votes, n_votes = result.votes, result.votes.votes_per_task
     first = votes.label.take(np.cumsum(n_votes) - n_votes, mode="clip")  # votes are sorted by task
     dissent = np.bincount(votes.task[votes.label != first[votes.task]], minlength=votes.n_tasks)
     unanimous = (n_votes > 1) & (dissent == 0)
     if result.known is not None:
         unanimous &= ~result.known
-    n = np.count_nonzero(unanimous & (result.labels != first))
-    if n < max(ENOUGH_TASKS, OVERTURNED * unanimous.sum()):
-        return []
-    return [f"it overturns {n:,} of the {unanimous.sum():,} unanimous tasks"]
-
-
-def _lost_classes(result: Aggregation) -> list[str]:
-    votes, n_votes = result.votes, result.votes.votes_per_task
-    unused = np.bincount(result.labels[n_votes > 0], minlength=votes.n_classes) == 0
-    if not unused.any():
-        return []
-    counts = tally(votes).tocoo()
-    won = np.bincount(counts.col[2 * counts.data > n_votes[counts.row]], minlength=votes.n_classes)
-    tied = np.bincount(counts.col[2 * counts.data == n_votes[counts.row]], None, votes.n_classes)
-    support = (won + tied / 2) * unused
-    if support.max() < ENOUGH_TASKS:
-        return []
-    k = int(support.argmax())
-    name, n = votes.classes.tolist()[k], won[k] + tied[k]
-    return [f"no task gets the class {name!r}, which has at least half of the votes on {n:,} tasks"]
-
-
-def _one_answer(votes: Votes) -> list[str]:
-    if not mostly_one_answer(votes):
-        return []
-    return ["half of the votes or more come from workers who always give the same answer"]
+    overturned = np.count_nonzero(unanimous & (result.labels != first))
+    if overturned >= max(ENOUGH_TASKS, OVERTURNED * unanimous.sum()):
+        message = (
+            f"the labels of {result.method} are doubtful: it overturns {overturned:,} of the "
+            f"{unanimous.sum():,} unanimous tasks. Use waum.label (waum label)"
+        )
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    return result
 
 
 def gives_one_answer(votes: Votes) -> NDArray[np.bool_]:
