@@ -27,6 +27,7 @@ class Votes:
     `classes[label[v]]`. Votes are kept sorted by task, worker and label. A task or a worker may
     have no vote. `notes` counts what was left out, or was unusual, when the votes were read.
     `files` names each task's picture, by its id as text, where an export says which it is.
+    `known` has the true labels that the export itself holds, by task id.
     """
 
     task: NDArray[np.intp]
@@ -37,6 +38,7 @@ class Votes:
     classes: NDArray[Any]
     notes: Mapping[str, int] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
+    known: Mapping[Any, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not len(self.task) == len(self.worker) == len(self.label):
@@ -199,8 +201,10 @@ class Votes:
         mask = _as_mask(mask, self.n_tasks, "task")
         kept = mask[self.task]
         task = (np.cumsum(mask) - 1)[self.task[kept]]
+        gone = set(self.task_ids[~mask].tolist())
         return replace(
             self,
+            known={task: label for task, label in self.known.items() if task not in gone},
             task=task,
             worker=self.worker[kept],
             label=self.label[kept],

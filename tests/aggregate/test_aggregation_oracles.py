@@ -92,7 +92,7 @@ def test_an_iteration_against_plain_loops(method, prior, draw):
     result = method(votes, max_iter=1, tol=0)
     assert_allclose(result.confusions, confusions, atol=1e-9)
     assert_allclose(result.proba, rows_to_one(table), atol=1e-8)
-    assert_allclose(result.objective, [np.log(table.sum(axis=1)).sum() + log_prior])
+    assert_allclose(result.objective, [np.log(table.sum(axis=1)).sum() + prior * log_prior])
 
 
 def test_dawid_skene_finds_the_confusions_that_made_the_votes():

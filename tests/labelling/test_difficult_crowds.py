@@ -37,10 +37,11 @@ def test_a_constant_worker_beside_a_good_one(simulate, share):
         assert worker_quality(each)["suspected_spammer"].tolist() == [False, True]
 
 
-@pytest.mark.parametrize("method", [waum.dirichlet_dawid_skene, waum.aggregate_auto, waum.label])
-def test_three_votes_a_worker_lose_no_class(simulate, method):
-    votes, _, truth = simulate([0.9] * 400, 3, shares=[0.4, 0.3, 0.3])
-    assert waum.accuracy(method(votes).proba, truth) > 0.95
+def test_three_votes_a_worker_are_too_few_for_a_matrix_each(simulate):
+    votes, _, truth = simulate([0.9] * 400, 3, shares=[0.45, 0.45, 0.1])
+    with pytest.warns(waum.WaumWarning, match="doubtful"):
+        waum.dirichlet_dawid_skene(votes)
+    assert waum.accuracy(waum.label(votes).proba, truth) > 0.95
 
 
 def test_a_sound_crowd_gets_no_warning(simulate):

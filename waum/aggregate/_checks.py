@@ -58,7 +58,8 @@ def warn_if_doubtful(result: Aggregation) -> Aggregation:
     if result.known is not None:
         unanimous &= ~result.known
     overturned = np.count_nonzero(unanimous & (result.labels != first))
-    if overturned >= max(ENOUGH_TASKS, OVERTURNED * unanimous.sum()):
+    loses_a_class = not np.isin(first[unanimous], result.labels).all()
+    if overturned >= ENOUGH_TASKS and (loses_a_class or overturned >= OVERTURNED * unanimous.sum()):
         message = (
             f"the labels of {result.method} are doubtful: it overturns {overturned:,} of the "
             f"{unanimous.sum():,} unanimous tasks. Use waum.label (waum label)"

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from waum.aggregate._checks import warn_if_unweighable, check_size, warn_if_doubtful
+from waum.aggregate._checks import check_size, warn_if_doubtful, warn_if_unweighable
 from waum.aggregate._hints import UNKNOWN, Hints, Known
 from waum.aggregate._tables import shares, tally
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals, estimated, normalise

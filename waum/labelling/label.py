@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from waum.aggregate._checks import DENSE_LIMIT, constant_workers, has_many_classes, warn_if_unweighable
+from waum.aggregate._checks import (
+    DENSE_LIMIT,
+    constant_workers,
+    has_many_classes,
+    warn_if_unweighable,
+)
 from waum.aggregate._hints import UNKNOWN, Hints, Known
 from waum.aggregate._tables import tally, with_entries, with_known
 from waum.aggregate.auto import fit_auto

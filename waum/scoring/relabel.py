@@ -77,16 +77,16 @@ def combine(votes: Votes, predictions: Floats) -> Aggregation:
         objective = logsumexp(joint, axis=1).sum() + (pseudo_counts * np.log(confusions)).sum()
         return softmax(joint, axis=1), objective
 
-    (confusions, log_prior), fit = expectation_maximisation(
+    (confusions, log_prior), proba, fit = expectation_maximisation(
         votes, shares, m_step, e_step, MAX_ITER, tol=1e-5
     )
-    prevalence = normalise(fit.proba.sum(axis=0) + 1)
+    prevalence = normalise(proba.sum(axis=0) + 1)
     from_votes = log_likelihood(answers, confusions) + np.log(prevalence)
     from_features = log_prior - np.log(prevalence)
     proba = softmax(VOTE_WEIGHT * from_votes + from_features, axis=1)
     return Aggregation(
         votes, proba, "votes and features", confusions, prevalence,
-        objective=fit.objective, converged=fit.converged,
+        **fit,
     )  # fmt: skip
 
 
@@ -95,7 +95,7 @@ def _combine_sparse(votes: Votes, predictions: Floats) -> Aggregation:
     alone, voted = sparse_dawid_skene(votes), votes.votes_per_task > 0
     prevalence = normalise(alone.proba.sum(axis=0) + 1)
     prior, _ = class_probabilities(np.log(predictions + 1e-6), alone.proba, prevalence, voted)
-    hints = replace(Hints.none(votes), evidence=np.log(prior / prior.mean(axis=0)))
+    hints = replace(Hints.of(votes), evidence=np.log(prior / prior.mean(axis=0)))
     return replace(fit_sparse(votes, hints, MAX_ITER, tol=1e-5), method="votes and features")
 
 
