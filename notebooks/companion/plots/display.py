@@ -55,9 +55,9 @@ def table(frame: pd.DataFrame, caption: str = "", title: str = "", about: About 
         for name, *cells in frame.itertuples(index=False)
     )
     grid = f'<table class="dataframe"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-    scroller = f'<div class="waum-table" style="overflow-x:auto;max-width:100%">{grid}</div>'
+    scroller = f'<div style="overflow-x:auto;max-width:100%">{grid}</div>'
     html(
-        _anchor(about) + _caption(title, caption) + scroller,
+        _caption(title, caption) + scroller,
         f"{title} {caption}\n{frame.to_string(index=False)}".strip(),
         about,
     )
@@ -96,8 +96,6 @@ def picture(png: bytes, description: str, inches: float, about: About = None) ->
     image.quantize(255, Image.Quantize.FASTOCTREE).save(small := io.BytesIO(), "png")
     data = {"image/png": base64.b64encode(small.getvalue()).decode(), "text/plain": description}
     look = {"alt": description, "width": round(SHOWN_DPI * inches)}
-    if about:
-        html(_anchor(about), "")
     display(data, metadata={"image/png": look} | _noted(about), raw=True)
 
 
@@ -107,10 +105,6 @@ def caption(text: str, title: str = "") -> None:
 
 def _noted(about: About) -> dict[str, Any]:
     return {"waum": about} if about else {}
-
-
-def _anchor(about: About) -> str:
-    return f'<span class="waum-anchor" id="{escape(about["id"])}"></span>' if about else ""
 
 
 def _caption(title: str, text: str) -> str:
