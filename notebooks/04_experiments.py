@@ -137,22 +137,28 @@ caption = (
     "two_circles: each simulated worker's votes, AUM and share of the trust, and the WAUM with "
     f"its cut at α = {alpha:g}. First repetition."
 )
-run.figure(3, workers_figure(two, scores_two[0], alpha), caption)
+alt = "Points of a disc and a ring, by vote, AUM and trust for three workers, and by WAUM."
+run.figure(3, workers_figure(two, scores_two[0], alpha), caption, alt=alt)
 
 # %% [markdown]
 # Read the figure by columns. A worker's AUM is dark along *that worker's own* boundary, whether the
 # boundary is right or not: it measures how hard the votes are to learn. The WAUM, on the right, is
-# dark wherever a trusted worker's AUM is, and those tasks are pruned. The last row is each worker's
+# dark wherever a trusted worker's AUM is, and those tasks are pruned (red crosses). The last row is each worker's
 # share of the trust that the three have on a task. Trust comes from Dawid–Skene, which sees only
 # agreement: it ranks $w_2$ above $w_3$, although $w_3$ is right more often.
 
 # %% tags=["hide-input"]
 shown = ["MV", "Naive soft", "DS", "GLAD", ours]
 about = (
-    "training labels from the simulated workers (above), and the test points' true classes over "
-    "the network's predictions (below)"
+    "training labels from the simulated workers (above), and the test points' true classes on a "
+    "shading of the network's predictions (below)"
 )
-run.figure(4, methods_figure(on_two, shown), f"two_circles: {about}. First repetition.")
+run.figure(
+    4,
+    methods_figure(on_two, shown),
+    f"two_circles: {about}. First repetition.",
+    alt="For five methods, the labels of a disc and a ring, and the regions that a network learns.",
+)
 
 # %% [markdown]
 # In the table, mind the first column. A pruning method's train accuracy counts only the tasks that
@@ -198,16 +204,27 @@ say(f"The three workers all disagree on {waum.majority_vote(three.votes).tied.su
 scores_three, on_three = experiment(three, seeds, recipe, alpha)
 
 # %% tags=["hide-input"]
-caption = f"three_circles, simulated workers: as Figure 3, with the cut at α = {alpha:g}."
-run.figure(5, workers_figure(three, scores_three[0], alpha), caption)
-run.figure(6, methods_figure(on_three, shown), f"three_circles: {about}. First repetition.")
+east, north = (three.x_train[three.votes.counts().max(axis=1) == 1] > 0).T
+caption = (
+    f"three_circles, simulated workers: as Figure 3, with the cut at α = {alpha:g}. The paper's text puts "
+    f"the disagreement in the north-west. Of the {len(east)} tasks on which all three workers disagree, "
+    f"{sum(north & ~east)} lie there, and {sum(north & east)} in the north-east."
+)
+alt = "Points of three rings, by vote, AUM and trust for three workers, and by WAUM."
+run.figure(5, workers_figure(three, scores_three[0], alpha), caption, alt=alt)
+run.figure(
+    6,
+    methods_figure(on_three, shown),
+    f"three_circles: {about}. First repetition.",
+    alt="For five methods, the labels of three rings, and the regions that a network learns.",
+)
 
 # %% [markdown]
 # In Figure 5 the lowest scores lie along the boundaries between the rings. The poor $w_1$ keeps much
 # trust, because trust asks how often a worker is right *on the class that their network predicts*,
 # and a worker who nearly always says 2 is right on nearly every true 2.
 #
-# In Figure 6, the grey points of naive soft are three-way ties, and GLAD has chosen to believe $w_2$.
+# In Figure 6, the grey diamonds of naive soft are three-way ties, and GLAD has chosen to believe $w_2$.
 # The [playground](beyond/20_playground.ipynb) has a slider for α.
 
 # %% tags=["hide-input"]

@@ -11,9 +11,9 @@
 #
 # **Each of the paper's tables comes from one draw of the points. Does its ranking hold on others?**
 #
-# With the default parameters, no. Over fresh draws neither the weighting nor the pruning gains
-# accuracy, and majority vote is as good as anything. What lasts is calibration: the WAUM's networks
-# are less overconfident than those of majority vote and Dawid–Skene.
+# With the default parameters, no. Over fresh draws the WAUM is no more accurate than majority vote, and
+# neither its weighting nor its pruning moves accuracy by a point. What lasts is calibration: on the
+# circles, the WAUM's networks have a lower ECE than those of majority vote.
 #
 # This experiment is ours, and is not in the paper.
 
@@ -29,7 +29,7 @@ import numpy as np
 import pandas as pd
 
 import waum
-from companion.claims import change, wins
+from companion.claims import wins
 from companion.plots import BLACK, BLUE, GREY, RED, panels
 from companion.run import Run, say
 from waum.evaluation import paired, waum_name
@@ -100,7 +100,7 @@ def gains(comparison, method, against):
 
 # %% tags=["hide-input"]
 figure, axes = panels(3, 2, (3.0, 1.35), sharex=True, sharey=True)
-jitter = np.linspace(-0.25, 0.25, draws)
+jitter = np.linspace(-0.2, 0.2, draws)
 for ax, (title, pair) in zip(axes.flat, contrasts.items(), strict=True):
     ax.axvline(0, color=GREY, lw=0.8)
     for row, name in enumerate(simulators):
@@ -110,9 +110,9 @@ for ax, (title, pair) in zip(axes.flat, contrasts.items(), strict=True):
         )
         (bar,) = ax.plot([low, high], [row, row], color=BLACK, lw=2.5, solid_capstyle="butt")
         (star,) = ax.plot(
-            gains(papers[name], *pair), row, "*", color=RED, ms=8, mec="white", mew=0.4
+            gains(papers[name], *pair), row - 0.3, "*", color=RED, ms=8, mec="white", mew=0.4
         )
-    ax.set(title=title, yticks=range(4), yticklabels=list(simulators), ylim=(3.5, -0.5))
+    ax.set(title=title, yticks=range(4), yticklabels=list(simulators), ylim=(3.4, -0.7))
 for ax in axes[-1]:
     ax.set_xlabel("gain in test accuracy")
 names = ["a fresh draw", "95% interval of their mean", "the paper's draw"]
@@ -170,7 +170,8 @@ table = by_crowd(lambda name, other: fall_in_ece(name, ours, other), [*baselines
 run.table("fresh_ece", table, f"How far the ECE of {ours} lies under each other's: {about}")
 
 # %% [markdown]
-# The last column says how much of that is due to the pruning. The rest comes from labels that are soft.
+# Soft labels keep a network from being sure where the workers disagree. That helps where its labels are
+# often wrong, and harms where they are nearly all right. The last column is the pruning's own part.
 #
 # ## What we found
 
@@ -179,16 +180,14 @@ lines = []
 for name, comparison in fresh.items():
     accuracy = wins({other: comparison.gain(ours, other) for other in baselines})
     calibration = wins({other: fall_in_ece(name, ours, other) for other in baselines})
-    weighting, pruning = (change(comparison.gain(*contrasts[half]), "it") for half in halves)
     lines.append(
-        f"- **{name}.** In accuracy the WAUM is {accuracy}. The weighting {weighting}, and the "
-        f"pruning {pruning}. In calibration the WAUM is {calibration}."
+        f"- **{name}.** In accuracy the WAUM is {accuracy}. In calibration it is {calibration}."
     )
 say("\n".join(lines))
 
 # %% [markdown]
-# These are crowds of three workers on two features, at one α, and the intervals are not corrected for
-# their number. [Pruning does pay on other crowds](beyond/15_when_pruning_helps.ipynb).
+# These are crowds of three workers on two features, at one α. The intervals are not corrected for
+# their number, so do not make much of one that only just misses zero. [Pruning does pay on other crowds](beyond/15_when_pruning_helps.ipynb).
 #
 # The lesson is wider than this paper: **repeat everything that is random, the data too.** Bouthillier
 # et al. make the general case in
@@ -226,10 +225,11 @@ caption = f"Every gain in test accuracy, and every fall in ECE: {about}"
 run.table("fresh_draws", pd.DataFrame(rows.values(), index, columns), caption)
 
 for name, comparison in fresh.items():
-    for title in ["WAUM over MV", *halves]:
-        gain = comparison.gain(*contrasts[title])
-        run.check(gain.verdict() != "holds", f"on {name}, {title} is no clear gain")
+    run.check(
+        comparison.gain(ours, "MV").verdict() != "holds", f"on {name}, the WAUM does not beat MV"
+    )
+    for half in halves:
+        gain = comparison.gain(*contrasts[half]).mean
+        run.check(abs(gain) < 0.01, f"on {name}, {half} moves accuracy by less than a point")
 for name in ("two_circles", "three_circles"):
-    for other in ("MV", "DS"):
-        fall = fall_in_ece(name, ours, other)
-        run.check(fall.verdict() == "holds", f"on {name}, the WAUM's ECE is under that of {other}")
+    run.check(fall_in_ece(name, ours, "MV").low > 0, f"on {name}, the WAUM's ECE is under MV's")

@@ -101,17 +101,22 @@ run.table(5, pd.DataFrame(rows).T.rename_axis("method"), caption, n=repetitions)
 #
 # ## D.2 Ambiguity made visible
 #
-# Figure 4 showed only each label's likeliest class. Here a point fades to grey as its label gets less
-# sure.
+# Figure 4 showed only each label's likeliest class. Here a point turns grey as its label gets less
+# sure, and the test points show the network's predictions, and not their true class.
 
 # %% tags=["hide-input"]
 shown = baselines(two.votes, [seed]) | {ours: pruned(scores[:1], alpha)}
 about = (
-    "soft training labels from the simulated workers (above), and test probabilities (below), "
+    "soft training labels from the simulated workers (above), and the network's predictions on the test points (below), "
     "for one seed"
 )
 figure = methods_figure(train_and_test(two, shown, [seed], recipe), list(shown), soft=True)
-run.figure(8, figure, f"two_circles: {about}.")
+run.figure(
+    8,
+    figure,
+    f"two_circles: {about}.",
+    alt="A disc and a ring under five methods, grey where a label or a prediction is unsure.",
+)
 doubts = [f"{name} {1 - result.confidence.mean():.2f}" for name, (result,) in shown.items()]
 say(f"The mean probability left to the other class: {', '.join(doubts)}.")
 
@@ -127,8 +132,13 @@ three = waum.simulate.three_circles(**draw)
 scored = score_crowds(three, [seed], recipe, stacked=False)
 by_alpha = {waum_name(a): pruned(scored, a) for a in ALPHAS}
 figure = methods_figure(train_and_test(three, by_alpha, [seed], recipe), list(by_alpha))
-caption = "what each α prunes, and the network that follows, for one seed"
-run.figure(9, figure, f"three_circles, simulated workers: {caption}.")
+caption = "what each α prunes (above), and the test points' true classes on a shading of the network's predictions (below), for one seed"
+run.figure(
+    9,
+    figure,
+    f"three_circles, simulated workers: {caption}.",
+    alt="Three rings, with more points crossed out at each larger α, and the regions then learnt.",
+)
 
 # %% [markdown]
 # The cuts are nested, since they are quantiles of one score. As α grows they eat into the boundary between
@@ -148,9 +158,19 @@ anatomy = (
     "for one seed"
 )
 figure = workers_figure(clusters, scores_clusters[0], alpha)
-run.figure(10, figure, f"make_classification, {anatomy}.")
+run.figure(
+    10,
+    figure,
+    f"make_classification, {anatomy}.",
+    alt="Four clusters of points, by vote, AUM and trust for three workers, and by WAUM.",
+)
 figure = methods_figure(on_clusters, list(shown), soft=True)
-run.figure(11, figure, f"make_classification: {about}.")
+run.figure(
+    11,
+    figure,
+    f"make_classification: {about}.",
+    alt="Four clusters under five methods, grey where a label or a prediction is unsure.",
+)
 legend = (
     f"simulated workers: mean ± sd of {repetitions} repetitions. Train accuracy counts the kept "
     "tasks only."
@@ -171,8 +191,18 @@ moons = waum.simulate.two_moons(**draw)
 scores_moons, on_moons = experiment(moons, seeds, recipe, alpha)
 
 # %% tags=["hide-input"]
-run.figure(12, workers_figure(moons, scores_moons[0], alpha), f"two_moons, {anatomy}.")
-run.figure(13, methods_figure(on_moons, list(shown), soft=True), f"two_moons: {about}.")
+run.figure(
+    12,
+    workers_figure(moons, scores_moons[0], alpha),
+    f"two_moons, {anatomy}.",
+    alt="Two crescents of points, by vote, AUM and trust for three workers, and by WAUM.",
+)
+run.figure(
+    13,
+    methods_figure(on_moons, list(shown), soft=True),
+    f"two_moons: {about}.",
+    alt="Two crescents under five methods, each cut by a nearly straight boundary.",
+)
 run.table(7, on_moons.table(), f"two_moons, {legend}", n=repetitions)
 
 # %% [markdown]
@@ -211,7 +241,7 @@ say(
 # structure to be kept, and the paper is right to warn of it.
 
 # %% [markdown]
-# ## Exercises
+# ## Exercise
 #
 # Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #

@@ -116,7 +116,12 @@ estimate = -np.log(waum.glad(crowd.votes).easiness)
 levels = {name: crowd.difficulty == d for d, name in enumerate(LEVELS)}
 single, rest = crowd.votes.votes_per_task == 1, ~levels["easy"]
 caption = "GLAD's estimate of difficulty on one crowd of simulated workers."
-run.figure(14, difficulty_figure(estimate, levels, single), caption)
+run.figure(
+    14,
+    difficulty_figure(estimate, levels, single),
+    caption,
+    alt="Histograms of the estimate for easy, hard and random tasks, and the estimates in rising order.",
+)
 finds_easy = roc_auc_score(rest, estimate)
 finds_random = roc_auc_score(levels["random"][rest], estimate[rest])
 say(
@@ -125,7 +130,7 @@ say(
 )
 
 # %% [markdown]
-# Note the flat stretch in panel (b). A single vote agrees with itself whatever the task, so the estimate
+# Note the flat orange stretch in panel (b). A single vote agrees with itself whatever the task, so the estimate
 # stays at its prior. Only the features could say more.
 #
 # ## E.2 Iterating the WAUM
@@ -196,7 +201,13 @@ counts = {
     "votes per worker": {"": many.votes.votes_per_worker},
 }
 figure = histograms_figure(counts, ylabels=["tasks", "workers"])
-run.figure(15, figure, "The votes of one draw of the 150-worker crowd.", stand_in=guess)
+run.figure(
+    15,
+    figure,
+    "The votes of one draw of the 150-worker crowd.",
+    stand_in=guess,
+    alt="Bar charts of the votes per task, from one to five, and of the votes per worker.",
+)
 
 # %% [markdown]
 # Algorithm 5 shows a task to the network once per vote. Since cross-entropy is linear in the label, one pass
@@ -302,7 +313,7 @@ say(
 )
 
 # %% [markdown]
-# ## Exercises
+# ## Exercise
 #
 # Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #

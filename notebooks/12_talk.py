@@ -265,7 +265,7 @@ say(
 # [Appendix F](11_appendix_f_cifar10h_votes.ipynb).
 
 # %% [markdown]
-# ## Exercises
+# ## Exercise
 #
 # Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
 #

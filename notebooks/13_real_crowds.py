@@ -1,7 +1,6 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
 #     quick:
 #       alphas: [0.1]
 #       epochs: 30
@@ -237,7 +236,7 @@ say("\n".join(f"- On **{name}**, the stacked WAUM is {wins(gains)}." for name, g
 # To put a method of your own in these tables, see [`waum.compare`](../docs/compare.md). To get better labels
 # from such a crowd, see [`waum.label`](beyond/18_features_in_the_label.ipynb).
 #
-# ## Exercises
+# ## Exercise
 #
 # Replace the `...` and run the cell.
 #

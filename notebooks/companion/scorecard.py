@@ -43,7 +43,7 @@ def printed() -> pd.DataFrame:
     """The numbers that the paper and the talk print. `text` keeps their digits as printed.
 
     `kind` is "result"; "drawn", a result on a random crowd that we cannot redraw; "chaotic"; or
-    "given": a tick, a size, a setting, a worked example, or an accuracy by which we recognised a crowd.
+    "given": a tick, a size, a setting, a worked example, or an accuracy that identified a crowd.
     """
     table = pd.read_csv(Path(__file__).with_name("printed.csv"), dtype=str, keep_default_na=False)
     spread = table["printed_sd"]
