@@ -1,16 +1,32 @@
 """Sphinx settings for `make site`: the README, the docs and the committed notebooks as a book."""
 
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parent))  # for book.py
+
 project = html_title = "waum"
 author = "the waum contributors"
 copyright = "2026, the waum contributors"
 
-extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx_external_toc", "sphinx-mathjax-offline"]
-include_patterns = ["README.md", "docs/*.md", "docs/*.rst", "notebooks/*.ipynb"]
+extensions = [
+    "myst_nb",
+    "sphinx.ext.autodoc",
+    "sphinx_external_toc",
+    "sphinx-mathjax-offline",
+    "book",
+]
+include_patterns = [
+    "*.md",
+    "docs/*.md",
+    "docs/*.rst",
+    "notebooks/[0-9]*.ipynb",
+    "notebooks/beyond/*.ipynb",
+]
 external_toc_path = "docs/contents.yml"
 
 nb_execution_mode = "off"  # the committed notebooks are already executed
 nb_render_markdown_format = "myst"
-nb_render_image_options = {"alt": "A figure; follow the link to enlarge it"}
 nb_code_prompt_show, nb_code_prompt_hide = "Show the {type}", "Hide the {type}"
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3

@@ -3,32 +3,43 @@ subtrees:
   - caption: The paper
     entries:
       - file: notebooks/00_index
-      - glob: notebooks/0[1-9]_*
+      - file: docs/results
+      - glob: notebooks/0[1-3]_*
+      - file: notebooks/04_experiments
+      - file: notebooks/04_fresh_draws
+      - glob: notebooks/0[5-9]_*
       - file: notebooks/10_appendix_e_extensions
       - file: notebooks/11_appendix_f_cifar10h_votes
       - file: notebooks/11_appendix_f_cifar10h
       - file: notebooks/12_talk
+      - file: notebooks/13_real_crowds
   - caption: Beyond the paper
     entries:
-      - glob: notebooks/1[3-9]_*
-      - glob: notebooks/2[0-9]_*
-  - caption: Learning and teaching
+      - file: docs/beyond
+      - glob: notebooks/beyond/1[5-9]_*
+      - glob: notebooks/beyond/2[0-9]_*
+  - caption: Running and teaching
     entries:
       - file: docs/install
+      - file: docs/notebooks
+      - file: docs/images
       - file: docs/glossary
       - file: docs/teaching
-      - file: docs/notebooks
-  - caption: Manual
+  - caption: The library
     entries:
-      - file: docs/commands
-      - file: docs/formats
-      - file: docs/labels
-      - file: docs/aggregation
       - file: docs/scoring
+      - file: docs/aggregation
       - file: docs/compare
       - file: docs/recorder
-      - file: docs/images
-      - file: docs/beyond
+      - file: docs/labels
+      - file: docs/reference
+  - caption: The command
+    entries:
+      - file: notebooks/beyond/14_your_own_crowd
+      - file: docs/commands
+      - file: docs/formats
+  - caption: The project
+    entries:
       - file: docs/benchmarks
       - file: docs/architecture
-      - file: docs/reference
+      - file: CHANGELOG

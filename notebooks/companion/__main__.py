@@ -13,7 +13,7 @@ import joblib
 from filelock import FileLock, Timeout
 from jupyter_core.utils import run_sync
 
-from companion import scorecard
+from companion import page, scorecard
 from companion.build import Build
 from companion.notebook import Notebook, kernels
 
@@ -47,21 +47,15 @@ def main(arguments: list[str] | None = None) -> int:
         last = [notebook for notebook in notebooks if "results" in notebook.defaults]
         first = [notebook for notebook in notebooks if notebook not in last]
         side_by_side = joblib.Parallel(min(4, joblib.cpu_count()), "threading")
-        errors = [*side_by_side(map(joblib.delayed(build.run), first)), *map(build.run, last)]
+        side_by_side(map(joblib.delayed(build.run), first))
+        for notebook in last:
+            build.run(notebook)
+        for notebook in notebooks:
+            if options.publish and notebook.name not in build.errors:
+                notebook.publish(results)
         scorecard.write(results, results)
-        for notebook, error in zip(first + last, errors, strict=True):
-            name, part = notebook.name, build.part(notebook.name)
-            if error:
-                print(f"{name} stopped. {error}\n    See {results}/.unfinished/{name}/notebooks")
-                continue
-            for claim in part.get("failed_checks", []):
-                print(f"{name}: with these settings, this claim does not hold: {claim}")
-            for message in part.get("lacking", []):
-                print(f"{name} lacks data for one part: {message}")
-            if options.publish:
-                notebook.publish(results / "notebooks" / f"{name}.ipynb")
-    print(f"{errors.count(None)} of {len(errors)} notebooks are in {results}")
-    return any(error and not error.startswith("MissingData") for error in errors)
+        print(*page.write(results, build.errors), f"Open {results / 'index.html'}", sep="\n")
+    return any(not error.startswith("MissingData") for error in build.errors.values())
 
 
 def _choose(folder: Path, group: str, only: str) -> list[Path]:

@@ -15,8 +15,11 @@ import joblib
 
 import waum
 from companion.notebook import Notebook
+from companion.page import noted
 from waum.datasets import data_folder
 from waum.files import write_text
+
+NOT_INPUTS = ["[0-9][0-9]_*.py", "*.ipynb", "__pycache__/*", ".*/*", "recorded/parts/*"]
 
 
 class Build:
@@ -27,22 +30,22 @@ class Build:
         self.versions = {each.name: each.version for each in metadata.distributions()}
         self.versions["python"] = platform.python_version()
         self.records: dict[str, dict[str, Any]] = {}
+        self.errors: dict[str, str] = {}
         self.data, self._one_at_a_time = _stamp(data_folder()), Lock()
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # damaged
             stored = json.loads((results / "manifest.json").read_bytes())
             self.records = {n: r for n, r in stored["notebooks"].items() if r["outputs"].keys()}
             self.data = stored["data"][self.data]  # a run's own downloads are no change
 
-    def run(self, notebook: Notebook) -> str | None:
+    def run(self, notebook: Notebook) -> None:
         """Its files join the results only once it has finished, so a kill leaves them whole."""
         name, stage = notebook.name, self.results / ".unfinished" / notebook.name
         quick = notebook.settings.get("quick", {}) if self.profile == "quick" else {}
         changed = quick | {k: v for k, v in self.settings.items() if k in notebook.defaults}
         inputs, earlier = self._inputs(notebook, changed), self.records.get(name, {"outputs": {}})
         whole = all(_digest(self.results / f) == was for f, was in earlier["outputs"].items())
-        if whole and inputs == earlier.get("inputs") and not self.part(name).get("lacking"):
-            print(f"{name}: unchanged", flush=True)
-            return None
+        if whole and inputs == earlier.get("inputs") and not noted(self.results, name, "lacking"):
+            return print(f"{name}: unchanged", flush=True)
         print(f"{name}: running", flush=True)
         shutil.rmtree(stage, ignore_errors=True)
         folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
@@ -51,26 +54,19 @@ class Build:
         strict = not changed and all(record.get("paper_settings") for record in read)
         variables = {"WAUM_PROFILE": self.profile, "WAUM_CHECKS": "strict" if strict else ""}
         start = time.perf_counter()
-        problem = notebook.execute(given, stage / "notebooks" / f"{name}.ipynb", variables)
-        seconds = round(time.perf_counter() - start, 1)
-        if not problem:
-            record = {"profile": self.profile, "parameters": notebook.defaults | changed}
-            with self._one_at_a_time:
-                self._move_in(
-                    stage, paper_settings=strict, seconds=seconds, inputs=inputs, **record
-                )
-        print(f"{name}: {'stopped after' if problem else 'done in'} {seconds:.0f} s", flush=True)
-        return problem
-
-    def part(self, name: str) -> dict[str, Any]:
-        """What the notebook's `Run` noted."""
-        file = self.results / "parts" / f"{name}.json"
-        return dict(json.loads(file.read_bytes())) if file.exists() else {}
+        if error := notebook.execute(given, stage / "notebooks" / f"{name}.ipynb", variables):
+            self.errors[name] = error
+            return print(f"{name}: stopped. Its traceback is in {stage / 'notebooks'}", flush=True)
+        record = {"profile": self.profile, "parameters": notebook.defaults | changed}
+        seconds = round(time.perf_counter() - start)
+        with self._one_at_a_time:
+            self._move_in(stage, paper_settings=strict, seconds=seconds, inputs=inputs, **record)
+        print(f"{name}: done in {seconds} s", flush=True)
 
     def _inputs(self, notebook: Notebook, changed: dict[str, Any]) -> str:
         folders = {Path(waum.__file__).parent, Path(__file__).parent, notebook.script.parent}
         files = {f for folder in folders for f in _files(folder) if self.results not in f.parents}
-        files = {f for f in files if not f.match("[0-9][0-9]_*py*")} | {notebook.script}
+        files = {f for f in files if not any(map(f.match, NOT_INPUTS))} | {notebook.script}
         if "results" in notebook.defaults:
             files |= {f for f in _files(self.results / "parts") if f.stem != notebook.name}
         named = [_stamp(Path(v)) for v in changed.values() if os.path.isabs(str(v))]
@@ -96,8 +92,7 @@ class Build:
 
 
 def _files(path: Path) -> list[Path]:
-    found = [f for f in [path, *path.rglob("[!.]*")] if f.is_file()]
-    return sorted(f for f in found if f.parent.name not in ("__pycache__", ".ipynb_checkpoints"))
+    return sorted(file for file in [path, *path.rglob("[!.]*")] if file.is_file())
 
 
 def _digest(file: Path) -> str | None:

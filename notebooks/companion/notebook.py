@@ -66,12 +66,21 @@ class Notebook:
             return str(error)
         return None
 
-    def publish(self, executed: Path) -> None:
-        """Write the script's pair, with the outputs of `executed` but no progress or widget."""
-        ran = {cell.id: cell for cell in nbformat.read(executed, as_version=4).cells}
+    def publish(self, results: Path) -> None:
+        """Write the script's pair from its run, with no progress or widget. Record its numbers."""
+        executed = nbformat.read(results / "notebooks" / f"{self.name}.ipynb", as_version=4)
+        ran = {cell.id: cell for cell in executed.cells}
         for count, cell in enumerate((c for c in self.source.cells if c.cell_type == "code"), 1):
             kept = (o for o in ran[cell.id].outputs if o.get("name") != "stderr")
             cell.outputs = [o for o in kept if WIDGET not in o.get("data", {})]
             for counted in [cell, *(o for o in cell.outputs if "execution_count" in o)]:
                 counted.execution_count = count
         write_text(self.script.with_suffix(".ipynb"), nbformat.writes(self.source) + "\n")
+        part = Path("parts", f"{self.name}.json")
+        recorded = self.script.parent / "companion" / "recorded"  # beyond/ has none
+        if (
+            recorded.parent.is_dir()
+            and (results / part).exists()
+            and "results" not in self.defaults
+        ):
+            write_text(recorded / part, (results / part).read_text("utf-8"))

@@ -107,14 +107,14 @@ def test_only_what_changed_runs_again(make, tmp_path):
 def test_a_failure_leaves_earlier_results_whole(make, tmp_path):
     make(a="assert value == 1, 'too large'")
     status, said = make("value=7", b="")
-    assert status == 1 and "01_a stopped. AssertionError: too large" in said
+    assert status == 1 and "01_a: It stopped. AssertionError: too large" in said
     assert [(tmp_path / "out" / name).read_text() for name in ("a.txt", "b.txt")] == ["1", "7"]
 
 
 def test_missing_data_is_reported_and_stops_nothing_else(make, tmp_path):
     lack = "class MissingData(Exception): ...\nraise MissingData('save it as x.npy')"
     status, said = make(a=lack, b="")
-    assert status == 0 and "01_a stopped. MissingData: save it as x.npy" in said
+    assert status == 0 and "01_a: It stopped. MissingData: save it as x.npy" in said
     assert [file.name for file in (tmp_path / "out").glob("*.txt")] == ["b.txt"]
 
 
@@ -137,7 +137,7 @@ def test_a_false_claim_fails_at_the_papers_settings_and_is_a_remark_at_others(ma
     status, said = make(a=body)
     assert status == 1 and "CheckFailed: this claim does not hold: it is large" in said
     status, said = make("value=3")
-    assert status == 0 and "with these settings, this claim does not hold: it is large" in said
+    assert status == 0 and "With these settings, this claim does not hold: it is large" in said
 
 
 @pytest.fixture
@@ -147,7 +147,7 @@ def ran(monkeypatch, tmp_path):
 
     def execute(notebook, values, target, env):
         names.append(notebook.name)
-        write_text(target, "{}")
+        write_text(target, nbformat.writes(notebook.source))
         value = str(values.get("value"))
         write_text(target.parents[1] / "parts" / f"{notebook.name}_{value}.txt", value)
 
@@ -204,7 +204,7 @@ def test_a_damaged_manifest_only_means_running_again(make, ran, tmp_path):
     for manifest in [{}, [], {"notebooks": 1}, *({"notebooks": {"01_a": r}} for r in damaged)]:
         path.write_text(json.dumps(manifest))
         status, said = make()
-        assert status == 0 and "1 of 1 notebooks" in said, manifest
+        assert status == 0 and said.endswith("index.html\n"), manifest
 
 
 def test_a_second_runner_waits_for_the_first(write, start, tmp_path):
