@@ -258,7 +258,7 @@ run.table("stacking_cost", cost, caption, stand_in=guess)
 # %%
 estimators = {
     "hard": waum.fast_dawid_skene,  # Sinha et al.: each task takes its likeliest class
-    "Dirichlet": waum.dirichlet_dawid_skene,  # Passonneau and Carpenter: a prior adds pseudo-counts
+    "Dirichlet": partial(waum.dirichlet_dawid_skene, prior=1),  # Passonneau and Carpenter
     "sparse": waum.sparse_dawid_skene,  # after Servajean et al.: only the confusions that are seen
     "clustered": waum.clustered_dawid_skene,  # after Imamura et al.: workers share a few matrices
 }

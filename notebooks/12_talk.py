@@ -41,7 +41,7 @@ from companion.plots import answers_figure, gallery_figure, histograms_figure, l
 from companion.run import Run, say
 from waum.evaluation import paper_recipe, seeds_from, summarise, train_and_test
 from waum.simulate import NAMES, colour_crowd, colour_tasks
-from waum.train import Job
+from waum.train import Job, train_many
 
 settings = {"repetitions": (repetitions, 10), "epochs": (epochs, 150), "rate": (rates[0], 0.1)}
 run = Run("12_talk", output, **settings)
@@ -300,6 +300,15 @@ gain = run.claim(
     accuracy["with spammers"],
 )
 run.check(np.allclose(by_hand, waum.spam_score(list(examples.values()))), "the score is as by hand")
+tiny = colour_crowd(colour_tasks(n_tasks=60, size=4), n_spammers=0)
+job, gentle = (
+    FromZero(np.arange(42), waum.naive_soft(tiny.votes).proba),
+    paper_recipe(9, lr=0.03, hidden=()),
+)
+both = [
+    train_many(c.x_train, [job], gentle).predict(c.x_test) for c in (tiny, in_training_span(tiny))
+]
+run.check(np.allclose(*both, atol=1e-4), "the regression in the span is the one on the pixels")
 run.check(flagged_wrongly == 0, "the split flags the spammers and nobody else")
 run.check(gain.mean > 0.4, "with the spammers in, the classifier collapses")
 run.check(clean - large["without spammers"] < 0.1, "the rate alone costs little")

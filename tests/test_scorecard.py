@@ -7,7 +7,7 @@ from scipy import stats
 from companion import scorecard
 from companion.plots.style import panels
 from companion.run import Run
-from waum.evaluation.paired import paired
+from waum.evaluation import paired
 
 MV = "Table 2", "MV", "test accuracy"  # printed as 0.847 ± 0.004
 
@@ -48,8 +48,43 @@ def test_the_order_of_the_rule(tmp_path):
     run.number(*MV, 0.847)
     run.number(*misprint, 0.871)
     Run("b", tmp_path).number(*MV, None, reason="no data")
-    assert verdict(tmp_path, misprint)[0] == "misprint"
     assert verdict(tmp_path, MV) == ["stand-in", "Stand-in: epochs 30, not 150."]
+    assert verdict(tmp_path, misprint)[0] == "stand-in"
+    Run("a", tmp_path).number(*misprint, 0.871)
+    assert verdict(tmp_path, misprint)[0] == "misprint"
+
+
+def test_a_number_within_the_tolerance_is_no_misprint(tmp_path):
+    doubted = "Table 6", "MV", "train accuracy"  # printed as 0.923
+    Run("a", tmp_path).number(*doubted, 0.929)
+    assert verdict(tmp_path, doubted)[0] == "reproduced"
+
+
+@pytest.mark.parametrize(("sd", "expected"), [(0.06, "within our draws"), (0.04, "differs")])
+def test_a_crowd_that_cannot_be_redrawn_is_judged_by_the_spread_of_draws(tmp_path, sd, expected):
+    drawn = "Table 9", "DS", "test accuracy"  # printed as 0.644
+    Run("a", tmp_path).number(*drawn, 0.744, sd, n=1000)
+    assert verdict(tmp_path, drawn)[0] == expected
+
+
+def test_a_chaotic_number_gets_no_verdict(tmp_path):
+    chaotic = "Talk's paper", "100 workers, with spammers", "top-1"
+    Run("a", tmp_path).number(*chaotic, 0.19)
+    assert verdict(tmp_path, chaotic)[0] == "not judged"
+
+
+def test_a_cause_explains_only_what_it_matches(tmp_path):
+    def table(*values):  # Table 2's MV row prints 0.889, 0.847 and 0.120
+        metrics = ["train accuracy", "test accuracy", "ECE"]
+        return pd.DataFrame([values], pd.Index(["MV"], name="method"), metrics)
+
+    run = Run("a", tmp_path)
+    run.table(2, table(0.889, 0.7, 0.3), "Caption.")
+    assert run.try_cause("Table 2", "another start", table(0.889, 0.85, 0.3), n=10) == 2
+    card = scorecard.scorecard(tmp_path).dropna(subset="ours")
+    assert card["verdict"].tolist() == ["reproduced", "differs", "differs"]
+    assert card["cause"].tolist() == ["", "another start", "unknown"]
+    assert run.matches("Table 2") == "Of Table 2's 3 printed numbers, 1 match ours."
 
 
 def test_the_gap_is_a_share_of_the_printed_number(tmp_path):
@@ -59,7 +94,7 @@ def test_the_gap_is_a_share_of_the_printed_number(tmp_path):
     run.number("Appendix B", "an AUM run over a plain run", "cost ratio", 1.3)  # at most 2
     card = scorecard.scorecard(tmp_path).dropna(subset="ours")
     assert set(card["verdict"]) == {"reproduced"}
-    assert scorecard.for_reading(card)["off by"].tolist() == ["0%", "33%", ""]
+    assert card["gap"].dropna().tolist() == pytest.approx([1 / 3])
 
 
 def test_a_stand_in_is_named_in_every_output(tmp_path, monkeypatch):

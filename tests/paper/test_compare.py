@@ -1,4 +1,4 @@
-"""waum.compare, and the two protocols under it."""
+"""waum.compare, and the protocol under it."""
 
 from dataclasses import replace
 
@@ -10,10 +10,7 @@ from scipy.stats import ttest_rel
 from sklearn.linear_model import LogisticRegression
 
 import waum
-from companion import beyond
-from waum.evaluation import linear as real
-from waum.evaluation import protocol as experiment
-from waum.evaluation.paired import gain
+from waum.evaluation import experiment, fit_linear, gain, paper_recipe, score_crowds, train_and_test
 from waum.train import Recipe
 
 QUICK = {"repetitions": 2, "epochs": 15}
@@ -26,12 +23,12 @@ def moons():
 
 def test_the_papers_rows_are_those_of_section_4(three_circles):
     ours = waum.compare({"mine": lambda x, votes: waum.dawid_skene(votes)}, three_circles, **QUICK)
-    _, section_4 = experiment.experiment(three_circles, range(2), Recipe(epochs=15), alphas=[0.1])
+    _, section_4 = experiment(three_circles, range(2), paper_recipe(15), alphas=[0.1])
     frame = ours.to_frame()
     assert list(frame.index) == ["mine", *section_4.labels]
     for method in section_4.labels:
-        assert ours.of(method) == pytest.approx(section_4.of(method), abs=0.01)
-    assert ours.gain("mine", "DS") == pytest.approx((0, 0, 0), abs=0.01)
+        assert ours.of(method) == pytest.approx(section_4.of(method))
+    assert ours.gain("mine", "DS") == pytest.approx((0, 0, 0))
     assert frame.at["mine", "gain over WDS"] == pytest.approx(
         frame.at["mine", "test accuracy"] - frame.at["WDS", "test accuracy"]
     )
@@ -72,7 +69,7 @@ def test_each_kind_of_answer_gives_the_labels_that_it_stands_for(moons):
         ({"mine": lambda x, votes: None}, "'mine': it returned NoneType"),
         ({"mine": lambda x, votes: np.zeros(3)}, "350 tasks"),
         ({"MV": lambda x, votes: waum.naive_soft(votes)}, "another name"),
-        ([waum.naive_soft], "must name functions"),
+        ([waum.naive_soft], "the methods come first"),
     ],
 )
 def test_a_bad_method_is_named(moons, methods, message):
@@ -85,14 +82,74 @@ def test_labels_of_a_subset_meet_their_own_features(three_circles):
     mask = np.arange(three_circles.votes.n_tasks) % 5 > 0
     subset = waum.weighted_dawid_skene(three_circles.votes.keep_tasks(mask))
     labels = {"subset": [subset], "pruned": [replace(subset, kept=mask)]}
-    table = experiment.compare(three_circles, labels, [0], Recipe(epochs=60))
+    table = train_and_test(three_circles, labels, [0], Recipe(epochs=60))
     assert table.of("subset") == table.of("pruned") > 0.6
     assert table.of("subset", "train accuracy") == waum.accuracy(
         subset.proba, three_circles.y_train[mask]
     )
-    one = [{name: results[0] for name, results in labels.items()}]
-    right = beyond.tested([three_circles], one, [0], Recipe(epochs=60))
-    assert right["subset"].mean() == pytest.approx(table.of("pruned")[0], abs=0.01)
+
+
+def test_draws_in_one_batch_equal_draws_one_by_one(three_circles):
+    crowds = [waum.simulate.thin(three_circles, 2), waum.simulate.three_circles(seed=1)]
+    seeds, recipe = [3, 4], paper_recipe(15)
+    scores = score_crowds(crowds, seeds, recipe, stacked=False)
+    labels = [waum.naive_soft(crowd.votes) for crowd in crowds]
+    together = train_and_test(crowds, {"soft": labels}, seeds, recipe)
+    for n, crowd in enumerate(crowds):
+        alone = waum.identify(crowd.x_train, crowd.votes, False, seeds[n], recipe=recipe)
+        np.testing.assert_allclose(scores[n].waum, alone.waum, atol=1e-9)
+        single = train_and_test(crowd, {"soft": [labels[n]]}, [seeds[n]], recipe)
+        assert together.of("soft", "ECE")[n] == pytest.approx(single.of("soft", "ECE")[0])
+
+
+@pytest.mark.parametrize("classifier", ["network", "linear"])
+def test_a_simulator_draws_a_crowd_per_repetition(classifier):
+    seen = []
+
+    def simulator(seed):
+        seen.append(seed)
+        return waum.simulate.two_circles(seed)
+
+    table = waum.compare({}, simulator, 3, seed=7, epochs=15, classifier=classifier)
+    assert seen == [7, 8, 9]
+    for crowd, labels in zip(table.crowds, table.labels["True labels"], strict=True):
+        assert np.array_equal(labels.labels, crowd.y_train)
+    interval = ttest_rel(table.of("MV"), table.of("DS")).confidence_interval()
+    assert table.gain("MV", "DS")[1:] == pytest.approx(interval)
+
+
+def test_several_alphas_and_the_stacked_row(moons):
+    few = replace(moons, votes=waum.simulate.thin(moons, 1).votes)
+    methods = {
+        "mine": lambda x, votes: np.arange(350.0),
+        "soft": lambda x, votes: waum.naive_soft(votes),
+    }
+    table = waum.compare(methods, few, alpha=[0.1, 0.2], **QUICK)
+    kept = {name: len(results[0].rows) for name, results in table.labels.items()}
+    for name in ("mine α={}", "WAUM α={}", "WAUM α={} (stacked)", "Random pruning α={}"):
+        assert [kept[name.format(0.1)], kept[name.format(0.2)]] == [315, 280]
+    assert kept["soft"] == 350
+
+
+def test_the_latex_has_the_papers_rounding(moons):
+    table = waum.compare({"50% of x_1": lambda x, votes: waum.naive_soft(votes)}, moons, **QUICK)
+    right, ece = table.of("MV"), table.of("MV", "ECE")
+    cells = [
+        rf"{each.mean():.3f} \ensuremath{{\pm}} {each.std(ddof=1):.3f}" for each in (right, ece)
+    ]
+    latex = table.to_latex(label="tab:mine")
+    assert f"MV & 0.917 & {cells[0]} & {cells[1]}" in latex
+    assert r"50\% of x\_1" in latex and r"\label{tab:mine}" in latex
+
+
+def test_the_network_takes_texts(moons, monkeypatch):
+    def as_text(x):
+        return np.array([f"{a} {b}" for a, b in x], dtype=object)
+
+    monkeypatch.setattr(waum, "embed_texts", np.loadtxt)
+    texts = replace(moons, x_train=as_text(moons.x_train), x_test=as_text(moons.x_test))
+    tables = [waum.compare({}, crowd, classifier="network", **QUICK) for crowd in (texts, moons)]
+    assert tables[0].of("MV") == pytest.approx(tables[1].of("MV"), abs=0.01)
 
 
 def test_a_real_crowd_gets_the_linear_classifier_chosen_without_test_labels(moons):
@@ -111,7 +168,7 @@ def test_fit_linear_is_scikit_learns_balanced_logistic_regression(n_classes):
     rng = np.random.default_rng(0)
     x = rng.normal(1, 1, (200, 5))
     y = (x[:, :n_classes] + rng.normal(size=(200, n_classes)) + np.arange(n_classes) / 2).argmax(1)
-    weights, intercepts = real.fit_linear(x, np.eye(n_classes)[y], strength=0.1)
+    weights, intercepts = fit_linear(x, np.eye(n_classes)[y], strength=0.1)
     # For two classes scikit-learn keeps one vector, the difference of our two.
     peer = LogisticRegression(C=0.2 if n_classes == 2 else 0.1, class_weight="balanced", tol=1e-8)
     expected = peer.fit(x, y).predict_proba(x)
@@ -120,7 +177,7 @@ def test_fit_linear_is_scikit_learns_balanced_logistic_regression(n_classes):
 
 def test_fit_linear_never_predicts_a_class_without_a_label():
     x = np.random.default_rng(0).normal(size=(20, 2))
-    weights, intercepts = real.fit_linear(x, np.eye(3)[np.where(x[:, 0] > 0, 2, 0)], 1.0)
+    weights, intercepts = fit_linear(x, np.eye(3)[np.where(x[:, 0] > 0, 2, 0)], 1.0)
     assert set((x @ weights + intercepts).argmax(axis=1)) == {0, 2}
 
 
@@ -128,6 +185,6 @@ def test_one_test_task_is_not_a_significant_loss():
     """Ten seeds that all differ on the same task tell no more than one seed does."""
     a, b = np.ones((2, 10, 1188))
     a[:, 0] = 0
-    gap = gain(a, b, same_tasks=True)
+    gap = gain(a, b)
     assert (gap.low, gap.high) == pytest.approx(ttest_rel(a[0], b[0]).confidence_interval())
     assert gap.verdict() == "undecided"
