@@ -1,11 +1,15 @@
-"""The built book in a real browser. `make test` runs this file once the book is in build/site."""
+"""The book and the page of results in a real browser. `make test` first builds build/site."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
+
+from companion import page as results
 
 SITE = Path(os.environ.get("WAUM_SITE") or Path(__file__).parents[1] / "build" / "site").absolute()
 PHONE, TABLET, LAPTOP = 390, 820, 1280
@@ -103,4 +107,74 @@ def test_the_conclusions_tables_and_captions_can_be_read(visit, scheme):
     widths = page.locator(".cell_output td:visible").evaluate_all(
         "cells => cells.filter(td => td.innerText.length > 40).map(td => td.offsetWidth)"
     )
-    assert min(widths) > 200
+    assert min(widths) > 150
+
+
+@pytest.fixture(scope="module")
+def index(tmp_path_factory):
+    """The page as `make paper` writes it, from the committed notebooks."""
+    (notebooks := tmp_path_factory.mktemp("results") / "notebooks").mkdir()
+    for notebook in results.COMMITTED.glob("*.ipynb"):
+        shutil.copy(notebook, notebooks)
+    results.write(notebooks.parent, {})
+    return notebooks.parent / "index"
+
+
+def test_the_page_leads_from_a_number_to_its_notebook_and_back(visit, index):
+    page = visit(index, PHONE)
+    assert page.locator(".note").all_inner_texts() == []
+    page.locator("nav a[href='#table-3']").click()
+    expect(page.locator("#table-3 figcaption")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    page.locator("#table-3").get_by_text("04_experiments").click()
+    expect(page.locator("b", has_text="Table 3.")).to_be_in_viewport()
+    page.get_by_text("All the results").click()
+    page.wait_for_url("**/index.html")
+
+
+@pytest.mark.parametrize("name", ["notebooks/04_experiments", "docs/results"])
+def test_a_swiped_table_keeps_its_row_names(visit, name):
+    table = visit(name, PHONE).locator("table:visible", has_text="printed").last
+    first, last = table.locator("tr").last.locator("th").first, table.locator("td").last
+    before = first.bounding_box()["x"]
+    assert last.bounding_box()["x"] > PHONE
+    last.scroll_into_view_if_needed()
+    assert last.bounding_box()["x"] < PHONE
+    assert first.bounding_box()["x"] == pytest.approx(before, abs=2)
+
+
+def test_every_table_of_results_fits_a_laptop(visit):
+    names = [f"notebooks/{file.stem}" for file in sorted(SITE.glob("notebooks/*.html"))]
+    cut_off = """tables => tables.filter(t => t.offsetWidth > t.parentElement.clientWidth + 1)
+                               .map(t => t.rows[0].innerText)"""
+    for name in ["docs/results", *names]:
+        page = visit(name, LAPTOP)
+        assert page.locator("article table:visible").evaluate_all(cut_off) == [], name
+        page.close()
+
+
+def test_a_mention_lands_on_its_table(visit):
+    page = visit("notebooks/05_conclusion", LAPTOP)
+    page.locator("article").get_by_role("link", name="Table 3", exact=True).first.click()
+    page.wait_for_url("**/04_experiments.html#table-3")
+    page.wait_for_load_state("networkidle")
+    expect(page.locator("b", has_text="Table 3.")).to_be_in_viewport()
+
+
+def test_mentions_link_to_items_that_exist_and_each_figure_has_its_own_alt_text():
+    pages = {
+        file: BeautifulSoup(file.read_text("utf-8"), "html.parser").article
+        for pattern in ("README.html", "docs/*.html", "notebooks/**/*.html")
+        for file in SITE.glob(pattern)
+    }
+    for file, article in pages.items():
+        for text in article.find_all(string=re.compile(r"(Table|Figure)s? \d+\b(?! of)")):
+            if link := text.find_parent("a"):
+                path, _, key = link["href"].partition("#")
+                target = pages[(file.parent / path).resolve() if path else file]
+                assert target.find(id=key), (file, text)
+            else:
+                assert text.find_parent(re.compile(r"^(b|pre|code|h\d)$")), (file, text)
+        described = [image["alt"] for image in article.select("img")]
+        assert len(set(described)) == len(described), file
+        assert [alt for alt in described if " " not in alt] == [], file

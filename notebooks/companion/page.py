@@ -80,6 +80,7 @@ def overview(found: Items, notes: dict[str, list[str]], in_book: bool = False) -
 
 def _html(markdown: str) -> str:
     def mathml(formula: str, options: dict[str, Any]) -> str:
+        formula = formula.replace(r"\arg", r"\operatorname{arg}")  # unknown to the converter
         return str(convert(formula, display="block" if options["display_mode"] else "inline"))
 
     parser = MarkdownIt().enable("table").use(anchors_plugin, max_level=3)
