@@ -1,12 +1,16 @@
+import re
 from html.parser import HTMLParser
 from pathlib import Path
+from types import SimpleNamespace
 
+import nbformat
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
+import waum
 from waum.tool.cli import main
-from waum.tool.report.inputs import example
 
 
 @pytest.fixture
@@ -27,12 +31,59 @@ def waum_command(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def crowd(tmp_path):
-    """The example crowd, as votes.csv and features.csv, with the features' rows reversed."""
-    inputs = example()
-    inputs.votes.to_frame().to_csv(tmp_path / "votes.csv", index=False)
-    features = pd.DataFrame(inputs.x, columns=["a", "b"]).rename_axis("task")
-    features[::-1].to_csv(tmp_path / "features.csv")
-    return inputs
+    """300 points in three clouds, as votes.csv and as features.csv, whose rows are reversed.
+
+    Ten workers name the nearest centre, as they see it through noise. w11 and w12 answer at random.
+    """
+    rng = np.random.default_rng(0)
+    centres, names = np.array([[-1.0, 0], [1, 0], [0, 1.5]]), np.array(["cat", "dog", "fox"])
+
+    def nearest(points):
+        return np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
+
+    x = centres[rng.choice(3, 300, p=[0.45, 0.4, 0.15])] + 0.5 * rng.standard_normal((300, 2))
+    task = np.repeat(np.arange(300), 4)
+    worker = rng.random((300, 12)).argsort(axis=1)[:, :4].ravel()
+    seen = x[task] + np.linspace(0.2, 0.6, 12)[worker, None] * rng.standard_normal((len(task), 2))
+    label = np.where(worker < 10, nearest(seen), rng.integers(3, size=len(task)))
+    workers = np.array([f"w{j:02}" for j in range(1, 13)])
+    votes = waum.Votes(task, worker, label, np.arange(300), workers, names)
+    votes.to_frame().to_csv(tmp_path / "votes.csv", index=False)
+    pd.DataFrame(x, columns=["a", "b"]).rename_axis("task")[::-1].to_csv(tmp_path / "features.csv")
+    return SimpleNamespace(votes=votes, x=x, truth=pd.Series(names[nearest(x)]))
+
+
+@pytest.fixture
+def fill_in(crowd):
+    """Fill in the first rows of a list, and save it as a French spreadsheet would."""
+
+    def fill(path, n=None):
+        table = pd.read_csv(path, dtype={"true_label": object})
+        given = crowd.truth[table["task"][:n]]
+        table.loc[: len(given) - 1, "true_label"] = given.to_numpy()
+        table.to_csv(path, sep=";", decimal=",", index=False, encoding="utf-8-sig")
+        return given.to_dict()
+
+    return fill
+
+
+@pytest.fixture
+def run_notebook(monkeypatch):
+    """Run a report.ipynb in its folder, after some edits of its parameters; returns its names."""
+
+    def run(path, **edits):
+        notebook, names = nbformat.read(path, 4), {}
+        nbformat.validate(notebook)
+        with monkeypatch.context() as patch:
+            patch.chdir(Path(path).parent)
+            for cell in notebook.cells[1:]:
+                assert set(re.findall(r"waum\.(\w+)", cell.source)) <= set(waum.__all__)
+                assert "from waum" not in cell.source and not cell.outputs
+                exec(cell.source, names)
+                names |= edits if "parameters" in cell.metadata.tags else {}
+        return SimpleNamespace(**names)
+
+    return run
 
 
 class Page(HTMLParser):

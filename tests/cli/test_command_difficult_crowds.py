@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 LABEL = "label votes.csv -q --no-report -o out"
-AGGREGATE = "aggregate votes.csv -q -o out/labels.csv --workers out/workers.csv"
+AGGREGATE = "aggregate votes.csv --method ds -q -o out/labels.csv --workers out/workers.csv"
 
 
 def save(answers):

@@ -3,16 +3,13 @@ import json
 import os
 from pathlib import Path
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 
 import waum
-from companion import kernel
 from waum.tool.cli import label as command
 from waum.tool.embed import backbones
-from waum.tool.report.inputs import CENTRES
 from waum.tool.report.summary import krippendorff_alpha
 
 QUICK = "label votes.csv --budget 20 --no-report -o out"
@@ -27,30 +24,11 @@ def labels(folder="out"):
     return pd.read_csv(f"{folder}/labels.csv", index_col="task")
 
 
-@pytest.fixture
-def truth(crowd):
-    nearest = np.linalg.norm(crowd.x[:, None] - CENTRES, axis=2).argmin(axis=1)
-    return pd.Series(crowd.votes.classes[nearest])
-
-
-@pytest.fixture
-def fill_in(truth):
-    """Fill in the first rows of a list, and save it as a French spreadsheet would."""
-
-    def fill(path, n=None):
-        table = pd.read_csv(path, dtype={"true_label": object})
-        given = truth[table["task"][:n]]
-        table.loc[: len(given) - 1, "true_label"] = given.to_numpy()
-        table.to_csv(path, sep=";", decimal=",", index=False, encoding="utf-8-sig")
-        return given.to_dict()
-
-    return fill
-
-
 def test_the_files_hold_the_library_s_results(waum_command, crowd):
     status, out, err = waum_command(f"{QUICK} --features features.csv")
     assert (status, out) == (0, "") and "--known out/review.csv" in err
-    assert sorted(os.listdir("out")) == ["labels.csv", "review.csv", "summary.json", "workers.csv"]
+    names = ["labels.csv", "review.csv", "state.json", "summary.json", "workers.csv"]
+    assert sorted(os.listdir("out")) == names
     result = waum.label(crowd.votes, crowd.x.astype(np.float32))
     assert np.allclose(labels()[["p_cat", "p_dog", "p_fox"]], result.proba, atol=1e-6)
 
@@ -65,7 +43,7 @@ def test_the_files_hold_the_library_s_results(waum_command, crowd):
     assert (said["tasks"], said["workers"], said["votes"]) == (300, 12, 1200)
     assert said["features"] == {"source": "features.csv", "dimensions": 2, "helped": True}
     assert said["labels_per_class"] == labels()["label"].value_counts().to_dict()
-    assert said["suspected_spammers"] == ["w11", "w12"]
+    assert said["suspected_spammers"] == workers["suspected_spammer"].sum() == 2
 
 
 def test_labels_go_to_stdout(waum_command, crowd):
@@ -132,10 +110,9 @@ def test_a_filled_in_list_is_never_lost(waum_command, fill_in, monkeypatch):
 
     def save_meanwhile(*_):
         fill_in("out/review.csv", 7)
-        return {}
 
     with monkeypatch.context() as patch:
-        patch.setattr(command, "report_files", save_meanwhile)
+        patch.setattr(command, "write_report", save_meanwhile)
         assert "--known out/earlier/review-2.csv" in waum_command(QUICK)[2]
     assert Path("out/earlier/review-1.csv").read_bytes() == first
     waum_command(f"{QUICK} --known out/earlier/review-2.csv")
@@ -148,16 +125,17 @@ def test_new_votes_and_workers_left_out(waum_command, crowd):
     table[table["task"] >= 250].to_csv("tuesday.csv", index=False)
     waum_command("label monday.csv --no-report -o out")
     line = "label monday.csv tuesday.csv --exclude-workers w11,w12 --no-report -o out"
-    assert "'w11', 'w12' left out" in waum_command(line)[2]
+    assert "votes of 'w11', 'w12'" in waum_command(line)[2]
     honest = crowd.votes.keep_votes(crowd.votes.worker < 10)
     assert np.allclose(labels()["confidence"], waum.label(honest).confidence)
     changes = summary()["changes"]
     assert (changes["new_tasks"], changes["votes"]) == (50, honest.n_votes - 1000)
-    assert "'w11', 'w12' no longer left out" in waum_command(QUICK)[2]
+    assert "new votes" in waum_command(f"{QUICK} --forget exclude-workers")[2]
+    assert summary()["votes"] == 1200
 
 
 def test_a_random_sample_is_audited_and_the_review_list_is_not_taken_for_one(
-    waum_command, crowd, truth, fill_in
+    waum_command, crowd, fill_in
 ):
     waum_command(f"{QUICK} --sample 100")
     gold = fill_in("out/sample.csv")
@@ -166,7 +144,7 @@ def test_a_random_sample_is_audited_and_the_review_list_is_not_taken_for_one(
     assert "warning" not in err and Path("out/sample.csv").read_bytes() == filled
     audit, said = waum.audit(waum.label(crowd.votes), gold), summary()["audit"]
     assert said["accuracy"] == pytest.approx(audit.accuracy) and said["sample_size"] == 100
-    assert said["interval"][0] < (labels()["label"] == truth).mean() < said["interval"][1]
+    assert said["interval"][0] < (labels()["label"] == crowd.truth).mean() < said["interval"][1]
     assert np.allclose(labels()["confidence"], audit.calibrated.confidence)
 
     fill_in("out/review.csv")
@@ -228,39 +206,37 @@ def test_texts_are_embedded_and_can_be_saved(waum_command, crowd, monkeypatch):
     assert embedded == waum_command("label votes.csv --features features.csv")[1]
 
 
-def test_the_report_and_its_one_parameters_cell(waum_command, crowd, fill_in, read_page):
+def test_the_report_and_its_notebook(waum_command, crowd, fill_in, read_page, run_notebook):
     np.save("noise.npy", np.random.default_rng(0).standard_normal((300, 5)))
     texts = [f"{SCRIPT} costs ${n}$" for n in range(300)]
     pd.DataFrame({"task": range(300), "text": texts}).to_csv("texts.csv", index=False)
     waum_command(QUICK)
     fill_in("out/review.csv")
     line = "label votes.csv --features noise.npy --text texts.csv --known out/review.csv -q -o out"
-    status, _, err = waum_command(f"{line} --budget 20")
+    status, _, err = waum_command(f"{line} --budget 20 --exclude-workers w12")
     assert status == 0 and "did not help" in err
 
     page, queue = read_page("out/report.html"), pd.read_csv("out/review.csv")
-    headings = ["What to do next", "did not help", "The tasks to check", "What changed", "trust"]
+    headings = ["did not help", "What to do next", "The tasks to check", "What changed"]
     assert sorted(headings, key=page.text.index) == headings and "pruning" not in page.text
     first = queue["task"][0]
-    assert queue["text"][0] == texts[first] and texts[first] in page.text
-    for answer, who in crowd.votes.to_frame().query("task == @first").groupby("label")["worker"]:
-        assert f"{answer}: worker{'s' * (len(who) > 1)} {', '.join(who)}" in page.text
-    assert "script" not in {tag for tag, _ in page.tags} and os.getcwd() not in page.text
+    assert queue["text"][0] == texts[first] and all(text in page.text for text in queue["text"])
+    votes = crowd.votes.to_frame().query("task == @first and worker != 'w12'")
+    for answer, who in votes.groupby("label")["worker"]:
+        assert f"{answer}: {', '.join(who)}" in page.text
+    assert [tag for tag, _ in page.tags].count("script") == 1
 
-    notebook = nbformat.read("out/report.ipynb", 4)
-    (cell,) = [c for c in notebook.cells if "parameters" in str(c.metadata.get("tags"))]
-    assert "alpha" not in cell.source and "pickle" not in nbformat.writes(notebook)
-    cell.source = cell.source.replace("budget = 20", "budget = 7")
-    notebook.cells.append(nbformat.v4.new_code_cell("labelled.queue['task'].tolist()"))
-    again = kernel.execute(notebook, {}, Path("edited.ipynb"), cwd=Path("out").absolute())
-    assert again.cells[-1].outputs[0].data["text/plain"] == str(queue["task"][:7].tolist())
+    with pytest.warns(waum.WaumWarning, match="did not help"):
+        again = run_notebook("out/report.ipynb", budget=7)
+    assert np.allclose(again.result.confidence, labels()["confidence"])
+    assert waum.review(again.result, again.budget)["task"].tolist() == queue["task"][:7].tolist()
 
 
 @pytest.mark.parametrize(
     ("line", "status", "cause"),
     [
         ("--exclude-workers w99", 1, "no worker 'w99'"),
-        ("--known absent.csv", 1, "absent.csv: there is no such file"),
+        ("--known absent.csv", 1, "absent.csv: No such file"),
         ("--known typo.csv", 1, "'kat' is not among the classes"),
         ("--known out/labels.csv", 1, "would be overwritten"),
         ("--images . --text typo.csv", 2, "not both"),

@@ -2,11 +2,8 @@
 
 import errno
 import os
-import pickle
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
@@ -45,14 +42,6 @@ def test_a_full_disk_is_blamed_on_the_file_that_was_being_written(waum_command, 
         lambda table, path: no_space() if "label" in table else path.touch(),
     )
     status, _, err = waum_command("aggregate votes.csv -q -o full/l.csv --workers roomy/w.csv")
-    assert status == 1 and "full/l.csv cannot be written: No space" in err and "roomy" not in err
-
-
-def test_a_full_temporary_folder_is_not_blamed_on_the_output(waum_command, crowd, monkeypatch):
-    Path("scratch").mkdir()
-    monkeypatch.setattr(tempfile, "tempdir", str(Path("scratch").absolute()))
-    monkeypatch.setattr(pickle, "dump", no_space)
-    status, _, err = waum_command("label votes.csv -q -o results")
-    assert status == 1 and "No space left on device" in err and err.count("\n") == 1
-    assert tempfile.tempdir in err and "TMPDIR" in err and "results" not in err
-    assert not Path("results").exists() and not os.listdir("scratch")
+    assert (
+        status == 1 and "full/l.csv: it cannot be written (No space" in err and "roomy" not in err
+    )

@@ -1,106 +1,94 @@
 """`waum identify`: from votes and features to doubtful tasks and a report."""
 
-import argparse
-import logging
-from functools import partial
+import hashlib
+import warnings
+from argparse import Namespace
+from contextlib import suppress
 from typing import Any
 
-from waum.tool.cli.inputs import absolute, add_content, check_content, chosen, load, sources
-from waum.tool.cli.options import add_shared, destination, read, whole
-from waum.tool.cli.outputs import Writer, check_folder, report_files, to_stdout, write_folder
-from waum.tool.output import write_table
-from waum.tool.report.notes import Notes
+import numpy as np
+from tqdm import tqdm
 
-DESCRIPTION = """Score each task by its WAUM, prune the most doubtful, and label the others anew.
+import waum
+from waum.files import together
+from waum.scoring.scores import too_few_votes
+from waum.tool.cli.inputs import Inputs, check, load, log, read
+from waum.tool.output import to_stdout, write_table
+from waum.tool.read import warn
+from waum.tool.report.page import write_report
+from waum.tool.report.workers import workers_table
 
-The output folder gets:
-  tasks.csv     every task: waum, pruned, label, probabilities
-  workers.csv   every worker: votes, accuracy with its interval, spam score, confusions
-  report.html   one self-contained page
-  report.ipynb  the notebook behind the page, to open and go on with
-  scores.npz    the scores, so that another --alpha needs no new training"""
-EXAMPLES = """examples:
-  waum identify votes.csv --features features.npy -o results
-  waum identify Batch_123_results.csv --features songs.csv --alpha 0.05 -o results
-  waum identify votes.csv --features features.npy --alpha auto --per-class -o results
-  waum identify export.json --images pictures -o results
-  waum identify votes.csv --features features.parquet     tasks.csv on stdout, and no report"""
-
-FILES = ["tasks.csv", "workers.csv", "scores.npz"]
-
-log = logging.getLogger("waum")
+_ARRAYS = ("waum", "aum", "trust", "softmax")
 
 
-def add_command(commands: Any) -> None:
-    command = commands.add_parser(
-        "identify", help="doubtful tasks, and a report", description=DESCRIPTION, epilog=EXAMPLES
-    )
-    add = command.add_argument
-    add("-o", "--output", type=destination, metavar="DIR", help="(default: tasks.csv on stdout)")
-    add_content(command)
-    add(
-        "--alpha",
-        type=_alpha,
-        default=0.1,
-        metavar="A",
-        help="the share to prune, or auto to choose it by cross-validation (default: 0.1)",
-    )
-    add("--per-class", action="store_true", help="prune each class apart, which spares rare ones")
-    add("--relabel", action="store_true", help="label from the votes and the features together")
-    add(
-        "--stacked",
-        action=argparse.BooleanOptionalAction,
-        help="one network for all the workers (default: when they have few votes each)",
-    )
-    add("--epochs", type=whole(1), default=150, metavar="N", help="(default: 150)")
-    add_shared(command)
-    command.set_defaults(run=run, refuse=command.error)
-
-
-def _alpha(text: str) -> float | str:
-    if text == "auto":
-        return text
-    try:
-        if 0 <= float(text) < 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not auto, or a share from 0 to below 1")
-
-
-def run(arguments: argparse.Namespace) -> None:
-    # Imported here, so that `waum aggregate` does not wait for them.
-    from waum.tool.report import advice
-    from waum.tool.report.findings import prune_crowd
-    from waum.tool.report.scoring import Training, require_rankable, variant
-
+def run(arguments: Namespace) -> None:
     if not (arguments.features or arguments.images or arguments.text):
         arguments.refuse("give --features FILE or --images DIR, or --text FILE")
-    check_content(arguments)
-    check_folder(arguments, FILES, sources(arguments))
-    folder, notes = arguments.output, Notes()
+    check(arguments, "tasks.csv workers.csv scores.npz report.html report.ipynb")
+    votes, folder, per_class = read(arguments), arguments.output, arguments.per_class
+    if np.ptp(votes.label) == 0 or np.ptp(votes.task) == 0:
+        raise waum.WaumError(
+            "every vote is for the same class or task, so there is nothing to rank"
+        )
+    inputs = load(arguments, votes)
+    votes, estimator = inputs.votes, inputs.estimator
+    stacked = too_few_votes(votes) if arguments.stacked is None else arguments.stacked
+    networks = "one stacked network for all the workers" if stacked else "one network per worker"
+    log.info(variant := f"The WAUM comes from {networks}.")
 
-    with notes.taking(pass_on=True):
-        votes = read(arguments, arguments.votes)
-        require_rankable(votes)
-        inputs = load(arguments, votes)
-        stacked, why = variant(inputs.votes, arguments.stacked)
-        log.info(why)
-        how = chosen(arguments, "epochs seed device") | {"saved": folder and folder / "scores.npz"}
-        training = Training(inputs.x, inputs.votes, stacked, **how, progress=not arguments.quiet)
-        found = prune_crowd(training, arguments.alpha, arguments.per_class, arguments.relabel)
-    for sentence in advice.in_short(found):
-        log.info(sentence)
-    if folder is None:
-        to_stdout(found.tasks)
-        return
+    saved = _trained(inputs, stacked)
+    arrays = {name: saved[name] for name in _ARRAYS}
+    scores = waum.Scores(votes, **arrays, stacked=stacked, estimator=estimator)
+    choice = "alpha_per_class" if per_class else "alpha"
+    if arguments.alpha == "auto" and choice not in saved:
+        log.info("Choosing alpha by cross-validation, with 30 networks.")
+        how = {name: getattr(arguments, name) for name in ("per_class", "epochs", "seed", "device")}
+        saved[choice] = waum.choose_alpha(inputs.x, votes, scores, **how)
+    alpha = float(saved[choice] if arguments.alpha == "auto" else arguments.alpha)
+    kept = waum.prune(votes, scores, alpha, per_class=per_class)
 
-    files: dict[str, Writer] = {
-        "tasks.csv": partial(write_table, found.tasks),
-        "workers.csv": partial(write_table, found.workers),
-        "scores.npz": training.save,
-    }
-    settings = chosen(arguments, "alpha per_class relabel stacked epochs")
-    settings["saved"] = absolute(folder / "scores.npz")
-    computed = {"notes": notes, "inputs": inputs, "found": found, "outcome": found}
-    write_folder(folder, files | report_files(arguments, "identify", settings, computed))
+    estimate, voted = estimator(votes), votes.votes_per_task > 0
+    proba = waum.weighted_dawid_skene(votes, estimator=lambda _: estimate).proba.copy()
+    proba[kept.rows] = kept.proba  # a pruned task keeps the label that it had before
+    result = waum.Aggregation(votes, proba)
+    table = result.to_frame()
+    table.insert(1, "waum", np.where(voted, scores.waum, np.nan))
+    table.insert(2, "pruned", ~np.isin(np.arange(votes.n_tasks), kept.rows))
+    taken = f"pruning takes {table['pruned'][voted].sum():,} of {voted.sum():,} tasks."
+    log.info(headline := f"With alpha = {alpha:g}, {taken}")
+    if not folder:
+        return to_stdout(table)
+    with together() as stage:
+        write_table(table, stage(folder / "tasks.csv"))
+        write_table(workers := workers_table(estimate), stage(folder / "workers.csv"))
+        np.savez(stage(folder / "scores.npz"), **saved)
+        lists = {"doubtful": inputs.with_content(table[voted].nsmallest(48, "waum"))}
+        parts = {"workers": workers, "scored": table[voted], "sentences": [headline, variant]}
+        write_report(stage, inputs, result, lists, parts)
+
+
+def _trained(inputs: Inputs, stacked: bool) -> dict[str, Any]:
+    """The content of scores.npz: the folder's own, if it is for these very inputs and settings."""
+    x, votes, arguments = inputs.x, inputs.votes, inputs.arguments
+    epochs, seed = arguments.epochs, arguments.seed
+    key = hashlib.sha256(repr(("0.1.0", x.shape, votes, stacked, epochs, seed)).encode())
+    for array in (x, votes.task, votes.worker, votes.label):
+        key.update(np.ascontiguousarray(array).data)
+    saved: dict[str, Any] = {}
+    with suppress(Exception), (arguments.output / "scores.npz").open("rb") as stream:
+        saved = dict(np.load(stream))  # a file that is absent or damaged costs only time
+    if saved.get("key") == key.hexdigest():
+        log.info("The scores of the earlier run still hold, and are used again.")
+    else:
+        log.info(f"Training for {epochs} epochs on {x[0].size:,} features.")
+        bar = tqdm(total=100, desc="Training", disable=arguments.quiet or None, leave=False)
+        how = {"epochs": epochs, "device": arguments.device, "estimator": inputs.estimator}
+        how["progress"] = lambda done: bar.update(int(100 * done) - bar.n)
+        with bar, warnings.catch_warnings(record=True) as raised:
+            scores = waum.identify(x, votes, stacked, seed, **how)
+        said = np.array([str(warning.message) for warning in raised], str)
+        saved = {name: getattr(scores, name) for name in _ARRAYS}
+        saved |= {"key": key.hexdigest(), "warnings": said}
+    for message in saved.get("warnings", []):
+        warn(str(message))
+    return saved

@@ -1,10 +1,10 @@
 """Features for a user's pictures or texts, from a pretrained network. They are cached."""
 
 import hashlib
-import logging
+import io
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from PIL import Image
-from tqdm import tqdm
 
 from waum.errors import WaumError, require_whole
 from waum.files import atomic
@@ -20,15 +19,11 @@ from waum.tool.embed import backbones
 from waum.tool.embed.backbones import BACKBONE, TEXT_BACKBONE, Network, Vectors
 from waum.tool.embed.cache import cached
 from waum.tool.output import write_table
-from waum.tool.read.names import counted, quoted
-from waum.tool.read.pictures import Pictures, find_pictures
+from waum.tool.read import Pictures, counted, find_pictures, quoted, read_texts
 from waum.votes import Votes, require_votes
 
 File = str | os.PathLike[str]
-
-DECODED = 512  # pixels a side: more than the usual backbones look at
-
-log = logging.getLogger("waum")
+TABLES = (".parquet", ".csv", ".tsv")
 
 
 def embed_images(
@@ -41,38 +36,35 @@ def embed_images(
     save: File | None = None,
     progress: bool = False,
 ) -> Vectors:
-    """A row of features per picture. It needs `pip install 'waum[images]'`.
+    """A row of features per picture, cached by its content. It needs timm.
 
-    - `images`: a list of files, or an array of bytes, pictures × height × width × 3; or, with
-      `votes`, a folder or zip file of pictures named after their tasks. Row i then belongs to
-      `votes.task_ids[i]`.
+    - `images`: a list of files, or a uint8 array, pictures × height × width × 3; or, with `votes`,
+      a folder or zip file of pictures named after their tasks, for rows in the order of the tasks.
     - `backbone`: a timm model's name, or a folder that holds one.
-    - `size`: the side in pixels at which it sees a picture, by default the one that it was trained
-      at. Half the size takes a quarter of the time.
-    - `save`: a file to write the features to, which `--features` reads; see `save_features`.
-
-    Vectors are cached by the picture's content as they are made, so a run that is repeated,
-    resumed or extended computes only the new ones.
+    - `size`: the side at which it sees a picture, by default the one that it was trained at.
+    - `save`: a .parquet, .csv or .tsv table, which needs `votes` for its ids, or a .npy array.
     """
-    pictures = _pictures(images, votes)
-    _check("image", len(pictures), votes, save)
-    name = backbones.image_identity(backbone)
+    _check(images, votes, save)
     if size is not None:
         require_whole("size", size, 16)
-        name += f" at {size}"
-    digests = [hashlib.sha256(pictures.content(i)).digest() for i in range(len(pictures))]
+    source = _pictures(images, votes)
+    if isinstance(source, Pictures):
+        keys = [_key(source.content(i)) for i in range(len(source))]
+    else:
+        keys = [_key(repr(p.shape).encode() + p.tobytes(), p.shape[:2]) for p in source]
+
+    def picture(i: int, side: int) -> Image.Image:
+        return source.open(i, side) if isinstance(source, Pictures) else Image.fromarray(source[i])
 
     def prepare(new: list[int]) -> Network:
-        for i in tqdm(new, "Checking images", disable=None if progress else True, leave=False):
-            pictures.open(i, 32)  # a bad one is found before the long work, not during it
-        log.info(f"Embedding {counted(len(new), 'image')} with {backbone}.")
+        for i in new:
+            picture(i, 32)  # a bad one is found before the long work, not during it
         network = backbones.image_network(backbone, device, size)
-        return lambda batch: network([pictures.open(i, DECODED) for i in batch])
+        return lambda batch: network([picture(i, 512).convert("RGB") for i in batch])
 
-    x = cached("image", name, digests, prepare, progress)
-    if save is not None:
-        save_features(save, x, votes)
-    return x
+    _check_count("image", len(keys), votes)
+    name = backbones.identity(backbone, backbones.TIMM_FILES) + (f" at {size}" if size else "")
+    return _saved(cached("image", name, keys, prepare, progress), votes, save)
 
 
 def embed_texts(
@@ -83,112 +75,82 @@ def embed_texts(
     device: str = "cpu",
     save: File | None = None,
     progress: bool = False,
+    id_column: str | None = None,
+    encoding: str | None = None,
 ) -> Vectors:
-    """A row of features per text. It needs `pip install 'waum[text]'`.
+    """A row of features per text, as `embed_images` gives. It needs sentence-transformers.
 
-    - `texts`: a list of strings; or, with `votes`, a file that holds each task's text. Row i then
-      belongs to `votes.task_ids[i]`.
-    - `backbone`: a sentence-transformers model's name, or a folder that holds one. The default is
-      for English, and reads the first 256 word pieces of a text.
-    - `save`: a file to write the features to, which `--features` reads; see `save_features`.
-
-    Vectors are cached by the text, as those of `embed_images` are.
+    `texts` is a list of strings; or, with `votes`, a file that holds each task's text, in the
+    given `encoding` and with its ids in `id_column`. The default `backbone` knows English.
     """
-    if isinstance(texts, str | os.PathLike):
-        if votes is None:
-            raise WaumError("a file of texts needs the votes too; or else give a list of strings")
-        from waum.tool.read.texts import read_texts
-
-        require_votes(votes)
-        texts = read_texts(texts, votes)
-    if isinstance(texts, pd.DataFrame | dict):
+    _check(texts, votes, save)
+    if isinstance(texts, str | os.PathLike) and votes is not None:
+        texts = read_texts(texts, votes, id_column, encoding)
+    if isinstance(texts, str | os.PathLike | pd.DataFrame | dict):
         raise WaumError(f"texts must be a list of strings, not a {type(texts).__name__}")
-    strings = list(texts)
-    for position, text in enumerate(strings):
+    encoded = []
+    for position, text in enumerate(texts):
         if not isinstance(text, str):
             raise WaumError(f"text {position} is {quoted(text)}, and not a string")
-    _check("text", len(strings), votes, save)
-    encoded = [text.encode(errors="replace") for text in strings]
+        encoded.append(text.encode(errors="replace"))
 
     def prepare(new: list[int]) -> Network:
         new.sort(key=lambda i: len(encoded[i]))  # texts of one length need little padding
-        log.info(f"Embedding {counted(len(new), 'text')} with {backbone}.")
         network = backbones.text_network(backbone, device)
         return lambda batch: network([encoded[i].decode() for i in batch])
 
-    digests = [hashlib.sha256(text).digest() for text in encoded]
-    x = cached("text", backbones.text_identity(backbone), digests, prepare, progress)
-    if save is not None:
-        save_features(save, x, votes)
-    return x
+    _check_count("text", len(encoded), votes)
+    keys = [hashlib.sha256(text).digest() for text in encoded]
+    return _saved(
+        cached("text", backbones.identity(backbone), keys, prepare, progress), votes, save
+    )
 
 
-def save_features(path: File, x: NDArray[Any], votes: Votes | None = None) -> None:
-    """Write a .parquet, .csv or .tsv table with the task ids, or a bare .npy array.
-
-    Prefer a table: it is matched by id, and so still fits when tasks are added or left out.
-    """
-    _check_file(path, votes)
-    with atomic(path) as scratch:
-        if votes is None or scratch.suffix == ".npy":
-            np.save(scratch, x)
-        else:
-            table = pd.DataFrame(x).add_prefix("feature_")
-            table.insert(0, "task", votes.task_ids.astype(str))
-            write_table(table, scratch)
+def _key(content: bytes, shape: tuple[int, ...] = ()) -> bytes:
+    """Under its bare digest, a cache may hold a vector of an oblong picture's middle alone."""
+    with suppress(Exception):  # a bad picture gets its error when it is opened
+        shape = shape or Image.open(io.BytesIO(content)).size
+    return hashlib.sha256(content).digest() + (b"" if len(set(shape)) == 1 else b"whole")
 
 
-def _check_file(path: File, votes: Votes | None) -> None:
-    suffix = Path(path).suffix
-    if suffix not in (".parquet", ".csv", ".tsv", ".npy"):
-        raise WaumError(f"{path}: features are saved as .parquet, .csv, .tsv or .npy")
-    if suffix != ".npy" and votes is None:
-        raise WaumError(f"{path}: a table needs the votes, for its task ids; or save a .npy array")
-
-
-@dataclass(frozen=True)
-class _Pixels:
-    """Pictures in memory, with the methods of `Pictures` that embedding needs."""
-
-    array: NDArray[np.uint8]
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def content(self, i: int) -> bytes:
-        return repr(self.array[i].shape).encode() + self.array[i].tobytes()
-
-    def open(self, i: int, side: int) -> Image.Image:
-        return Image.fromarray(self.array[i]).convert("RGB")
-
-
-def _pictures(images: Any, votes: Votes | None) -> Pictures | _Pixels:
-    if isinstance(images, Pictures):
-        return images
-    if isinstance(images, str | os.PathLike):
-        if votes is None:
-            raise WaumError("a folder of images needs the votes too; or else give a list of files")
-        require_votes(votes)
+def _pictures(images: Any, votes: Votes | None) -> Pictures | NDArray[np.uint8]:
+    if isinstance(images, str | os.PathLike) and votes is not None:
         return find_pictures(images, votes)
     if isinstance(images, np.ndarray) and images.dtype.kind not in "UO":
         if images.dtype != np.uint8 or images.ndim < 3 or images.shape[3:] not in [(), (3,)]:
-            raise WaumError(
-                "an array of images must be uint8, pictures × height × width × 3 (or grey, "
-                f"without the 3), not {images.dtype} {images.shape}"
-            )
-        return _Pixels(images)
+            wanted = "an array of images must be uint8, pictures × height × width × 3 (or grey)"
+            raise WaumError(f"{wanted}, not {images.dtype} {images.shape}")
+        return images
+    if isinstance(images, Pictures):
+        return images
     files = list(images)
     if not all(isinstance(file, str | os.PathLike) for file in files):
         raise WaumError("a list of images must hold file names; give pixels as one uint8 array")
     return Pictures(Path(), list(map(str, files)))
 
 
-def _check(kind: str, count: int, votes: Votes | None, save: File | None) -> None:
-    if count == 0:
-        raise WaumError(f"there are no {kind}s to embed")
+def _check(source: object, votes: Votes | None, save: File | None) -> None:
     if votes is not None:
         require_votes(votes)
-        if count != votes.n_tasks:
-            raise WaumError(f"{counted(count, kind)} for {counted(votes.n_tasks, 'task')}")
-    if save is not None:
-        _check_file(save, votes)
+    elif isinstance(source, str | os.PathLike):
+        raise WaumError("a file or a folder needs the votes too; or else give a list of strings")
+    if save and Path(save).suffix not in ([".npy", *TABLES] if votes else [".npy"]):
+        raise WaumError(f"{save}: save as .npy, or as {', '.join(TABLES)}, which needs the votes")
+
+
+def _check_count(kind: str, count: int, votes: Votes | None) -> None:
+    if count == 0:
+        raise WaumError(f"there are no {kind}s to embed")
+    if votes is not None and count != votes.n_tasks:
+        raise WaumError(f"{counted(count, kind)} for {counted(votes.n_tasks, 'task')}")
+
+
+def _saved(x: Vectors, votes: Votes | None, path: File | None) -> Vectors:
+    if path is not None:
+        with atomic(path) as scratch:
+            if votes is None or scratch.suffix == ".npy":
+                np.save(scratch, x)
+            else:
+                table = pd.DataFrame(x, votes.task_ids.astype(str)).add_prefix("feature_")
+                write_table(table.reset_index(names="task"), scratch)
+    return x

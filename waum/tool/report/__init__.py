@@ -1,1 +1,1 @@
-"""What the commands tell about a user's crowd: the tables, and the report's page."""
+"""What a run says of itself: the page, the notebook, the summary and the workers' table."""

@@ -1,131 +1,62 @@
-"""The report: the notebook "Your own crowd" filled in for one command, and its page.
+"""report.html, from its template. Every text passes through `public`, and is escaped."""
 
-The notebook's tags say what goes where. A cell tagged with a command's name is in that command's
-report only, one tagged `example-only` is in no report, and the page leaves out `notebook-only`.
-"""
-
-import copy
-import html
-import logging
-import pickle
+import base64
+import io
 import re
-import tempfile
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import nbformat
-from nbconvert import HTMLExporter
-from nbformat import NotebookNode
+import jinja2
+import numpy as np
+import pandas as pd
 
-from companion.kernel import execute, read_script
-from waum.errors import WaumError
+from waum import Aggregation, WaumError
+from waum.tool.cli.inputs import Inputs
+from waum.tool.output import protected, public
+from waum.tool.read import counted, warn
+from waum.tool.report.notebook import notebook
+from waum.tool.report.summary import about_crowd, without_paths
 
-HERE = Path(__file__).parent
-# A wheel holds a copy of the notebook; a checkout has the original.
-SCRIPTS = [
-    HERE / "your_own_crowd.py",
-    HERE.parents[2] / "notebooks/beyond/14_your_own_crowd.py",
-]
-COMMANDS = {"label", "identify"}
-LOAD_COMPUTED = "import pickle; globals().update(pickle.loads(Path('computed').read_bytes()))"
-
-# The policy is a second fence: the page runs no script and fetches nothing, whatever it holds.
-PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{title}</title><style>
-body {{ font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: white; margin: 0 }}
-main {{ max-width: 62rem; margin: auto; padding: .5rem 1rem 4rem; overflow-wrap: break-word }}
-h2 {{ margin-top: 2rem; padding-top: .8rem; border-top: 1px solid #ddd }}
-img {{ max-width: 100%; height: auto }}
-.output_png {{ overflow-x: auto }}
-.output_png img {{ min-width: 560px }}
-table {{ border-collapse: collapse; font-size: 14px; margin: .6rem 0 }}
-caption {{ text-align: left; font-weight: 600; white-space: nowrap }}
-th, td {{ padding: 3px 8px; text-align: right; border-bottom: 1px solid #e6e6e6 }}
-thead th {{ vertical-align: bottom }}
-code {{ background: #f2f2f2; padding: 0 .2em; display: inline-block; overflow-wrap: anywhere }}
-.anchor-link {{ display: none }}
-@media (max-width: 36rem) {{
-  table {{ font-size: 12px }}
-  th, td {{ padding: 3px 4px }}
-  .output_png::before {{ content: "Scroll sideways for more →"; display: block; font-size: 12px }}
-}}
-</style></head><body><main>{body}</main></body></html>
-"""
+_JINJA = jinja2.Environment(loader=jinja2.PackageLoader("waum.tool.report", ""), autoescape=True)
+_JINJA.add_extension("jinja2.ext.loopcontrols")
+_JINJA.finalize = lambda value: public(value) if type(value) in (str, np.str_) else value
+_JINJA.filters |= {"counted": counted, "public": public, "shell": shlex.quote}
+_JINJA.filters |= {"cell": lambda name: protected(public(str(name))), "histogram": np.histogram}
 
 
-def make_report(
-    command: str, parameters: dict[str, Any], computed: dict[str, Any], title: str
-) -> tuple[str, str]:
-    """The text of report.ipynb and of report.html.
-
-    The command has already done the work of the cells tagged `computed`, by the same functions.
-    So, for this one run, those cells load its variables and do not compute them again.
-    """
-    notebook = fill_in(command, parameters)
-    working = [cell for cell in notebook.cells if "computed" in _tags(cell)]
-    sources = [cell.source for cell in working]
-    for cell in working:
-        cell.source = LOAD_COMPUTED if cell is working[0] else "pass"
-    try:
-        with tempfile.TemporaryDirectory(prefix="waum-") as name:
-            scratch = Path(name)
-            with (scratch / "computed").open("wb") as stream:
-                pickle.dump(computed, stream)
-            notebook = execute(notebook, {}, scratch / "report.ipynb", cwd=scratch)
-    except OSError as error:
-        place = f"the folder for temporary files, {tempfile.gettempdir()}, which TMPDIR sets"
-        raise _failed(f"{error.strerror} in {place}") from None
-    except WaumError as error:
-        raise _failed(str(error)) from None
-    working = [cell for cell in notebook.cells if "computed" in _tags(cell)]
-    for cell, source in zip(working, sources, strict=True):
-        cell.source = source
-    return nbformat.writes(notebook), as_page(notebook, title)
+def write_report(
+    stage: Callable[[Path], Path], inputs: Inputs, result: Aggregation, lists: dict, parts: dict
+) -> None:
+    """Each task of the `lists` gets a card. The other `parts` go to the template as they are."""
+    arguments, votes, folder = inputs.arguments, inputs.votes, inputs.arguments.output
+    if arguments.no_report:
+        if (folder / "report.html").exists():
+            warn(f"the report in {folder} is from an earlier run")
+        return
+    side = 640 if sum(map(len, lists.values())) <= 500 else 320
+    page = _JINJA.get_template("report.html.j2").render(
+        parts | {name: _cards(table, inputs, side) for name, table in lists.items()},
+        arguments=arguments,
+        crowd=about_crowd(votes),
+        labels=result.to_frame(proba=False),
+        confusions=pd.DataFrame({0: result.labels[votes.task], 1: votes.label}).value_counts(),
+        # A long id is quoted with its end, which may be that of a URL's query.
+        warnings=[re.sub(r"…\S+'", "…'", said) for said in without_paths(arguments)],
+    )
+    stage(folder / "report.html").write_text(page, "utf-8", "replace")
+    stage(folder / "report.ipynb").write_text(notebook(inputs))
 
 
-def fill_in(command: str, parameters: dict[str, Any]) -> NotebookNode:
-    """This command's cells of the notebook, with these values written into its parameters cell.
-
-    Papermill would add a second cell for them, which overrides whatever the user edits in the
-    first. Parameters that the command's cells do not use are dropped.
-    """
-    notebook = read_script(next(script for script in SCRIPTS if script.is_file()))
-    unwanted = COMMANDS - {command} | {"example-only"}
-    notebook.cells = [cell for cell in notebook.cells if not unwanted & _tags(cell)]
-    cell = next(cell for cell in notebook.cells if "parameters" in _tags(cell))
-    lines = []
-    for line in cell.source.splitlines():
-        name, _, rest = line.partition(" = ")
-        if name in parameters:
-            _, mark, comment = rest.partition("  # ")
-            lines.append(f"{name} = {parameters[name]!r}{mark}{comment}")
-        elif name == "shown":
-            lines.append(line)
-    cell.source = "\n".join(lines)
-    return notebook
-
-
-def as_page(notebook: NotebookNode, title: str) -> str:
-    """The notebook's prose and results, without its code."""
-    notebook = copy.deepcopy(notebook)
-    notebook.cells = [cell for cell in notebook.cells if "notebook-only" not in _tags(cell)]
-    for cell in notebook.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.output_type != "stream"]
-    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_input_prompt=True)
-    exporter.exclude_output_prompt = True
-    logging.getLogger("traitlets").setLevel(logging.ERROR)
-    body, _ = exporter.from_notebook_node(notebook)
-    return PAGE.format(title=html.escape(title), body=re.sub(r"\n\s*\n", "\n", body))
-
-
-def _tags(cell: NotebookNode) -> set[str]:
-    return set(cell.metadata.get("tags", []))
-
-
-def _failed(cause: str) -> WaumError:
-    return WaumError(f"the report could not be made ({cause}); --no-report writes the tables alone")
+def _cards(table: pd.DataFrame, inputs: Inputs, side: int) -> list[dict[Any, Any]]:
+    cards = table.astype(object).where(table.notna(), None).to_dict("records")
+    for card, row in zip(cards, inputs.rows(table), strict=True):
+        card["voters"] = inputs.voters(row)
+        if inputs.pictures:
+            with suppress(WaumError):  # beside given features, a picture may be unreadable
+                (picture := inputs.pictures.open(row, side)).thumbnail((side, side))
+                picture.save(jpeg := io.BytesIO(), "JPEG", quality=85)
+                card["picture"] = base64.b64encode(jpeg.getvalue()).decode()
+    return cards

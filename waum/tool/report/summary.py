@@ -1,72 +1,110 @@
-"""summary.json: what a data card needs to say about a set of labels."""
+"""summary.json, for a data card: it names no worker and no path. And the same in sentences."""
 
+import re
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from nltk.metrics.agreement import AnnotationTask
+import pandas as pd
+from scipy import sparse
 
-from waum import __version__
-from waum.tool.report.labelled import Labelled
-from waum.votes import Votes
+from waum import Votes, __version__
+from waum.tool.cli.inputs import Inputs
+from waum.tool.embed.cache import cache_file
+from waum.tool.output import public
+from waum.tool.read import counted, listing
+
+_NAMED = r"(?<!\w)(['\"]).*?\1(?!\w)|(?<=such as )\S+"  # where a warning gives an id
+
+
+def summarise(inputs: Inputs, result: Any, workers: pd.DataFrame, queue: pd.DataFrame) -> dict:
+    arguments, votes, features = inputs.arguments, inputs.votes, None
+    if inputs.x is not None:
+        features = {"source": Path(arguments.features or inputs.backbone).name}
+        features |= {"dimensions": inputs.x[0].size, "helped": result.features_helped}
+    ids = set(map(str, votes.worker_ids))  # a file may be named after its worker
+    per_class = np.bincount(result.labels[result.has_label], minlength=votes.n_classes).tolist()
+    return about_crowd(votes) | {
+        "votes_files": ["…" if path.stem in ids else public(path.name) for path in arguments.votes],
+        "reading_notes": dict(votes.notes),
+        "method": result.method,
+        "features": features,
+        "known_labels": 0 if result.known is None else int(result.known.sum()),
+        "excluded_workers": len(inputs.excluded),
+        "seed": arguments.seed,
+        "labels_per_class": dict(zip(map(str, votes.classes), per_class, strict=True)),
+        "tasks_without_label": votes.n_tasks - sum(per_class),
+        "mean_confidence": float(result.confidence[result.has_label].mean()),
+        "review": {"tasks": len(queue), "actions": queue["action"].value_counts().to_dict()},
+        "suspected_spammers": int(workers["suspected_spammer"].sum()),
+        "blocs": [len(bloc) for bloc in getattr(result, "blocs", [])],
+        "warnings": [public(re.sub(_NAMED, "…", said)) for said in without_paths(arguments)],
+    }
+
+
+def in_short(summary: dict[str, Any], result: Any) -> Iterator[str]:
+    """For the terminal, and the top of the report."""
+    tasks = counted(summary["tasks"] - summary["tasks_without_label"], "task")
+    known = counted(summary["known_labels"], "known label")
+    yield f"Labelled {tasks} from the {result.method}, with {known}."
+    if audit := summary["audit"]:
+        (low, high), covered = audit["interval"], audit["tasks_covered"]
+        measured = (
+            f"On {audit['sample_size']:,} gold labels, the accuracy is {audit['accuracy']:.1%}"
+        )
+        interval = f"95% interval: {low:.1%} to {high:.1%}"
+        yield f"{measured} ({interval if audit['random_sample'] else 'on these alone'})."
+        if covered < summary["tasks"]:
+            yield f"That covers only the {covered:,} tasks that the sample was drawn from."
+        if audit["before_known_labels"]:
+            yield "It leaves aside the known labels given since the draw, as some are the sample's."
+        if audit["left_blank"]:
+            yield f"Rows left blank: {audit['left_blank']:,}. Skipped ones widen the interval."
+    elif summary["votes_per_task"]["max"] > 1:
+        yield f"By the model's own estimate, {1 - summary['mean_confidence']:.0%} are wrong."
+    for place, bloc in enumerate(getattr(result, "blocs", [])):
+        verdict = " The known labels favour them." if place == result.believed else ""
+        yield f"Bloc {place + 1} of workers who side together: {listing(bloc)}.{verdict}"
+    if changes := summary["changes"]:
+        news = {"known label": changes["newly_known"], "vote": changes["votes"]}
+        news["task"] = changes["new_tasks"] - changes["dropped_tasks"]
+        said = [
+            counted(abs(n), f"{'new' if n > 0 else 'fewer'} {of}") for of, n in news.items() if n
+        ]
+        said.append(f"{counted(changes['labels_changed'], 'label')} changed")
+        yield f"Since the last run: {'; '.join(said)}."
+
+
+def about_crowd(votes: Votes) -> dict[str, Any]:
+    per_worker = pd.Series(votes.votes_per_worker[votes.votes_per_worker > 0])
+    return {
+        "waum_version": __version__,
+        "tasks": votes.n_tasks,
+        "workers": len(per_worker),
+        "votes": votes.n_votes,
+        "classes": votes.classes.tolist(),
+        "votes_per_task": pd.Series(votes.votes_per_task).agg(["min", "median", "max"]).to_dict(),
+        "votes_per_worker": per_worker.agg(["min", "median", "max"]).to_dict(),
+        "krippendorff_alpha": krippendorff_alpha(votes),
+    }
 
 
 def krippendorff_alpha(votes: Votes) -> float | None:
-    """The workers' agreement on unordered classes: 1 is perfect, 0 is what chance would give.
-
-    It is undefined unless the tasks with two votes or more hold two different answers.
-    """
-    paired = votes.votes_per_task[votes.task] > 1
-    if len(np.unique(votes.label[paired])) < 2:
-        return None
-    triples = (codes[paired].tolist() for codes in (votes.worker, votes.task, votes.label))
-    return float(AnnotationTask(zip(*triples, strict=True)).alpha())
-
-
-def summarise(labelled: Labelled) -> dict[str, Any]:
-    inputs, result, audit = labelled.inputs, labelled.result, labelled.audit
-    votes, workers, has_label = inputs.votes, labelled.workers, labelled.result.has_label
-    per_class = np.bincount(result.labels[has_label], minlength=votes.n_classes)
-    summary = {
-        "waum_version": __version__,
-        "tasks": votes.n_tasks,
-        "workers": int(np.count_nonzero(votes.votes_per_worker)),
-        "votes": votes.n_votes,
-        "classes": votes.classes.tolist(),
-        "votes_per_task": _spread(votes.votes_per_task),
-        "votes_per_worker": _spread(votes.votes_per_worker[votes.votes_per_worker > 0]),
-        "reading_notes": dict(votes.notes),
-        "krippendorff_alpha": krippendorff_alpha(votes),
-        "method": result.method,
-        "features": None,
-        "labels_per_class": dict(zip(map(str, votes.classes), per_class.tolist(), strict=True)),
-        "tasks_without_label": int((~has_label).sum()),
-        "known_labels": len(labelled.known),
-        "mean_confidence": float(labelled.estimate.confidence[has_label].mean()),
-        "calibrated": labelled.estimate is not result,
-        "audit": None,
-        "review": {
-            "tasks": len(labelled.queue),
-            "actions": labelled.queue["action"].value_counts().to_dict(),
-        },
-        "suspected_spammers": workers["worker"][workers["suspected_spammer"]].tolist(),
-        "excluded_workers": list(inputs.excluded),
-        "changes": labelled.changes and labelled.changes.as_dict(),
-    }
-    if inputs.x is not None:
-        summary["features"] = {
-            "source": inputs.origin,
-            "dimensions": inputs.x[0].size,
-            "helped": bool(result.features_helped),
-        }
-    if audit is not None:
-        summary["audit"] = {
-            "accuracy": float(audit.accuracy),
-            "interval": [float(end) for end in audit.interval],
-            "sample_size": int(audit.n),
-            "random_sample": bool(audit.random_sample),
-        }
-    return summary
+    """One minus the disagreement within tasks over that between any two votes, for unordered
+    classes. A task's only vote does not count. None if the others are all the same."""
+    shape, paired = (votes.n_tasks, votes.n_classes), votes.votes_per_task > 1
+    counts = sparse.csr_array((np.ones(votes.n_votes), (votes.task, votes.label)), shape)[paired]
+    per_task, per_class = counts.sum(axis=1), counts.sum(axis=0)
+    within = ((per_task**2 - (counts * counts).sum(axis=1)) / (per_task - 1)).sum()
+    between = per_class.sum() ** 2 - per_class @ per_class
+    return float(1 - (per_class.sum() - 1) * within / between) if between else None
 
 
-def _spread(counts: Any) -> dict[str, float]:
-    return {"min": int(counts.min()), "median": float(np.median(counts)), "max": int(counts.max())}
+def without_paths(arguments: Namespace) -> list[str]:
+    """The run's warnings, in which a file has only its name."""
+    values = [*vars(arguments).values(), *arguments.votes, *getattr(arguments, "known", [])]
+    paths = [path for path in [*values, cache_file()] if isinstance(path, Path)]
+    folders = sorted({str(path.parent / "_")[:-1] for path in paths}, key=len, reverse=True)
+    return [re.sub("|".join(map(re.escape, folders)), "", said) for said in arguments.warnings]
