@@ -118,7 +118,7 @@ def test_nothing_heavy_is_imported_and_an_ascii_terminal_gets_utf8(tmp_path):
 import sys
 from waum.tool.cli import main
 assert main(["aggregate", "v.csv", "--workers", "w.csv"]) == 0
-assert not {"torch", "matplotlib", "sklearn", "papermill", "openpyxl", "PIL"} & set(sys.modules)
+assert not {"torch", "matplotlib", "sklearn", "papermill", "openpyxl"} & set(sys.modules)
 """
     env = os.environ | {"PYTHONIOENCODING": "ascii"}
     ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True)

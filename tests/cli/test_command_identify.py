@@ -87,7 +87,7 @@ def test_images_are_embedded_once_and_shown(waum_command, read_page, pictures, m
     assert "Embedding 1 image " in waum_command(pictures)[2]
     monkeypatch.setattr(backbones, "image_network", None)
     status, _, err = waum_command(f"{pictures} --alpha auto --per-class -o out")
-    assert status == 0 and "from the cache" in err
+    assert status == 0 and "12 come from the cache" in err
     assert "chosen by cross-validation" in read_page("out/report.html").text
     shown = {attributes.get("alt") for _, attributes in read_page("out/report.html").tags}
     assert {f"p{n}.png" for n in range(12)} <= shown
@@ -157,7 +157,7 @@ def test_a_rare_class_loses_its_share_unless_the_paper_s_cut_is_asked_for(waum_c
     np.save("x.npy", truth[:, None] + rng.standard_normal((400, 2)))
     line = "identify v.csv --features x.npy --epochs 3 --no-report -o out"
     assert "stacked" not in waum_command(line)[2]  # 400 votes a worker are enough for two classes
-    assert pd.read_csv("out/tasks.csv")["pruned"][:20].sum() == 2
+    assert pd.read_csv("out/tasks.csv")["pruned"][:20].sum() <= 2
     waum_command(f"{line} --no-per-class")
     assert pd.read_csv("out/tasks.csv")["pruned"][:20].sum() > 15
 

@@ -1,4 +1,6 @@
+import hashlib
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ from PIL import Image
 import waum
 from waum.errors import MissingData
 from waum.tool.embed import backbones, embed_images, embed_texts
-from waum.tool.read.features import read_features
+from waum.tool.read import read_features
 
 TEXTS = [f"sentence number {n}" for n in range(40)]
 
@@ -114,3 +116,23 @@ def test_pictures_give_the_same_rows_as_files_as_a_folder_and_as_an_array():
 def test_bad_input_is_named(call, cause):
     with pytest.raises(waum.WaumError, match=cause):
         call()
+
+
+def test_the_model_sees_the_ends_of_a_wide_picture_and_no_vector_of_its_middle_is_used(cache):
+    timm = pytest.importorskip("timm")
+    timm.models._hub.save_for_hf(timm.create_model("test_resnet"), "net", safe_serialization=True)
+    pixels = np.full((3, 90, 160, 3), 128, dtype=np.uint8)
+    pixels[1, :, :3] = pixels[2, :, -3:] = 255
+    files = [f"{n}.png" for n in range(3)]
+    for picture, file in zip(pixels, files, strict=True):
+        Image.fromarray(picture).save(file)
+    x = embed_images(files, backbone="net")
+    assert np.abs(x[1:] - x[0]).max(axis=1).min() > 0
+
+    # Earlier releases kept the vector of a picture's middle under the digest of its file.
+    with closing(sqlite3.connect(cache)) as database, database:
+        ((name,),) = database.execute("SELECT DISTINCT backbone FROM vectors_1")
+        database.execute("DELETE FROM vectors_1")
+        old = name, hashlib.sha256(Path("1.png").read_bytes()).digest(), x[0].tobytes()
+        database.execute("INSERT INTO vectors_1 VALUES (?, ?, ?)", old)
+    assert np.array_equal(embed_images(files, backbone="net"), x)

@@ -35,7 +35,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         warnings.showwarning = show  # type: ignore[assignment]
         afterwards.callback(log.setLevel, log.level)
         afterwards.callback(log.removeHandler, terminal)
+        afterwards.callback(setattr, log, "propagate", log.propagate)
         log.addHandler(terminal)
+        log.propagate = False
         log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
         if threading.current_thread() is threading.main_thread():  # `kill` acts like Ctrl-C
             usual = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -119,7 +119,7 @@ class LastRound:
         gone = both[~both["then"].isin(list(map(str, votes.classes)))]
         self.renamed = dict(gone.value_counts(["then", "label"], ascending=True).index)
         agreement = adjusted_rand_score(both["then"].replace(self.renamed), both["label"])
-        if len(both) < len(then) / 4 or agreement < least:
+        if len(both) < min(len(then) / 2, 20) or agreement < least:
             raise WaumError(
                 f"{self.folder} holds the results of another crowd, so choose another folder. To "
                 "add votes to that crowd, name their file after its earlier ones"

@@ -33,8 +33,8 @@ def cached(
     returns a function that embeds a batch of positions."""
     vectors = dict(_execute(_SELECT, [(name, key) for key in keys]))
     new = list({key: i for i, key in enumerate(keys) if key not in vectors}.values())
-    said = f"Embedding {counted(len(new), kind)}" if new else f"The {kind}s come from the cache"
-    logging.getLogger("waum").info(f"{said}.")
+    said = f"Embedding {counted(len(new), kind)} now; {len(vectors):,} come from the cache."
+    logging.getLogger("waum").info(said)
     if new:
         network, size = prepare(new), {"image": 16, "text": 64}[kind]
         batches = [new[start : start + size] for start in range(0, len(new), size)]

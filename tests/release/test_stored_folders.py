@@ -1,0 +1,84 @@
+"""The second promise, for the command: the folders and caches of a release go on working."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from waum.tool.cli import main
+
+IDENTIFY = ["identify", "votes.csv", "--epochs", "3", "--no-per-class", "--no-report", "-o"]
+LABEL = ["label", "votes.csv", "-o", "out"]
+
+
+@pytest.fixture
+def enter(tmp_path, monkeypatch):
+    """Work in a copy of what a release stored."""
+    stored = Path(__file__).parent
+    return lambda name: monkeypatch.chdir(shutil.copytree(stored / name, tmp_path / "copy"))
+
+
+def answers(path):
+    table = pd.read_csv(path, dtype=str).dropna(subset="true_label")
+    return dict(zip(table["task"].str.removeprefix("'"), table["true_label"], strict=True))
+
+
+def known_in_labels():
+    labels = pd.read_csv("out/labels.csv", dtype={"task": str}).query("known")
+    return dict(zip(labels["task"].str.removeprefix("'"), labels["label"], strict=True))
+
+
+def summary():
+    return json.loads(Path("out/summary.json").read_text())
+
+
+def test_a_folder_in_its_second_round_goes_on_with_all_its_labels(enter, capsys):
+    """It has 14 known labels, 4 new answers in review.csv, a filled-in sample, and w5 left out."""
+    enter("093e242/label")
+    known, new, gold = (answers(f"out/{name}.csv") for name in ("known", "review", "sample"))
+    before = pd.read_csv("out/labels.csv", dtype={"task": str}).set_index("task")["label"]
+    kept = {name: Path("out", name).read_bytes() for name in ("earlier/review-1.csv", "sample.csv")}
+    kept["earlier/review-2.csv"] = Path("out/review.csv").read_bytes()
+
+    assert main([*LABEL, "--known", "out/review.csv", "--gold", "out/sample.csv"]) == 0
+    assert (len(known), len(new)) == (14, 4) and "warning" not in capsys.readouterr().err
+    assert known_in_labels() == answers("out/known.csv") == known | new
+    assert {name: Path("out", name).read_bytes() for name in kept} == kept
+    assert (summary()["workers"], summary()["changes"]["newly_known"]) == (5, 4)
+    audit = summary()["audit"]
+    assert (audit["sample_size"], audit["tasks_covered"]) == (20, 60 - 14)
+    right = np.mean([before[task] == truth for task, truth in gold.items()])
+    assert audit["accuracy"] == pytest.approx(right, abs=0.051)
+
+    assert main(LABEL) == 0
+    assert known_in_labels() == known | new and summary()["audit"] == audit
+
+
+def test_that_folder_refuses_another_crowd(enter, capsys):
+    enter("093e242/label")
+    votes = pd.read_csv("votes.csv", dtype=str)
+    shuffled = np.random.default_rng(0).permutation(votes["label"].to_numpy())
+    votes.assign(label=shuffled).to_csv("votes.csv", index=False)
+    assert main(LABEL) == 1 and "another crowd" in capsys.readouterr().err
+
+
+def test_saved_scores_are_used_again_and_give_the_same_tables(enter, capsys):
+    enter("5475530")
+    tasks, workers = pd.read_csv("tasks.csv"), pd.read_csv("workers.csv")
+    assert main([*IDENTIFY, ".", "--features", "features.npy"]) == 0
+    assert "used again" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(pd.read_csv("tasks.csv"), tasks)
+    assert set(workers) <= set(pd.read_csv("workers.csv"))
+
+
+def test_cached_embeddings_need_no_network(enter, monkeypatch):
+    enter("5475530")
+    monkeypatch.setenv("WAUM_CACHE", ".")
+    monkeypatch.setitem(sys.modules, "timm", None)
+    assert main([*IDENTIFY, "out", "--images", "pictures"]) == 0
+    expected = pd.read_csv("picture_scores.csv")["waum"]
+    np.testing.assert_allclose(pd.read_csv("out/tasks.csv")["waum"], expected, atol=1e-3)
