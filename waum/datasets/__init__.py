@@ -18,7 +18,6 @@ from waum.crowd import Crowd
 from waum.datasets import cifar10
 from waum.datasets.downloads import data_folder, fetch
 from waum.errors import WaumError, WaumWarning, require_whole
-from waum.tool.read import read_votes
 from waum.votes import Votes
 
 HOST = "https://raw.githubusercontent.com"
@@ -90,14 +89,16 @@ def music(votes: str | os.PathLike[str] | None = None) -> Crowd:
     """Songs of 10 genres as 124 audio features, with the votes of 44 Mechanical Turk workers.
 
     Rodrigues, Pereira and Ribeiro, 2013. The published file has the workers' Mechanical Turk ids,
-    which are replaced by W00 to W43. `votes` names another file of votes on the same songs.
+    which are replaced by W00 to W43. `votes` names another file with the same columns.
     """
     path = Path(votes) if votes else _music_votes()
-    answers = read_votes(path)
+    try:
+        table = pd.read_csv(path, dtype=str)
+    except (OSError, ValueError) as error:
+        raise WaumError(f"{path} cannot be read ({error})") from None
     if pooch.file_hash(str(path)) == MUSIC_VOTES_SHA256:
-        arrival = pd.Index(pd.read_csv(path)["WorkerID"].unique()).get_indexer(answers.worker_ids)
-        numbered = np.array([f"W{j:02}" for j in range(answers.n_workers)])
-        answers = replace(answers, worker=arrival[answers.worker], worker_ids=numbered)
+        table["WorkerID"] = [f"W{j:02}" for j in pd.factorize(table["WorkerID"])[0]]
+    answers = Votes.from_frame(table, "Input.song", "WorkerID", "Answer.pred_label")
     tables = _fetch_all("music", MUSIC, MUSIC_FILES).values()
     train, test = (pd.read_csv(table, index_col="id") for table in tables)
     if len(unknown := pd.Index(answers.task_ids).difference(train.index)):
