@@ -63,7 +63,7 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setattr(
         datasets, "CIFAR10_URLS", [f"{host}/gone", f"{host}/cifar-10-python.tar.gz"]
     )
-    monkeypatch.setattr(downloads, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(downloads, "RETRIES", 0)
     monkeypatch.setenv("WAUM_DATA", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     yield root
