@@ -11,40 +11,31 @@ dependencies:
   - pip
   # The package
   - defusedxml >=0.7
-  - filelock >=3.13
-  - ipykernel >=6.29.5,<7 # version 7 was seen to stall on a widget's messages
-  - ipython >=8.20
   - jinja2 >=3.1.2
-  - joblib >=1.4
-  - jupyter_client >=8.6
-  - jupyter_core >=5.7
-  - jupytext >=1.16
-  - matplotlib-base >=3.9
-  - nbconvert-core >=7.16.5
-  - nbformat >=5.10
-  - nltk >=3.9.1
   - numpy >=2.0.2
   - openpyxl >=3.1
   - pandas >=2.2.2
-  - papermill >=2.6
   - pillow >=10.3
   - pooch >=1.8
   - pyarrow >=17
   - pylatexenc >=2.10
   - pytorch >=2.4
-  - requests >=2.33
   - scikit-learn >=1.6
   - scipy >=1.13.1
-  - seaborn >=0.13.2
   - tqdm >=4.66
   # The notebooks
   - cleanlab >=2.8
+  - ipykernel >=6.29.5,<7 # version 7 was seen to stall on a widget's messages
   - ipywidgets >=8.1
   - jupyterlab >=4.2
+  - jupytext >=1.16
+  - matplotlib-base >=3.9
+  - papermill >=2.6
+  - seaborn >=0.13.2
   - timm >=1.0.26
   - torchvision >=0.19
   # The tests
   - nbval >=0.11
   - pytest >=8.2
   - pip:
-      - --editable .[dev] # waum itself, the text models, the book's tools and the linters
+      - --editable .[dev] # waum itself, and the rest of pyproject.toml

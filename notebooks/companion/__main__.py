@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-from filelock import FileLock, Timeout
 from jupyter_core.utils import run_sync
 
 from companion import page, scorecard
 from companion.build import Build
 from companion.notebook import Notebook, kernels
+from waum.files import locked
 
 parser = argparse.ArgumentParser("python -m companion", description=__doc__)
 parser.add_argument("settings", nargs="*", metavar="NAME=VALUE", help="notebook parameters")
@@ -33,14 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
         parser.error("the committed notebooks are executed at the paper's settings")
     notebooks = [Notebook(path) for path in _choose(options.notebooks, options.group, options.only)]
     settings, results = dict(_parse(text, notebooks) for text in options.settings), options.results
-    results.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(results / ".lock")
-    try:
-        held = lock.acquire(timeout=0)
-    except Timeout:
-        print(f"Another run is using {results}. Waiting for it to end.", flush=True)
-        held = lock.acquire()
-    with held:
+    with locked(results):
         build = Build(results, options.profile, settings)
         # The longest start first, so that no core waits. The conclusion reads the others' results.
         notebooks.sort(key=lambda n: n.script.stat().st_size, reverse=True)

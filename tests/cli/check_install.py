@@ -1,16 +1,18 @@
-"""Install waum from a wheel and from a git URL, and run its commands outside the checkout.
+"""Install waum in three ways, and use it outside the checkout.
 
-    python tests/cli/check_install.py [wheel] [git]
+    python tests/cli/check_install.py [wheel] [git] [handout]
 
 Nothing is downloaded. Each new environment gets links to this one's copies of the dependencies
 that pyproject.toml declares, and to nothing else: no JupyterLab, no test tools, no checkout.
 """
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tarfile
 import tempfile
 import tomllib
 import venv
@@ -54,7 +56,7 @@ def new_environment(folder, requirements):
         for file in distribution.files or []:
             if file.parts[0] != "..":
                 link, target = site / file.parts[0], distribution.locate_file(file.parts[0])
-            elif "share" in file.parts:  # nbconvert's templates
+            elif "share" in file.parts:  # the kernel's specification
                 link, target = Path(os.path.normpath(site / file)), distribution.locate_file(file)
             else:
                 continue
@@ -66,8 +68,7 @@ def new_environment(folder, requirements):
 
 def repository(folder):
     """A repository of the working tree as it is now, less what git ignores."""
-    for name in ("waum", "notebooks"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(ROOT / "waum", folder / "waum", ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     who = ["-c", "user.name=check", "-c", "user.email=check@example.org"]
@@ -76,7 +77,36 @@ def repository(folder):
     return folder
 
 
-def check(way, scratch):
+def install(programs, *target):
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", "--no-index"]
+    run(*pip, "--no-deps", "--no-build-isolation", *target, cwd=programs)
+
+
+def check_handout(scratch):
+    """With only what `make paper` installs: every import of the paper's notebooks, and one run."""
+    run("make", "handout", "VENV=", f"PYTHON={sys.executable}", f"RESULTS={scratch}", cwd=ROOT)
+    with tarfile.open(scratch / "handout.tar.gz") as archive:
+        archive.extractall(project := scratch / "project", filter="data")
+    light = (
+        PROJECT["project"]["dependencies"] + PROJECT["project"]["optional-dependencies"]["paper"]
+    )
+    programs = new_environment(scratch / "environment", light + PROJECT["build-system"]["requires"])
+    install(programs, "--editable", project)
+    imports = {
+        ast.unparse(node)
+        for script in project.glob("notebooks/[0-9][0-9]_*.py")
+        for node in ast.walk(ast.parse(script.read_text("utf-8")))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    }
+    run(programs / "python", "-c", "\n".join(sorted(imports)), cwd=scratch)
+    options = ["VENV=", f"PYTHON={programs / 'python'}", "ONLY=02", "PROFILE=quick"]
+    said = run("make", "paper", *options, cwd=project)
+    assert "Open results/index.html" in said, said
+    assert '<figure id="table-1">' in (project / "results" / "index.html").read_text("utf-8")
+    print("handout: the paper's notebooks need nothing else")
+
+
+def check_package(way, scratch):
     requirements = PROJECT["project"]["dependencies"]
     source = repository(scratch / "source")
     if way == "wheel":  # by way of the source archive, as a release is built
@@ -88,12 +118,11 @@ def check(way, scratch):
             requirements + PROJECT["build-system"]["requires"],
         )
     programs = new_environment(scratch / "environment", requirements)
-    pip = [sys.executable, "-m", "pip", "--python", programs / "python", "install", "--no-index"]
-    run(*pip, "--no-deps", "--no-build-isolation", target, cwd=scratch)
+    install(programs, target)
     shutil.rmtree(source)
 
     (work := scratch / "somewhere else").mkdir()
-    probe = "import waum, importlib.util as u; print(waum.__file__, u.find_spec('jupyterlab'))"
+    probe = "import waum, importlib.util as u; print(waum.__file__, u.find_spec('jupyter_core'))"
     found = run(programs / "python", "-c", probe, cwd=work).strip()
     assert found.startswith(str(scratch)) and found.endswith("None"), found
     labels = run(programs / "waum", "aggregate", SAMPLES / "mturk.csv", cwd=work)
@@ -101,16 +130,19 @@ def check(way, scratch):
     features = ["--features", SAMPLES / "features.csv"]
     run(programs / "waum", "identify", SAMPLES / "long.csv", *features, "-o", "out", cwd=work)
     assert len((work / "out" / "tasks.csv").read_text("utf-8").splitlines()) == 5
-    page = (work / "out" / "report.html").read_text("utf-8")
-    assert "The votes come from long.csv" in page and page.count("data:image/png") == 3
+    assert "The most ambiguous tasks" in (work / "out" / "report.html").read_text("utf-8")
     run(programs / "waum", "label", SAMPLES / "long.csv", *features, "-o", "best", cwd=work)
     assert "What to do next" in (work / "best" / "report.html").read_text("utf-8")
     print(f"{way}: the commands run, and the report is made")
 
 
 if __name__ == "__main__":
-    for way in sys.argv[1:] or ["wheel", "git"]:
-        if way not in ("wheel", "git"):
+    ways = ["wheel", "git", "handout"]
+    for way in sys.argv[1:] or ways:
+        if way not in ways:
             sys.exit(__doc__)
         with tempfile.TemporaryDirectory() as name:
-            check(way, Path(name).resolve())
+            if way == "handout":
+                check_handout(Path(name).resolve())
+            else:
+                check_package(way, Path(name).resolve())

@@ -212,7 +212,7 @@ def test_a_second_runner_waits_for_the_first(write, start, tmp_path):
     first = start("--only", "_a", *folders)
     read_until(first, "01_a: running")
     second = start(*folders)
-    read_until(second, "Another run is using")
+    assert "Waiting for another run" in second.stderr.readline()
     (tmp_path / "go").touch()
     assert first.wait() == 0 and "01_a: unchanged" in second.communicate()[0]
     manifest = json.loads((tmp_path / "out" / "manifest.json").read_text())

@@ -28,6 +28,7 @@ GONE = {
     "waum.relabel",
     "identify --relabel",
     "14_your_own_crowd relabel",
+    "14_your_own_crowd saved",
     "16_finding_ambiguous_tasks",
     "19_rare_classes",
 }
@@ -36,7 +37,8 @@ NEW_DEFAULTS = {
     "waum.prune": {"per_class"},
     "waum.dirichlet_dawid_skene": {"prior"},
     "aggregate": {"--method"},
-    "identify": {"--per-class"},
+    "identify": {"--per-class", "--exclude-workers"},
+    "label": {"--exclude-workers"},  # a folder remembers its inputs
 }
 
 
