@@ -14,7 +14,7 @@ from waum.errors import MissingData
 from waum.evaluation.protocol import experiment
 from waum.features import scaler
 from waum.files import write_text
-from waum.scoring.identify import stacked_targets
+from waum.scoring.areas import stacked_targets
 from waum.train import Job, Recipe, train_many, train_one
 
 Row = tuple[str, float, str, float]
@@ -71,7 +71,7 @@ def labelme() -> list[Row]:
     except MissingData as error:
         print(f"LabelMe is left out: {error}")
         return []
-    ours = seconds(lambda: waum.identify(crowd.x_train, crowd.votes))
+    ours = seconds(lambda: waum.identify(crowd.x_train, crowd.votes, stacked=False))
     slow = one_at_a_time(scaler(crowd.x_train)(crowd.x_train), worker_jobs(crowd.votes, 0), True)
     return [("Per-worker WAUM on LabelMe", ours, "its 59 networks one at a time", slow)]
 

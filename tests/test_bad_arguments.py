@@ -1,9 +1,9 @@
 """What a newcomer passes by mistake gets a clear error, and what they may pass works."""
 
+import re
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 from torch import nn
@@ -57,11 +57,20 @@ def test_a_result_is_not_its_arrays():
         waum.spam_score(result)
 
 
-def test_an_index_in_another_order_is_not_ignored():
-    shuffled = pd.DataFrame(X).sample(frac=1, random_state=0)
-    with pytest.raises(WaumError, match=r"x.loc\[votes.task_ids\]"):
-        identify(shuffled, VOTES)
-    assert np.allclose(identify(shuffled.loc[VOTES.task_ids], VOTES).waum, identify(X, VOTES).waum)
+@pytest.mark.parametrize(
+    ("call", "order"),
+    [
+        (lambda: waum.identify(VOTES, X), "identify(x, votes)"),
+        (lambda: waum.aumc(VOTES, X), "aumc(x, votes)"),
+        (lambda: waum.prune(identify(X, VOTES, epochs=1), VOTES), "prune(votes, scores)"),
+        (lambda: waum.choose_alpha(VOTES, X, Y), "choose_alpha(x, votes, scores)"),
+        (lambda: waum.choose_alpha(X, Y, VOTES), "choose_alpha(x, votes, scores)"),
+        (lambda: waum.choose_alpha(identify(X, VOTES, epochs=1), VOTES, X), "choose_alpha(x, "),
+    ],
+)
+def test_arguments_the_wrong_way_round(call, order):
+    with pytest.raises(WaumError, match="wrong way round; the order is " + re.escape(order)):
+        call()
 
 
 def test_features_with_an_offset_or_in_a_sparse_array():

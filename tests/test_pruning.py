@@ -47,4 +47,5 @@ def test_the_aumc_is_the_aum_of_the_majoritys_label(three_circles):
     x, votes, recipe = three_circles.x_train, three_circles.votes, Recipe(epochs=9)
     majority = waum.majority_vote(votes, seed=2).labels
     expected = algorithm.aum(algorithm.train(x, majority, 3, recipe, seed=2), majority)
-    assert waum.aumc(x, votes, seed=2, epochs=9) == pytest.approx(expected, abs=1e-4)
+    for options in ({}, {"stacked": True}, {"stacked": False}):
+        assert waum.aumc(x, votes, 2, epochs=9, **options) == pytest.approx(expected, abs=1e-4)

@@ -12,10 +12,13 @@ from sklearn.cluster import KMeans
 from torch import nn
 
 import waum
+from waum import algorithm
+from waum.algorithm import trust, weighted_aum
+from waum.scoring.areas import label_margins
 from waum.scoring.identify import identify_many
-from waum.scoring.margins import margin
-from waum.scoring.scores import score, trust, weighted_aum
+from waum.scoring.scores import score
 from waum.train import Job, Recipe, train_one
+from waum.train.plain import perceptron
 
 pytestmark = pytest.mark.filterwarnings("ignore::waum.WaumWarning")
 
@@ -27,7 +30,7 @@ def crowd(three_circles):
 
 @pytest.fixture(scope="module")
 def scores(crowd):
-    return waum.identify(crowd.x_train, crowd.votes, epochs=6)
+    return waum.identify(crowd.x_train, crowd.votes, stacked=False, epochs=6)
 
 
 @pytest.mark.parametrize(
@@ -35,9 +38,7 @@ def scores(crowd):
     [("second", [0.2, 0, -0.1]), ("other", [0.2, -0.2, -0.3]), (2, [0.3, 0.1, 0])],
 )
 def test_margins_by_hand(kind, expected):
-    found = margin(
-        torch.tensor([[0.5, 0.3, 0.2]]), torch.zeros(3, dtype=int), torch.arange(3), kind
-    )
+    (found,) = label_margins(torch.tensor([[0.5, 0.3, 0.2]]), torch.arange(3)[None], kind)
     assert found.tolist() == pytest.approx(expected, abs=1e-6)
 
 
@@ -46,7 +47,8 @@ def test_example_2():
         [[[1, 0, 0], [0.5, 0.5, 0], [0.5, 0.5, 0]], [[0, 0.5, 0.5], [0.5, 0.5, 0], [0, 0, 1]]]
     )
     votes = waum.Votes.from_matrix([[0, 1]], classes=range(3))
-    found = score(votes, np.array([0.8, 0.4]), np.array([[0.5, 0.5, 0]]), True, confusions=pi)
+    aum, softmax = np.array([0.8, 0.4]), np.array([[0.5, 0.5, 0]])
+    found = score(votes, aum, softmax, True, pi.diagonal(axis1=1, axis2=2), trust)
     assert found.trust == pytest.approx([0.75, 0.25])
     assert found.waum == pytest.approx([(3 * 0.8 + 0.4) / 4])
     assert trust(pi[0].diagonal(), np.array([0, 0, 1])) == 0
@@ -102,7 +104,7 @@ def test_stacking_is_one_worker_who_cast_every_vote(crowd, share_forward):
         crowd.x_train, votes, stacked=True, share_forward=share_forward, **options
     )
     alone = waum.identify(
-        crowd.x_train[votes.task], waum.Votes.from_matrix(votes.label[:, None]), **options
+        crowd.x_train[votes.task], waum.Votes.from_matrix(votes.label[:, None]), False, **options
     )
     np.testing.assert_allclose(stacked.aum, alone.aum, atol=1e-5)
     np.testing.assert_allclose(stacked.softmax[votes.task], alone.softmax, atol=1e-5)
@@ -126,8 +128,61 @@ def test_row_order_and_workers_names_change_nothing(crowd, scores):
         frame.assign(worker=frame["worker"].map({0: "z", 1: "a", 2: "m"}))
     )
     np.testing.assert_allclose(
-        waum.identify(crowd.x_train, renamed, epochs=6).waum, scores.waum, atol=1e-5
+        waum.identify(crowd.x_train, renamed, False, epochs=6).waum, scores.waum, atol=1e-5
     )
+
+
+def pleiss_margin(softmax, labels):
+    rows = np.arange(len(labels))
+    voted = softmax[rows, labels]
+    softmax[rows, labels] = -np.inf  # in place, as it is often written
+    return voted - softmax.max(axis=1)
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+@pytest.mark.parametrize(
+    ("function", "name"), [(algorithm.margin, "second"), (pleiss_margin, "other")]
+)
+def test_a_margin_as_a_function_gives_the_scores_of_its_name(crowd, stacked, function, name):
+    given, named = (
+        waum.identify(crowd.x_train, crowd.votes, stacked, epochs=3, **options)
+        for options in ({"margin": function, "trust": algorithm.trust}, {"margin": name})
+    )
+    np.testing.assert_array_equal(given.waum, named.waum)
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_a_trust_of_ones_own_weighs_the_votes_and_outlasts_reweighting(crowd, stacked):
+    votes, other = crowd.votes, waum.dirichlet_dawid_skene(crowd.votes, prior=50)
+    scores = waum.identify(
+        crowd.x_train, votes, stacked, epochs=3, trust=lambda diagonal, _: diagonal.min()
+    )
+    for found, fit in [(scores, waum.dawid_skene(votes)), (scores.reweighted(other), other)]:
+        weights = fit.diagonals.min(axis=1)[votes.worker]
+        expected = np.bincount(votes.task, weights * scores.aum) / np.bincount(votes.task, weights)
+        np.testing.assert_allclose(found.waum, expected)
+
+
+@pytest.mark.parametrize("record", ["epoch", "batch"])
+@pytest.mark.parametrize("stacked", [False, True])
+def test_in_float64_both_trainers_give_the_same_scores_to_twelve_digits(crowd, stacked, record):
+    """One rounding to float32, anywhere on the way, would show at the eighth."""
+    options = {"recipe": Recipe(epochs=6, dtype="float64"), "record": record, "keep_margins": True}
+    network = perceptron(Job([0], [[1, 0, 0]]), 2, (30, 20, 20)).double()
+    batched = waum.identify(crowd.x_train, crowd.votes, stacked, **options)
+    plain = waum.identify(crowd.x_train, crowd.votes, stacked, model=network, **options)
+    for name in ("waum", "trust", "softmax", "margins"):
+        values = getattr(batched, name)
+        np.testing.assert_allclose(values, getattr(plain, name), rtol=0, atol=1e-12)
+        assert (values != values.astype(np.float32)).mean() > 0.5
+
+
+def test_workers_with_few_votes_are_stacked(two_circles):
+    x, votes = two_circles.x_train, two_circles.votes
+    few = votes.keep_votes(votes.task % 3 == votes.worker)
+    assert waum.identify(x, few, epochs=1).stacked
+    assert not waum.identify(x, few, stacked=False, epochs=1).stacked
+    assert not waum.identify(x, votes, epochs=1).stacked
 
 
 def test_any_model_on_pictures():
@@ -157,7 +212,11 @@ def test_features_in_any_unit_are_standardised(crowd, unit):
 @given(st.floats(0, 1))
 def test_pruning_keeps_the_tasks_from_the_quantile_up(crowd, scores, alpha):
     kept = waum.prune(
-        crowd.votes, scores, alpha, estimator=lambda v: waum.dawid_skene(v, max_iter=2, tol=0)
+        crowd.votes,
+        scores,
+        alpha,
+        per_class=False,
+        estimator=lambda v: waum.dawid_skene(v, max_iter=2, tol=0),
     )
     np.testing.assert_array_equal(
         kept.rows, np.flatnonzero(scores.waum >= np.quantile(scores.waum, alpha))
@@ -195,6 +254,11 @@ def test_no_trust_no_weight_and_no_vote_have_defined_results():
         ([[0], [1e300], [0]], {}, "row 1, column 0"),
         (["a", "b", "c"], {}, "array of numbers"),
         (np.eye(3), {"margin": 2}, "margin must be"),
+        (np.eye(3), {"margin": lambda softmax, labels: softmax}, "a number per row"),
+        (np.eye(3), {"margin": lambda softmax, labels: labels * np.nan, "epochs": 1}, "NaN"),
+        (np.eye(3), {"trust": "diagonal"}, "trust must be a function"),
+        (np.eye(3), {"trust": lambda diagonal, softmax: softmax, "epochs": 1}, "each row"),
+        (np.eye(3), {"trust": lambda diagonal, softmax: -1, "epochs": 1}, "not negative"),
         (np.eye(3), {"record": "never"}, "record must be"),
         (np.eye(3), {"estimator": waum.majority_vote}, "no confusions"),
         (np.eye(3), {"model": nn.Linear(3, 5)}, "must give 2 logits"),

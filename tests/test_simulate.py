@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
 
 import waum
 from waum import simulate
-from waum.simulate.images import CORNERS, NEIGHBOURS
-from waum.simulate.talk import perceived
+from waum.simulate.classifiers import _crowd
+from waum.simulate.images import CORNERS, NEIGHBOURS, _perceive_capped
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,17 @@ def test_many_workers():
     assert set(votes.votes_per_task) == {1, 2, 3, 4, 5}
 
 
+def test_boosters_that_share_their_trees_vote_as_if_each_had_grown_its_own(three_circles):
+    x, y = three_circles.x_train, three_circles.y_train
+    workers = [
+        GradientBoostingClassifier(learning_rate=rate, n_estimators=n, random_state=n)
+        for rate, n in [(0.5, 2), (0.1, 5), (0.5, 9), (0.1, 1)]
+    ]
+    crowd = _crowd("boosters", x, y, workers)
+    alone = [each.fit(crowd.x_train, crowd.y_train).predict(crowd.x_train) for each in workers]
+    np.testing.assert_array_equal(crowd.votes.label, np.ravel(alone, "F"))
+
+
 def test_three_difficulties_follows_table_8():
     crowd = simulate.three_difficulties(n_tasks=10_000)
     votes = crowd.votes
@@ -72,7 +84,7 @@ def test_the_talks_pictures_have_a_share_d_of_stray_pixels_under_the_blur():
 
 @pytest.mark.parametrize(("mean", "variance"), [(0.4, 0.0316), (0.05, 0.05**2 * 0.95 / 1.05)])
 def test_a_perception_has_its_variance_unless_alpha_would_fall_under_1(mean, variance):
-    draws = perceived(np.random.default_rng(0), np.full(100_000, mean), 0.0316)
+    draws = _perceive_capped(np.random.default_rng(0), np.full(100_000, mean), 0.0316)
     assert (draws.mean(), draws.var()) == pytest.approx((mean, variance), rel=0.03)
 
 

@@ -115,6 +115,7 @@ def test_a_diverging_loss_is_an_error(train):
     ("build", "message"),
     [
         (lambda: Recipe(epochs=0), "epochs must be"),
+        (lambda: Recipe(dtype="float16"), "dtype must be"),
         (lambda: Recipe(lr=float("nan")), "lr > 0"),
         (lambda: Job(np.arange(2), np.ones((3, 2))), "2 rows need as many"),
         (lambda: Job(np.arange(2), np.ones((2, 2)), seed=-1), "seed must be"),

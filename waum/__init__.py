@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from waum.labelling.audit import audit
     from waum.labelling.label import label
     from waum.labelling.review import review
+    from waum.scoring.classifier import WAUMClassifier
     from waum.scoring.identify import aumc, identify
     from waum.scoring.recorder import MarginRecorder
-    from waum.scoring.relabel import relabel
     from waum.tool.embed import embed_images, embed_texts
     from waum.tool.read import read_features, read_known, read_votes
 
@@ -44,6 +44,7 @@ __all__ = [
     "MarginRecorder",
     "Scores",
     "Votes",
+    "WAUMClassifier",
     "WaumError",
     "WaumWarning",
     "accuracy",
@@ -69,7 +70,6 @@ __all__ = [
     "read_features",
     "read_known",
     "read_votes",
-    "relabel",
     "reuse_confusions",
     "review",
     "simulate",
@@ -84,6 +84,7 @@ __all__ = [
 _LAZY_NAMES = {
     "Comparison": "waum.evaluation",
     "MarginRecorder": "waum.scoring.recorder",
+    "WAUMClassifier": "waum.scoring.classifier",
     "aggregate_auto": "waum.aggregate.auto",
     "audit": "waum.labelling.audit",
     "aumc": "waum.scoring.identify",
@@ -95,7 +96,6 @@ _LAZY_NAMES = {
     "read_features": "waum.tool.read",
     "read_known": "waum.tool.read",
     "read_votes": "waum.tool.read",
-    "relabel": "waum.scoring.relabel",
     "review": "waum.labelling.review",
 }
 

@@ -1,7 +1,7 @@
 """Algorithm 1, as the paper prints it: find the ambiguous tasks, prune them, relabel the rest.
 
 Start here. `algorithm_1` follows the printed lines, and each function under it is one equation.
-`waum.identify` and `waum.prune` give the same numbers faster, check their input and have options.
+`waum.identify(stacked=False)` and `waum.prune(per_class=False)` give the same numbers faster.
 
 Votes are in long form: vote v gives the class `votes.label[v]` to the task `votes.task[v]`, and
 comes from the worker `votes.worker[v]`.

@@ -1,45 +1,54 @@
-"""Features: the check that every array goes through, and their scale."""
+"""Features: how their rows find their tasks, the check that they go through, and their scale."""
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+import re
+import warnings
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
-from waum.errors import WaumError
-from waum.votes import Votes, require_votes
+from waum.errors import WaumError, WaumWarning
+from waum.ids import positions
+from waum.votes import Indices, Votes, numbered, require_votes
 
 MAX_DENSE = 5 * 10**8  # numbers in an array of features, from a sparse matrix or from a file
+STANDARD_ERRORS = 3  # beyond which an agreement is not put down to chance
+_SAY_THE_ORDER = "Say which task each row is: votes = votes.in_order(ids), or index x by the ids"
 
 
 def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
-    """`as_features` with a row for each task. Rows count by position, whatever a table's index."""
+    """`x` as checked numbers, in which row i belongs to `votes.task_ids[i]`."""
+    return as_features(task_rows(x, votes))
+
+
+def task_rows(x: Any, votes: Votes) -> Any:
+    """The rows of `x`, whatever they hold: by id if its index has the ids, or else by position."""
     require_votes(votes)
-    if isinstance(x, pd.DataFrame | pd.Series):
-        index, ids = x.index.tolist(), votes.task_ids.tolist()
-        if index != ids and set(index) == set(ids):
-            raise WaumError(
-                "the index of x holds the task ids in another order than votes.task_ids; pass "
-                "x.loc[votes.task_ids], or x.to_numpy() if the rows are in the right order"
-            )
-    return as_features(x, votes.n_tasks)
+    if isinstance(x, pd.DataFrame | pd.Series) and not numbered(x.index.to_numpy()):
+        rows = positions(votes.task_ids.astype(str), np.array(list(map(str, x.index))))
+        if (rows >= 0).all() and x.index.is_unique:
+            return x.iloc[rows]
+        if (rows >= 0).any() and x.index.dtype.kind not in "iu":
+            odd = [*votes.task_ids[rows < 0], *x.index[x.index.duplicated()]][0]
+            raise WaumError(f"the index of x must hold each task id once: see the task {odd}")
+    if isinstance(x, str) or not isinstance(x, Sized) or getattr(x, "ndim", 1) == 0:
+        raise WaumError(f"x must hold a row for each task, and is {x!r}")
+    if (n_rows := x.shape[0] if hasattr(x, "shape") else len(x)) != votes.n_tasks:
+        raise WaumError(
+            f"the features have {n_rows:,} rows but the votes have {votes.n_tasks:,} tasks; "
+            "x[i] must belong to votes.task_ids[i]"
+        )
+    if (orders := other_orders(votes)) and not order_confirmed(x, votes, orders, _SAY_THE_ORDER):
+        message = f"the rows of x have no ids, and are taken to follow {first_ids(votes)}"
+        warnings.warn(f"{message}. {_SAY_THE_ORDER}", WaumWarning, stacklevel=4)
+    return x
 
 
-def network_inputs(x: Any, votes: Votes, standardise: bool | None = None) -> NDArray[np.float32]:
-    """`task_features`, standardised if asked, or by default if they are not `well_scaled`."""
-    features = task_features(x, votes)
-    if standardise is None:
-        standardise = not well_scaled(features)
-    if not standardise:
-        return features
-    return scaler(features)(features, in_place=issparse(x))  # that dense copy is our own
-
-
-def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
-    """`x` as finite 32-bit numbers with one row per task, or an error that says what is wrong."""
+def as_features(x: Any) -> NDArray[np.float32]:
+    """`x` as rows of finite 32-bit numbers, or an error that says what is wrong."""
     if hasattr(x, "detach"):
         x = x.detach().cpu().float()
     if issparse(x):
@@ -51,28 +60,89 @@ def as_features(x: Any, n_tasks: int | None = None) -> NDArray[np.float32]:
             array = np.require(np.asarray(x), np.float32, ["C", "W"])
     except (TypeError, ValueError) as error:
         raise WaumError(f"the features must be an array of numbers ({error})") from None
-    if array.ndim == 1:
-        array = array[:, None]
     if array.ndim == 0 or array.size == 0:
         raise WaumError("the features are empty")
-    if n_tasks is not None and len(array) != n_tasks:
-        raise WaumError(
-            f"the features have {len(array):,} rows but the votes have {n_tasks:,} tasks; "
-            "x[i] must belong to votes.task_ids[i]"
-        )
     if not (np.isfinite(array.min()) and np.isfinite(array.max())):
         row, column = np.argwhere(~np.isfinite(array.reshape(len(array), -1)))[0]
         raise WaumError(f"the features hold NaN or infinity, first in row {row}, column {column}")
-    return array
+    return array[:, None] if array.ndim == 1 else array
 
 
-def end_to_end(xs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], list[int]]:
-    """Several arrays as one, and the row where each starts. One that recurs is held once."""
-    distinct = {id(x): x for x in xs}
-    sizes = [len(x) for x in distinct.values()]
-    start = dict(zip(distinct, accumulate(sizes, initial=0), strict=False))
-    joined = np.concatenate(list(distinct.values())) if len(distinct) > 1 else xs[0]
-    return joined, [start[id(x)] for x in xs]
+def other_orders(votes: Votes) -> list[Indices]:
+    """The tasks in each other order that rows without ids may well follow.
+
+    One is the order of the table of votes. The other is that of the numbers in ids that were
+    sorted as text, where img10 comes before img2. The ids 0, 1, 2… leave no doubt.
+    """
+    if votes.listed is None or numbered(votes.task_ids):
+        return []
+    ids, listed = votes.task_ids.tolist(), positions(votes.listed, votes.task_ids)
+    orders = [listed[listed >= 0]]
+    if set(map(type, ids)) == {str} and len(set(map(len, ids))) > 1 and ids == sorted(ids):
+        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in ids]
+        orders.append(np.argsort(padded, kind="stable"))
+    return [order for order in orders if len(order) == len(ids) and (np.diff(order) < 0).any()]
+
+
+def order_confirmed(x: Any, votes: Votes, orders: Sequence[Indices], remedy: str) -> bool:
+    """Whether the rows clearly fit the votes best as they are. A better order is an error."""
+    try:
+        own, *others = agreement(x, votes, orders)
+    except WaumError:  # these rows are not numbers
+        return False
+    if max(others) > own + STANDARD_ERRORS:
+        meant = votes.task_ids[orders[int(np.argmax(others))][:4]].tolist()
+        raise WaumError(
+            f"the rows have no ids, and fit the votes better in the order {meant}… than in that "
+            f"of {first_ids(votes)}. {remedy}"
+        )
+    return own > max(others) + STANDARD_ERRORS
+
+
+def first_ids(votes: Votes) -> str:
+    return f"votes.task_ids, {votes.task_ids[:4].tolist()}…"
+
+
+def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[float]:
+    """How surely similar rows have similar votes, in standard errors: as is, then in `orders`.
+
+    Similarity is tried two ways on up to 1,000 rows: by the inner product, which sees linear
+    effects, and by nearest neighbours, which see local ones.
+    """
+    rows = np.sort(
+        np.random.default_rng(0).permutation(np.flatnonzero(votes.votes_per_task))[:1000]
+    )
+    if issparse(x):
+        sample = csr_array(x)[rows]
+        points = as_features(sample[:, np.unique(sample.indices)])
+    else:
+        points = as_features(
+            getattr(x, "iloc", x)[rows] if hasattr(x, "shape") else [x[i] for i in rows]
+        )
+    points = scaler(points)(points).reshape(len(rows), -1)
+    products = points @ points.T
+    distances = products.diagonal() - 2 * products  # squared, up to a constant in each row
+    np.fill_diagonal(distances, np.inf)
+    neighbours, n_nearest = np.zeros_like(products), min(10, len(rows) // 4)
+    np.put_along_axis(neighbours, distances.argpartition(n_nearest)[:, :n_nearest], 1, axis=1)
+
+    shape = votes.n_tasks, votes.n_classes
+    counts = csr_array((np.ones(votes.n_votes, np.float32), (votes.task, votes.label)), shape)
+    found = []
+    for tasks in [rows, *(order[rows] for order in orders)]:
+        shares = counts[tasks].toarray()
+        shares /= shares.sum(axis=1, keepdims=True).clip(1)
+        shares -= shares.mean(axis=0)
+        similar_votes = shares @ shares.T
+        np.fill_diagonal(similar_votes, 0)
+        pairs = (similar * similar_votes for similar in (products, neighbours + neighbours.T))
+        found.append(max(map(standard_errors, pairs)) / 2**0.5)  # each pair comes twice
+    return found
+
+
+def standard_errors(terms: NDArray[Any]) -> float:
+    """How far above 0 the sum of these terms is, if chance gives each a mean of 0."""
+    return float(terms.sum() / np.sqrt(np.square(terms).sum())) if terms.any() else 0.0
 
 
 def well_scaled(x: NDArray[np.float32]) -> bool:
@@ -83,12 +153,12 @@ def well_scaled(x: NDArray[np.float32]) -> bool:
     return bool(squared <= 4**2 and squared - (flat.mean(axis=0) ** 2).sum() >= 1 / 4**2)
 
 
-def scaler(x: Any, length: float = 2.0) -> Callable[..., NDArray[np.float32]]:
+def scaler(x: NDArray[Any], length: float = 2.0) -> Callable[..., NDArray[np.float32]]:
     """A function that standardises each feature as in `x`, then brings rows to about `length`.
 
     Plain z-scores leave rows of length √d, on which a learning rate of 0.1 diverges for large d.
     """
-    x = as_features(x)
+    x = np.asarray(x, np.float32, order="C")
     mean, variance = x.mean(axis=0, dtype=float), np.zeros(x.shape[1:])
     for block in np.array_split(x, 1 + x.size // 2**20):
         variance += ((block - mean) ** 2).sum(axis=0) / len(x)
@@ -96,8 +166,8 @@ def scaler(x: Any, length: float = 2.0) -> Callable[..., NDArray[np.float32]]:
     gain = np.zeros(x.shape[1:], dtype=np.float32)
     gain[varies] = length / np.sqrt(variance[varies] * varies.sum())
 
-    def scale(other: Any, in_place: bool = False) -> NDArray[np.float32]:
-        other = as_features(other)
+    def scale(other: NDArray[Any], in_place: bool = False) -> NDArray[np.float32]:
+        other = np.asarray(other, np.float32, order="C")
         centred = np.subtract(other, mean.astype(np.float32), out=other if in_place else None)
         centred *= gain
         return centred

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from waum.errors import WaumError, WaumWarning
-from waum.ids import EXACT, as_ids, class_list, encode, recode
+from waum.ids import EXACT, as_ids, class_list, encode, positions, recode
 
 Repeats = Literal["all", "first", "last", "error"]
 Indices = NDArray[np.intp]  # positions, in the tasks, the workers, the classes or the votes
@@ -28,6 +28,7 @@ class Votes:
     have no vote. `notes` counts what was left out, or was unusual, when the votes were read.
     `files` names each task's picture, by its id as text, where an export says which it is.
     `known` has the true labels that the export itself holds, by task id.
+    `listed` has the task ids in the order of their table, unless `in_order` has stated one.
     """
 
     task: NDArray[np.intp]
@@ -39,6 +40,7 @@ class Votes:
     notes: Mapping[str, int] = field(default_factory=dict)
     files: Mapping[str, str] = field(default_factory=dict)
     known: Mapping[Any, Any] = field(default_factory=dict)
+    listed: NDArray[Any] | None = None
 
     def __post_init__(self) -> None:
         if not len(self.task) == len(self.worker) == len(self.label):
@@ -96,6 +98,7 @@ class Votes:
         tasks, task_ids = encode(df, task)
         workers, worker_ids = encode(df, worker)
         labels, names = encode(df, label)
+        listed = None if numbered(task_ids) else task_ids[pd.unique(tasks[tasks >= 0])]
         keep = labels >= 0
         notes = {"blank labels left out": int((~keep).sum())}
         for column, code in [(task, tasks), (worker, workers)]:
@@ -120,7 +123,7 @@ class Votes:
             tasks, workers, labels = tasks[rows], workers[rows], labels[rows]
         if classes is not None:
             labels, names = recode(labels, names, class_list(classes), df.index[rows])
-        votes = cls(tasks, workers, labels, task_ids, worker_ids, names)
+        votes = cls(tasks, workers, labels, task_ids, worker_ids, names, listed=listed)
         again = (votes.task[1:] == votes.task[:-1]) & (votes.worker[1:] == votes.worker[:-1])
         return votes._noting(notes | {"repeated votes kept": int(again.sum())})
 
@@ -156,7 +159,7 @@ class Votes:
         if listed is not None:
             labels, names = recode(labels, names, listed, table.index[tasks])
         ids = table.index.to_numpy(), table.columns.to_numpy()
-        return cls(tasks, workers, labels, ids[0], ids[1], names)._noting({})
+        return cls(tasks, workers, labels, ids[0], ids[1], names, listed=ids[0])._noting({})
 
     def _noting(self, notes: dict[str, int]) -> Votes:
         notes["tasks without a vote"] = int((self.votes_per_task == 0).sum())
@@ -211,6 +214,22 @@ class Votes:
             task_ids=self.task_ids[mask],
         )
 
+    def in_order(self, task_ids: Iterable[Any]) -> Votes:
+        """The same votes with the tasks in this order, such as that of your features.
+
+        An id that is new gets a task without a vote. A task without a vote may be left out.
+        """
+        if isinstance(task_ids, str | set) or not isinstance(task_ids, Iterable):
+            raise WaumError(f"task_ids must be a list of ids, not a {type(task_ids).__name__}")
+        ids = as_ids(task_ids.tolist() if hasattr(task_ids, "tolist") else task_ids)
+        if (again := pd.Index(ids, tupleize_cols=False).duplicated()).any():
+            raise WaumError(f"the task id {ids[again][0]} is used twice")
+        task = positions(self.task_ids, ids)[self.task]
+        if (task < 0).any():
+            lacking = self.task_ids.tolist()[self.task[task.argmin()]]
+            raise WaumError(f"the task {lacking!r} has votes, and is not among {ids[:2].tolist()}…")
+        return replace(self, task=task, task_ids=ids, listed=None)
+
     def keep_votes(self, mask: NDArray[np.bool_]) -> Votes:
         """The votes where `mask` is true. Every task, worker and class keeps its place."""
         mask = _as_mask(mask, self.n_votes, "vote")
@@ -234,6 +253,11 @@ class Votes:
             f"Votes({self.n_votes:,} votes, {self.n_tasks:,} tasks, "
             f"{self.n_workers:,} workers, {self.n_classes:,} classes)"
         )
+
+
+def numbered(ids: NDArray[Any]) -> bool:
+    """Whether the ids are 0, 1, 2 and so on, and thus their own positions."""
+    return ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(len(ids)))
 
 
 def require_order(call: str, kind: type, argument: object, *others: object) -> None:

@@ -8,7 +8,7 @@ from companion.plots.beyond import line_colours
 from companion.plots.style import METHOD_COLOURS
 from waum.evaluation import linear as real
 from waum.evaluation.protocol import compare
-from waum.simulate.long_tail import long_tail
+from waum.simulate import long_tail
 from waum.train import Recipe
 
 SHORT = Recipe(epochs=6)

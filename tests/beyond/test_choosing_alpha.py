@@ -1,11 +1,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import waum
-from waum.scoring.pruning import CANDIDATES, agreement, best, choose_alpha, out_of_fold
+from waum import choose_alpha
+from waum.scoring.pruning import _out_of_fold
 from waum.train import Recipe
 
 SMALL = Recipe(epochs=30, hidden=(16,), batch_size=32)
@@ -21,10 +21,7 @@ def test_nothing_is_pruned_when_the_lowest_scores_are_a_class():
     rng = np.random.default_rng(0)
     x = np.r_[rng.normal(-1.5, 0.2, (10, 2)), rng.normal(1, 0.2, (190, 2))]
     votes, scores = crowd(1 * (np.arange(200) >= 10), np.arange(200.0))
-    curve = agreement(x, votes, scores, recipe=SMALL, per_class=False)
-    assert curve.tolist() == pytest.approx([1] + [0.95] * 5)
-    assert best(curve) == 0
-    assert agreement(x, votes, scores, recipe=SMALL, per_class=True)[0.2] == 1
+    assert choose_alpha(x, votes, scores, recipe=SMALL, per_class=False) == 0
 
 
 def test_wrong_labels_that_a_network_would_memorise_are_pruned():
@@ -47,16 +44,8 @@ def test_auto_prunes_at_the_chosen_alpha_and_needs_the_features():
         waum.prune(votes, scores, "auto", x=x[1:])
 
 
-def test_a_lone_spike_loses_to_a_broad_top_and_a_tie_goes_to_zero():
-    assert best(pd.Series([0.70, 0.76, 0.70, 0.74, 0.75, 0.74], CANDIDATES)) == 0.3
-    assert best(pd.Series(0.7, CANDIDATES)) == 0
-
-
 def test_a_prediction_does_not_depend_on_the_task_s_own_label():
-    rng = np.random.default_rng(0)
-    x, labels = rng.normal(size=(30, 3)), np.arange(30) % 2
-    first, second = (crowd(y, None)[0] for y in (labels, labels ^ (np.arange(30) == 7)))
-    a, b = out_of_fold(x, first, [waum.naive_soft(first), waum.naive_soft(second)], SMALL)
-    same = np.isclose(a, b, atol=1e-6).all(axis=1)
-    assert same[7]
-    assert same.sum() == 6  # its fold, and no other
+    x, labels = np.eye(30, dtype=np.float32), np.arange(30) % 2  # each task could be memorised
+    votes = crowd(labels, None)[0]
+    (predicted,) = _out_of_fold(x, votes, [waum.naive_soft(votes)], Recipe(), 0, "cpu")
+    assert (predicted == labels).mean() < 0.75

@@ -42,3 +42,29 @@ def test_a_task_without_a_vote_is_in_no_class():
 def test_a_bad_alpha_is_refused(alpha):
     with pytest.raises(waum.WaumError, match="from 0 to 1"):
         waum.prune(*scored([0, 1, 2], [1, 2, 3]), alpha, per_class=True)
+
+
+@pytest.mark.parametrize("size", [2, 4, 10, 19])
+def test_many_small_classes_lose_alpha_together(size):
+    labels = np.repeat(np.arange(100), size)
+    votes = waum.Votes.from_matrix(np.column_stack([labels, labels]))
+    pruned = ~waum.prune(votes, np.random.default_rng(0).random(len(labels)), 0.1).kept
+    assert pruned.sum() == 10 * size
+    assert np.ptp(np.bincount(labels, pruned)) <= 1
+
+
+def test_tasks_that_tie_are_all_kept():
+    assert waum.prune(*scored([0] * 5 + [1] * 5, [1, 1, 2, 3, 4] + [7] * 5), 0.1).kept.all()
+    assert waum.prune(*scored([0, 1], [1, 2]), 1).kept.all()
+
+
+def test_a_rare_class_that_the_weighted_label_hides_loses_alpha():
+    """Workers find the rare class half of the time, so a vote for it weighs half of another."""
+    rng = np.random.default_rng(0)
+    y = 1 * (np.arange(4000) < 200)
+    matrix = y[:, None] ^ (rng.random((4000, 5)) < np.where(y, 0.5, 0.03)[:, None])
+    votes, seen = waum.Votes.from_matrix(matrix), matrix.sum(axis=1) >= 3
+    assert waum.weighted_dawid_skene(votes).labels[seen].mean() < 0.5
+    scores = rng.random(4000) - y
+    assert not waum.prune(votes, scores, per_class=False).kept[y == 1].any()
+    assert waum.prune(votes, scores).kept[seen].mean() == pytest.approx(0.9, abs=0.01)

@@ -10,6 +10,8 @@ import waum
 from waum.scoring.areas import stacked_targets
 from waum.train import Job, Recipe
 
+pytestmark = pytest.mark.filterwarnings("ignore:the network agrees")  # most logits here are random
+
 
 @pytest.fixture
 def votes():
@@ -191,3 +193,74 @@ def test_overflowed_rows_are_left_out_and_counted(votes):
 def test_bad_batches(votes, index, logits, cause):
     with pytest.raises(waum.WaumError, match=cause):
         waum.MarginRecorder(votes).update(index, logits)
+
+
+@pytest.fixture
+def pictures():
+    """Votes on img_0, img_1…, and a good network's logits in that order: dog, cat, bird, fox."""
+    rng = np.random.default_rng(0)
+    ids, names = [f"img_{n}" for n in range(200)], np.array(["dog", "cat", "bird", "fox"])
+    y = rng.integers(4, size=200)
+    answers = np.where(rng.random((200, 3)) < 0.8, y[:, None], rng.integers(4, size=(200, 3)))
+    table = pd.DataFrame(names[answers], ids).stack().reset_index()
+    votes = waum.Votes.from_frame(table.set_axis(["task", "worker", "label"], axis=1))
+    logits = torch.tensor(3 * np.eye(4)[y] + rng.normal(size=(200, 4)))
+    return votes, ids, names, logits, waum.Votes.from_matrix(answers)
+
+
+def scores_of(votes, logits, **options):
+    recorder = waum.MarginRecorder(votes, **options)
+    recorder.update(range(len(logits)), logits)
+    return recorder.scores()
+
+
+@pytest.mark.filterwarnings("error::waum.WaumWarning")
+def test_the_users_order_of_tasks_and_classes(pictures):
+    votes, ids, names, logits, numbered = pictures
+    expected = scores_of(numbered, logits).waum
+    found = scores_of(votes, logits, task_ids=ids, classes=names).to_frame().set_index("task")
+    assert found.loc[ids, "waum"].to_numpy() == pytest.approx(expected, abs=1e-5)
+    # The data set has a picture, and the network a class, that got no vote.
+    wider = nn.functional.pad(logits, (1, 0, 1, 0), value=-50)
+    more = scores_of(votes, wider, task_ids=["new", *ids], classes=["other", *names])
+    assert more.waum == pytest.approx(found["waum"].to_numpy(), abs=1e-5)
+
+
+def test_an_order_in_doubt_is_named_at_once_and_a_wrong_one_gives_no_scores(pictures):
+    votes, _, names, logits, _ = pictures
+    with (
+        pytest.warns(waum.WaumWarning, match="'img_1', 'img_10'.*task_ids=ids"),
+        pytest.raises(waum.WaumError, match="better in the order.*'img_1', 'img_2'"),
+    ):
+        scores_of(votes, logits, classes=names)
+
+
+@pytest.mark.parametrize(
+    ("columns", "finding"),
+    [([1, 2, 3, 0], "no better than chance"), ([0, 1, 3, 2], r"\['bird', 'fox'\] change places")],
+)
+def test_logits_in_another_order_are_noticed(pictures, columns, finding):
+    votes, ids, names, logits, _ = pictures
+    with pytest.warns(waum.WaumWarning, match=finding):
+        scores_of(votes, logits[:, columns], task_ids=ids, classes=names)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"task_ids": range(49)}, "task 49 has votes"),
+        ({"task_ids": [*range(50), 3]}, "3 is used twice"),
+        ({"task_ids": set(range(50))}, "not a set"),
+        ({"classes": list("abcd")}, r"all of \[0, 1, 2, 3\]"),
+    ],
+)
+def test_bad_orders(votes, options, cause):
+    with pytest.raises(waum.WaumError, match=cause):
+        waum.MarginRecorder(votes, **options)
+
+
+def test_functions_for_the_margin_and_the_trust(pictures):
+    *_, logits, votes = pictures
+    own = scores_of(votes, logits, margin=waum.algorithm.margin, trust=lambda *_: 1)
+    assert np.array_equal(own.aum, scores_of(votes, logits).aum)
+    assert own.waum == pytest.approx(own.aum.reshape(-1, 3).mean(axis=1))

@@ -18,10 +18,11 @@ from waum.aggregate.result import Aggregation, matched
 from waum.crowd import Crowd
 from waum.errors import require_whole
 from waum.evaluation.comparison import Comparison, Labels, trial
-from waum.features import end_to_end, scaler
+from waum.features import scaler
 from waum.scoring.pruning import prune
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
+from waum.train.recipe import end_to_end
 from waum.votes import Votes
 
 Crowds = Crowd | Sequence[Crowd]

@@ -1,12 +1,10 @@
 """The best label for every task, from its votes, its features and any labels that are known."""
 
 import warnings
-from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from waum.aggregate._checks import (
@@ -20,7 +18,7 @@ from waum.aggregate._tables import tally, with_entries, with_known
 from waum.aggregate.auto import fit_auto
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning, require_whole
-from waum.features import task_features
+from waum.features import task_features, task_rows
 from waum.labelling.predict import (
     KernelRidge,
     Mask,
@@ -112,19 +110,8 @@ def _checked(x: Any, votes: Votes, classifier: Any) -> Any:
         )
     if classifier is None:
         return task_features(x, votes)
-    task_features(_row_numbers(x), votes)
+    x = task_rows(x, votes)
     return x.tocsr() if sparse.issparse(x) else x
-
-
-def _row_numbers(x: Any) -> Any:
-    """A column with the length and the index of `x`, to check rows that may hold anything."""
-    if isinstance(x, pd.DataFrame | pd.Series):
-        return pd.Series(0, x.index)
-    if sparse.issparse(x):
-        return np.zeros(x.shape[0])
-    if isinstance(x, str) or not isinstance(x, Sized):
-        raise WaumError(f"x must hold a row for each task, and is {x!r}")
-    return np.zeros(len(x))
 
 
 def _without_constant_workers(votes: Votes) -> Votes:

@@ -1,4 +1,4 @@
-"""Lines 8 to 11 of Algorithm 1 for a given α, with any scores and any aggregator."""
+"""Lines 8 to 11 of Algorithm 1, with any scores and any aggregator; and the choice of α."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,175 +8,21 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
-from waum import algorithm, train
+from waum import algorithm
 from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, matched
 from waum.errors import WaumError, require_whole
-from waum.features import network_inputs
+from waum.features import scaler, task_features, well_scaled
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
-from waum.train.groups import memory_groups
-from waum.votes import Indices, Votes, require_votes
+from waum.votes import Indices, Votes, require_order, require_votes
 
 Aggregator = Callable[[Votes], Aggregation]
 
-
-def prune_share(
-    votes: Votes,
-    scores: Scores | ArrayLike,
-    alpha: float,
-    estimator: Estimator | None = None,
-    per_class: bool = True,
-    aggregate: Aggregator | None = None,
-) -> Aggregation:
-    """`waum.prune` for an α that is a number."""
-    values = task_scores(votes, scores)
-    check_alpha(alpha)
-    estimator = estimator or (scores.estimator if isinstance(scores, Scores) else dawid_skene)
-    kept = votes.votes_per_task > 0
-    if per_class:
-        label = weighted_dawid_skene(votes, estimator=estimator).labels
-        kept[kept] = ~_lowest_of_each_class(values[kept], label[kept], float(alpha))
-    else:
-        kept &= values >= algorithm.cut(values, votes, alpha)
-    if aggregate is None:
-        result = weighted_dawid_skene(votes.keep_tasks(kept), estimator=estimator)
-        method = "WAUM" if isinstance(scores, Scores) else f"pruning, then {result.method}"
-        return replace(result, method=method, kept=kept)
-    if not callable(aggregate) or not isinstance(
-        result := aggregate(votes.keep_tasks(kept)), Aggregation
-    ):
-        raise WaumError("aggregate must be a function from Votes to an Aggregation, like waum.glad")
-    return matched(replace(result, method=f"pruning, then {result.method}", kept=kept), votes)
-
-
-def _lowest_of_each_class(values: Floats, label: Indices, alpha: float) -> NDArray[np.bool_]:
-    """The share α of the tasks, made up of the lowest of each class.
-
-    Each class gives its share α, rounded down. What is then missing comes from the classes that
-    were nearest to giving one more. No class gives its last task, and ties are kept together.
-    """
-    by_class = pd.Series(values).groupby(label)
-    rank, size = by_class.rank(method="max").to_numpy(), by_class.transform("size").to_numpy()
-    beyond_share = (rank - alpha * size).round(9)
-    may_go = (beyond_share < 1) & (rank < size)
-    turn = pd.Series(list(zip(beyond_share[may_go], values[may_go], strict=True)))
-    lowest = np.zeros(len(values), dtype=bool)
-    lowest[may_go] = turn.rank(method="max") <= round(alpha * len(values), 9)
-    return lowest
-
-
-def task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
-    """One number per task of `votes`. A Series is matched by its index, if that holds the ids."""
-    require_votes(votes)
-    if isinstance(scores, Scores):
-        if not np.array_equal(votes.task_ids, scores.votes.task_ids):
-            raise WaumError("the scores were computed for other tasks than these votes have")
-        return scores.waum
-    if isinstance(scores, pd.Series) and set(scores.index) == set(votes.task_ids.tolist()):
-        scores = scores.loc[votes.task_ids]
-    elif isinstance(scores, pd.Series) and not scores.index.equals(pd.RangeIndex(len(scores))):
-        raise WaumError("the index of the scores must hold the task ids, or else pass an array")
-    try:
-        values = np.asarray(scores, dtype=float)
-    except (TypeError, ValueError):
-        raise WaumError("scores must be what identify returns, or an array of numbers") from None
-    if values.shape != (votes.n_tasks,):
-        raise WaumError(
-            f"scores must hold one number per task, {votes.n_tasks:,}, not {values.shape}"
-        )
-    if (unusable := ~np.isfinite(values) & (votes.votes_per_task > 0)).any():
-        raise WaumError(f"the score of task {votes.task_ids[unusable.argmax()]} is NaN or infinite")
-    return values
-
-
-def check_alpha(alpha: float) -> None:
-    if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
-        raise WaumError(f"alpha is the share of tasks to prune, from 0 to 1, not {alpha!r}")
-
-
+CANDIDATES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)  # for α
 FOLDS = 5
-
-
-def out_of_fold(
-    x: Any,
-    votes: Votes,
-    labels: Sequence[Aggregation],
-    recipe: Recipe,
-    seed: int = 0,
-    device: str = "cpu",
-) -> Floats:
-    """Labellings × tasks × classes: each task's softmax, from the labels of the other folds.
-
-    `labels` are aggregations of `votes`, pruned or not. They share their folds and their first
-    weights, so their predictions pair. Features are standardised where `identify` would do so.
-    """
-    x = network_inputs(x, votes)
-    voted = votes.votes_per_task > 0
-    if voted.sum() < 2 * FOLDS:
-        raise WaumError(
-            f"cross-validation needs {2 * FOLDS} tasks with a vote, and there are {voted.sum()}"
-        )
-    require_whole("seed", seed, 0)
-    fold = np.zeros(votes.n_tasks, dtype=int)
-    fold[voted] = np.random.default_rng([seed, 4]).permutation(voted.sum()) % FOLDS
-    jobs = []
-    for result in (matched(each, votes) for each in labels):
-        for k in range(FOLDS):
-            learnt = voted[result.rows] & (fold[result.rows] != k)
-            jobs.append(Job(result.rows[learnt], result.proba[learnt], FOLDS * seed + k))
-    predictions = np.empty((len(labels), votes.n_tasks, votes.n_classes))
-    for group in memory_groups(jobs, x[0].size, recipe):
-        networks = train.train_many(x, [jobs[n] for n in group], recipe, device=device)
-        for member, (labelling, k) in enumerate(divmod(n, FOLDS) for n in group):
-            predictions[labelling, fold == k] = networks[[member]].predict(x[fold == k])[0]
-    return predictions
-
-
-CANDIDATES = (0.0, 0.05, 0.1, 0.2, 0.3, 0.5)
-
-
-def choose_alpha(x: Any, votes: Votes, scores: Scores | ArrayLike, **options: Any) -> float:
-    """The α, from 0 to 0.5, after which a network best predicts the labels of unseen tasks.
-
-    No true label is used. The choice is made for the paper's network; `epochs`, `hidden` or a
-    whole `recipe` change it, as in `identify`. The other options are `per_class`, `estimator`
-    and `aggregate`, as in `prune`, and `seed` and `device`. It trains 30 networks.
-    """
-    return best(agreement(x, votes, scores, **options))
-
-
-def agreement(
-    x: Any,
-    votes: Votes,
-    scores: Scores | ArrayLike,
-    *,
-    per_class: bool = True,
-    estimator: Estimator | None = None,
-    aggregate: Aggregator | None = None,
-    recipe: Recipe | None = None,
-    seed: int = 0,
-    device: str = "cpu",
-    **settings: Any,
-) -> pd.Series:
-    """For each α, the mean weight that a task's votes give to its out-of-fold prediction.
-
-    Pruned tasks leave the training folds only. Every α is judged on all the tasks, since judging
-    on the kept ones would reward dropping whatever is hard.
-    """
-    recipe = (recipe or Recipe()).changed(**settings)
-    pruned = [prune_share(votes, scores, a, estimator, per_class, aggregate) for a in CANDIDATES]
-    predicted = out_of_fold(x, votes, pruned, recipe, seed, device).argmax(axis=2)
-    whole = pruned[0]
-    weight = whole.proba[np.arange(len(whole.rows)), predicted[:, whole.rows]]
-    return pd.Series(weight.mean(axis=1), pd.Index(CANDIDATES, name="α"))
-
-
-def best(curve: pd.Series) -> float:
-    """The top of a noisy curve, each point averaged with its neighbours; the least α if tied."""
-    smooth = np.convolve(np.pad(curve.to_numpy(), 1, "edge"), [1, 2, 1], "valid")
-    return float(curve.index[smooth.round(12).argmax()])
 
 
 def prune(
@@ -202,19 +48,156 @@ def prune(
     - `estimator`: what fits that default's confusions; by default the one that made `scores`.
     - `per_class`: each class loses the share α. False is Algorithm 1's one cut for all.
     """
-    require_votes(votes)
+    require_order("prune(votes, scores)", Votes, votes, scores)
+    values = _task_scores(votes, scores)
     if isinstance(alpha, str) and alpha == "auto":
-        if x is None and isinstance(scores, Scores):
-            x = scores.x
+        x = scores.x if x is None and isinstance(scores, Scores) else x
         if x is None:
             raise WaumError("alpha='auto' needs the features: prune(votes, scores, 'auto', x=x)")
         alpha = choose_alpha(
             x, votes, scores, estimator=estimator, per_class=per_class, aggregate=aggregate
         )
-    return prune_share(votes, scores, alpha, estimator, per_class, aggregate)
-
-
-def cut(scores: Scores, alpha: float) -> float:
-    """The least WAUM that `prune` keeps."""
     check_alpha(alpha)
-    return algorithm.cut(scores.waum, scores.votes, alpha)
+    estimator = estimator or (scores.estimator if isinstance(scores, Scores) else dawid_skene)
+    kept = votes.votes_per_task > 0
+    if per_class:
+        classes = _class_of_each_task(votes, estimator)
+        kept[kept] = ~_lowest_of_each_class(values[kept], classes[kept], float(alpha))
+    else:
+        kept &= values >= algorithm.cut(values, votes, alpha)
+    if aggregate is None:
+        result = weighted_dawid_skene(votes.keep_tasks(kept), estimator=estimator)
+        method = "WAUM" if isinstance(scores, Scores) else f"pruning, then {result.method}"
+        return replace(result, method=method, kept=kept)
+    if not callable(aggregate) or not isinstance(
+        result := aggregate(votes.keep_tasks(kept)), Aggregation
+    ):
+        raise WaumError("aggregate must be a function from Votes to an Aggregation, like waum.glad")
+    return matched(replace(result, method=f"pruning, then {result.method}", kept=kept), votes)
+
+
+def check_alpha(alpha: float) -> None:
+    if not (isinstance(alpha, Real) and 0 <= float(alpha) <= 1):
+        raise WaumError(f"alpha is the share of tasks to prune, from 0 to 1, not {alpha!r}")
+
+
+def _task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
+    """One number per task of `votes`. A Series is matched by its index, if that holds the ids."""
+    require_votes(votes)
+    if isinstance(scores, Scores):
+        if not np.array_equal(votes.task_ids, scores.votes.task_ids):
+            raise WaumError("the scores were computed for other tasks than these votes have")
+        return scores.waum
+    if isinstance(scores, pd.Series) and set(scores.index) == set(votes.task_ids.tolist()):
+        scores = scores.loc[votes.task_ids]
+    elif isinstance(scores, pd.Series) and not scores.index.equals(pd.RangeIndex(len(scores))):
+        raise WaumError("the index of the scores must hold the task ids, or else pass an array")
+    try:
+        values = np.asarray(scores, dtype=float)
+    except (TypeError, ValueError):
+        raise WaumError("scores must be what identify returns, or an array of numbers") from None
+    if values.shape != (votes.n_tasks,):
+        raise WaumError(
+            f"scores must hold one number per task, {votes.n_tasks:,}, not {values.shape}"
+        )
+    if (unusable := ~np.isfinite(values) & (votes.votes_per_task > 0)).any():
+        raise WaumError(f"the score of task {votes.task_ids[unusable.argmax()]} is NaN or infinite")
+    return values
+
+
+def _class_of_each_task(votes: Votes, estimator: Estimator) -> Indices:
+    """The weighted label, or else the majority's if that is of a class under half as common.
+
+    Workers are often worst on a rare class. Their votes for it then weigh little, and the
+    weighted label hides its tasks in a common class, where they score lowest.
+    """
+    weighted = weighted_dawid_skene(votes, estimator=estimator).labels
+    size = np.bincount(weighted[votes.votes_per_task > 0], minlength=votes.n_classes)
+    pairs, count = np.unique(votes.task * votes.n_classes + votes.label, return_counts=True)
+    task, label = np.divmod(pairs, votes.n_classes)
+    voted, first = np.unique(task, return_index=True)
+    majority = weighted.copy()
+    majority[voted] = label[np.lexsort((size[label], -count, task))[first]]  # the rarest, if tied
+    return np.where(2 * size[majority] < size[weighted], majority, weighted)
+
+
+def _lowest_of_each_class(values: Floats, label: Indices, alpha: float) -> NDArray[np.bool_]:
+    """The share α of the tasks, made up of the lowest of each class.
+
+    Each class gives its share α, rounded down. What is then missing comes from the classes that
+    were nearest to giving one more. No class gives its last task, and ties are kept together.
+    """
+    by_class = pd.Series(values).groupby(label)
+    rank, size = by_class.rank(method="max").to_numpy(), by_class.transform("size").to_numpy()
+    beyond_share = (rank - alpha * size).round(9)
+    may_go = (beyond_share < 1) & (rank < size)
+    turn = np.where(may_go, beyond_share, np.inf)
+    n_pruned = min(int(round(alpha * len(values), 9)), len(values) - 1)
+    stays = np.lexsort((values, turn))[n_pruned]  # the first in line that does
+    return may_go & ((turn < turn[stays]) | ((turn == turn[stays]) & (values < values[stays])))
+
+
+def choose_alpha(
+    x: Any,
+    votes: Votes,
+    scores: Scores | ArrayLike,
+    *,
+    per_class: bool = True,
+    estimator: Estimator | None = None,
+    aggregate: Aggregator | None = None,
+    recipe: Recipe | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    **settings: Any,
+) -> float:
+    """The α, from 0 to 0.5, after which a network best predicts the labels of unseen tasks.
+
+    No true label is used. The choice is made for the paper's network; `epochs`, `hidden` or a
+    whole `recipe` change it, as in `identify`. `per_class`, `estimator` and `aggregate` are as in
+    `prune`. It trains 30 networks.
+    """
+    require_order("choose_alpha(x, votes, scores)", Votes, votes, x, scores)
+    require_order("choose_alpha(x, votes, scores)", Scores, scores, x)
+    features = task_features(x, votes)
+    x = features if well_scaled(features) else scaler(features)(features, in_place=issparse(x))
+    recipe = (recipe or Recipe()).changed(**settings)
+    pruned = [
+        prune(votes, scores, alpha, aggregate=aggregate, estimator=estimator, per_class=per_class)
+        for alpha in CANDIDATES
+    ]
+    # Every α is judged on all the tasks: judging on the kept ones would reward dropping hard ones.
+    whole, predicted = pruned[0], _out_of_fold(x, votes, pruned, recipe, seed, device)
+    curve = whole.proba[np.arange(len(whole.rows)), predicted[:, whole.rows]].mean(axis=1)
+    smooth = np.convolve(np.pad(curve, 1, "edge"), [1, 2, 1], "valid")  # the curve is noisy
+    return CANDIDATES[smooth.round(12).argmax()]
+
+
+def _out_of_fold(
+    x: Floats, votes: Votes, labels: Sequence[Aggregation], recipe: Recipe, seed: int, device: str
+) -> Indices:
+    """Labellings × tasks: each task's class, as predicted from the labels of the other folds.
+
+    The labellings share their folds and their first weights, so their predictions pair.
+    """
+    from waum.train.batched import memory_groups, train_many  # it loads torch
+
+    voted = votes.votes_per_task > 0
+    if voted.sum() < 2 * FOLDS:
+        raise WaumError(
+            f"cross-validation needs {2 * FOLDS} tasks with a vote, and there are {voted.sum()}"
+        )
+    require_whole("seed", seed, 0)
+    fold = np.zeros(votes.n_tasks, dtype=int)
+    fold[voted] = np.random.default_rng([seed, 4]).permutation(voted.sum()) % FOLDS
+    jobs = []
+    for result in labels:
+        for k in range(FOLDS):
+            learnt = voted[result.rows] & (fold[result.rows] != k)
+            jobs.append(Job(result.rows[learnt], result.proba[learnt], FOLDS * seed + k))
+    predictions = np.empty((len(labels), votes.n_tasks), dtype=np.intp)
+    for group in memory_groups(jobs, x[0].size, recipe):
+        networks = train_many(x, [jobs[n] for n in group], recipe, device=device)
+        for member, (labelling, k) in enumerate(divmod(n, FOLDS) for n in group):
+            softmax = networks[[member]].predict(x[fold == k])[0]
+            predictions[labelling, fold == k] = softmax.argmax(axis=1)
+    return predictions

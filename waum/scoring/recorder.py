@@ -2,24 +2,31 @@
 
 import hashlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
+from waum import algorithm
 from waum.aggregate.dawid_skene import dawid_skene
-from waum.aggregate.result import Estimator
+from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumError, WaumWarning
-from waum.scoring import margins
-from waum.scoring.scores import Scores, score
+from waum.features import STANDARD_ERRORS, first_ids, order_confirmed, other_orders, standard_errors
+from waum.ids import as_ids, class_list, positions
+from waum.scoring.areas import Margin, MarginSums, check_margin
+from waum.scoring.scores import Scores, Trust, check_trust, score
 from waum.train.devices import with_all_operations
 from waum.votes import Votes, require_votes
 
 STATE_VERSION = 1
 # On a GPU a small operation costs its launch, so batches are queued and worked through together.
 QUEUED_BATCHES, QUEUED_LOGITS = 32, 2**20
+FEWEST_TASKS = 50  # on which the network can be found to be at chance
+_SAY_THE_ORDER = "Give the ids in the order of your data set: MarginRecorder(votes, task_ids=ids)"
 
 
 class MarginRecorder:
@@ -27,25 +34,44 @@ class MarginRecorder:
 
     ::
 
-        recorder = waum.MarginRecorder(votes)
+        recorder = waum.MarginRecorder(votes, task_ids=ids, classes=names)
         for index, inputs, targets in loader:       # for as many epochs as you like
             logits = model(inputs)
             recorder.update(index, logits)
         scores = recorder.scores()
 
-    `index` holds positions in `votes.task_ids`, and the logits' columns follow `votes.classes`.
-    `margin` is as in `identify`. The sums stay on the logits' device.
+    `index` holds positions in `task_ids`, and the logits' columns follow `classes`; by default
+    these are the votes' own. `margin` and `trust` are as in `identify`.
     """
 
-    def __init__(self, votes: Votes, margin: margins.Margin = "second") -> None:
+    def __init__(
+        self,
+        votes: Votes,
+        margin: Margin = "second",
+        *,
+        task_ids: Iterable[Any] | None = None,
+        classes: Iterable[Any] | None = None,
+        trust: Trust = algorithm.trust,
+    ) -> None:
         require_votes(votes)
-        margins.rival_rank(margin, votes.n_classes)
-        self._votes, self._margin = votes, margin
+        check_margin(margin, votes.n_classes)
+        check_trust(trust)
+        self._votes, self._trust = votes, trust
+        self._other_orders = other_orders(votes) if task_ids is None else []
+        if self._other_orders:
+            message = f"index is taken to hold positions in {first_ids(votes)}. {_SAY_THE_ORDER}"
+            warnings.warn(message, WaumWarning, stacklevel=2)
+        ids = votes.task_ids if task_ids is None else votes.in_order(task_ids).task_ids
+        names = votes.classes if classes is None else as_ids(class_list(classes))
+        self._row, self._column = positions(votes.task_ids, ids), positions(votes.classes, names)
+        if (self._column < 0).any():
+            raise WaumError(f"classes must hold all of {votes.classes.tolist()}, in any order")
+        self._n_rows, self._n_columns = len(ids), len(names)
         # Two spare rows count what cannot be used, as a check on the spot would stall a GPU.
-        self._not_finite, self._not_a_task = votes.n_tasks, votes.n_tasks + 1
-        self._running = margins.MarginSums(
-            votes.task, votes.label, votes.n_tasks + 2, votes.n_classes, margin, torch.float32
-        )
+        self._not_finite, self._not_a_task = len(ids), len(ids) + 1
+        pairs = self._row[votes.task], self._column[votes.label]
+        self._running = MarginSums(*pairs, len(ids) + 2, len(names), margin, torch.float32)
+        self._margin = getattr(margin, "__name__", "function") if callable(margin) else margin
         self._digest = hashlib.sha256(self._running.pairs.astype("<i8").tobytes()).hexdigest()
         self._queue: list[tuple[Tensor, Tensor]] = []
 
@@ -63,9 +89,14 @@ class MarginRecorder:
         """The scores so far. `estimator` gives the confusions. Recording can go on afterwards."""
         votes, state = self._votes, self.state_dict()
         self._check_visits(state["visits"].numpy())
-        softmax = state["softmax"][: votes.n_tasks].numpy().astype(float)
+        softmax = state["softmax"].numpy()[np.ix_(self._row, self._column)].astype(float)
         softmax[votes.votes_per_task == 0] = 1 / votes.n_classes
-        return score(votes, self._running.aum(), softmax, stacked=True, estimator=estimator)
+        if self._other_orders:
+            order_confirmed(softmax, votes, self._other_orders, _SAY_THE_ORDER)
+        _check_agreement(softmax, votes)
+        diagonal = diagonals(votes, estimated(votes, estimator))
+        scores = score(votes, self._running.aum(), softmax, True, diagonal, self._trust)
+        return replace(scores, estimator=estimator)
 
     def state_dict(self) -> dict[str, Any]:
         """A copy to put in a checkpoint. `torch.load(..., weights_only=True)` reads it."""
@@ -83,7 +114,7 @@ class MarginRecorder:
             raise WaumError("this is not what MarginRecorder.state_dict() returns")
         shapes = [getattr(state[name], "shape", None) == t.shape for name, t in sums.items()]
         if state["votes"] != self._digest or not all(shapes):
-            raise WaumError("the recorder's state was saved for other votes")
+            raise WaumError("the recorder's state was saved for other votes, or in another order")
         if state["margin"] != self._margin:
             raise WaumError(f"the recorder's state was saved with margin={state['margin']!r}")
         self._queue = []
@@ -101,13 +132,13 @@ class MarginRecorder:
         index = torch.cat([each.to(indices[-1].device) for each in indices]).to(device)
         softmax = torch.cat([each.to(device) for each in batches]).softmax(dim=1)
         row = index.where(softmax.isfinite().all(dim=1), self._not_finite)
-        row = row.where((index >= 0) & (index < self._votes.n_tasks), self._not_a_task)
+        row = row.where((index >= 0) & (index < self._n_rows), self._not_a_task)
         self._running.add(softmax.nan_to_num(), row)
         self._queue = []
 
     def _checked(self, index: Any, logits: Tensor) -> Tensor:
-        n_tasks, n_classes = self._votes.n_tasks, self._votes.n_classes
-        meaning = f"index must hold positions in votes.task_ids, from 0 to {n_tasks - 1}"
+        n_tasks, n_classes = self._n_rows, self._n_columns
+        meaning = f"index must hold positions in the task ids, from 0 to {n_tasks - 1}"
         try:
             index = index if isinstance(index, Tensor) else torch.from_numpy(np.array(index))
         except (TypeError, ValueError):
@@ -120,19 +151,16 @@ class MarginRecorder:
                 f"logits must be a tensor of {len(index)} tasks × {n_classes} classes, not {given}"
             )
         if index.is_cpu:
-            positions = index.numpy()
-            if (outside := (positions < 0) | (positions >= n_tasks)).any():
-                raise WaumError(f"{meaning}, not {positions[outside][0]}")
+            rows = index.numpy()
+            if (outside := (rows < 0) | (rows >= n_tasks)).any():
+                raise WaumError(f"{meaning}, not {rows[outside][0]}")
         return index
 
     def _check_visits(self, visits: np.ndarray) -> None:
         votes, skipped = self._votes, visits[self._not_finite]
-        if visits[self._not_a_task]:
-            raise WaumError(
-                f"{visits[self._not_a_task]:,} indices were not positions in votes.task_ids, "
-                f"from 0 to {votes.n_tasks - 1}"
-            )
-        if (unseen := (visits[: votes.n_tasks] == 0) & (votes.votes_per_task > 0)).any():
+        if outside := visits[self._not_a_task]:
+            raise WaumError(f"{outside:,} indices were not positions from 0 to {self._n_rows - 1}")
+        if (unseen := (visits[self._row] == 0) & (votes.votes_per_task > 0)).any():
             remedy = (
                 f"{skipped:,} rows of logits were NaN or infinite: has the training diverged?"
                 if skipped
@@ -141,8 +169,30 @@ class MarginRecorder:
             )
             raise WaumError(
                 f"the recorder has no logits for {unseen.sum():,} of the voted tasks, first for "
-                f"task {votes.task_ids[unseen.argmax()]} at position {unseen.argmax()}. {remedy}"
+                f"task {votes.task_ids[unseen][0]} at position {self._row[unseen][0]}. {remedy}"
             )
         if skipped:
             message = f"rows of logits left out for being NaN or infinite: {skipped:,}"
             warnings.warn(message, WaumWarning, stacklevel=3)
+
+
+def _check_agreement(softmax: Floats, votes: Votes) -> None:
+    """Warn if the softmax is at chance, or follows the votes better with its columns moved."""
+    if (voted := votes.votes_per_task > 0).sum() < FEWEST_TASKS:
+        return
+    shares = votes.counts()[voted] / votes.votes_per_task[voted, None]
+    shares, centred = shares - shares.mean(axis=0), softmax[voted] - softmax[voted].mean(axis=0)
+    best = linear_sum_assignment(shares.T @ centred, maximize=True)[1]
+    as_given, moved = ((shares * each).sum(axis=1) for each in (centred, centred[:, best]))
+    if standard_errors(as_given) <= STANDARD_ERRORS:
+        finding = "no better than chance"
+    elif standard_errors(moved - as_given) > STANDARD_ERRORS:
+        swapped = votes.classes[best != np.arange(len(best))]
+        finding = f"better if the columns of {swapped[:6].tolist()} change places"
+    else:
+        return
+    message = (
+        f"the network agrees with the votes {finding}. Has it trained, does index follow task_ids, "
+        "and do the logits follow classes? Give both lists to MarginRecorder"
+    )
+    warnings.warn(message, WaumWarning, stacklevel=3)

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from waum import algorithm
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals
-from waum.algorithm import trust, weighted_aum
+from waum.errors import WaumError
 from waum.votes import Votes
+
+Trust = Callable[[Floats, Floats], Floats]
 
 VOTES_PER_CLASS = 100  # that the median worker must have, to teach a network of their own
 
@@ -32,11 +37,13 @@ class Scores:
     stacked: bool
     estimator: Estimator = dawid_skene
     margins: Floats | None = None
-    x: Floats | None = None
+    x: Any = None
+    trust_function: Trust = algorithm.trust
 
     def reweighted(self, confusions: Aggregation | Floats) -> Scores:
         """The same margins under other confusions, with no new training (Appendix E.2)."""
-        again = score(self.votes, self.aum, self.softmax, self.stacked, confusions=confusions)
+        diagonal, trust = diagonals(self.votes, confusions), self.trust_function
+        again = score(self.votes, self.aum, self.softmax, self.stacked, diagonal, trust)
         return replace(self, waum=again.waum, trust=again.trust)
 
     def to_frame(self) -> pd.DataFrame:
@@ -59,19 +66,23 @@ def too_few_votes(votes: Votes) -> bool:
 
 
 def score(
-    votes: Votes,
-    aum: Floats,
-    softmax: Floats,
-    stacked: bool,
-    estimator: Estimator = dawid_skene,
-    confusions: Aggregation | Floats | None = None,
-    margins: Floats | None = None,
+    votes: Votes, aum: Floats, softmax: Floats, stacked: bool, diagonal: Floats, trust: Trust
 ) -> Scores:
-    """Lines 5 to 7 of Algorithm 1. Without `confusions`, the estimator is fitted."""
-    diagonal = diagonals(votes, estimator(votes) if confusions is None else confusions)
-    row = votes.task if stacked else np.arange(votes.n_votes)
-    # In blocks, so that no votes × classes array is made for a crowd with many classes.
-    blocks = np.array_split(np.arange(votes.n_votes), 1 + votes.n_votes * votes.n_classes // 2**22)
-    trusts = np.concatenate([trust(diagonal[votes.worker[b]], softmax[row[b]]) for b in blocks])
-    waum = weighted_aum(votes, aum, trusts)
-    return Scores(votes, waum, aum, trusts, softmax, stacked, estimator, margins)
+    """Lines 5 to 7 of Algorithm 1. `trust` is called once per worker, as it is there."""
+    by_worker = np.split(np.argsort(votes.worker, kind="stable"), votes.votes_per_worker.cumsum())
+    trusts = np.empty(votes.n_votes)
+    for j in np.flatnonzero(votes.votes_per_worker):
+        own = by_worker[j]
+        found = trust(diagonal[j].copy(), softmax[votes.task[own] if stacked else own])
+        if np.shape(found) not in ((), own.shape):
+            raise WaumError("trust must return one number for each row of the softmax")
+        trusts[own] = found
+    if not (np.isfinite(trusts) & (trusts >= 0)).all():
+        raise WaumError("trust must return weights, which are finite and not negative")
+    waum = algorithm.weighted_aum(votes, aum, trusts)
+    return Scores(votes, waum, aum, trusts, softmax, stacked, trust_function=trust)
+
+
+def check_trust(trust: Trust) -> None:
+    if not callable(trust):
+        raise WaumError(f"trust must be a function like waum.algorithm.trust, not {trust!r}")

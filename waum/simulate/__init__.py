@@ -8,14 +8,16 @@ from waum.simulate.classifiers import (
     two_circles,
     two_moons,
 )
-from waum.simulate.difficulties import three_difficulties
-from waum.simulate.images import colours
-from waum.simulate.talk import colour_crowd, colour_tasks
+from waum.simulate.difficulties import LEVELS, long_tail, three_difficulties
+from waum.simulate.images import NAMES, colour_crowd, colour_tasks, colours
 
 __all__ = [
+    "LEVELS",
+    "NAMES",
     "colour_crowd",
     "colour_tasks",
     "colours",
+    "long_tail",
     "make_classification",
     "many_workers",
     "thin",

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -111,13 +112,22 @@ def _random_worker(rng: np.random.Generator) -> Any:
 def _crowd(name: str, x: NDArray[Any], y: NDArray[Any], workers: list[Any]) -> Crowd:
     """Each worker learns from the true training labels, then votes on every training point."""
     x_train, x_test, y_train, y_test = train_test_split(x, y, test_size=0.3, random_state=42)
+
+    @cache
+    def boosted(rate: float) -> list[NDArray[Any]]:
+        """The answers after each tree. Boosters with one learning rate share their first trees."""
+        alike = [each for each in workers if getattr(each, "learning_rate", None) == rate]
+        longest = max(alike, key=lambda each: each.n_estimators)
+        return list(longest.fit(x_train, y_train).staged_predict(np.r_[x_train, x_test]))
+
+    def answer(worker: Any) -> NDArray[Any]:
+        if isinstance(worker, GradientBoostingClassifier):
+            return boosted(worker.learning_rate)[worker.n_estimators - 1]
+        return worker.fit(x_train, y_train).predict(np.r_[x_train, x_test])
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # they are cut short on purpose
-        for worker in workers:
-            worker.fit(x_train, y_train)
-    answers, test_answers = (
-        np.column_stack([worker.predict(part) for worker in workers]) for part in (x_train, x_test)
-    )
+        answers, test_answers = np.split(np.column_stack([*map(answer, workers)]), [len(x_train)])
     votes = Votes.from_matrix(answers, classes=np.unique(y))
     return Crowd(
         name, x_train, y_train, x_test, y_test, votes, test_answers=test_answers, simulated=True

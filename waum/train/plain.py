@@ -1,5 +1,6 @@
-"""The paper's network, and the one plain SGD loop. `stack.py` takes the same steps in a batch."""
+"""One network in the plain SGD loop: the paper's, or any torch module."""
 
+import copy
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
@@ -8,10 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from waum.errors import WaumError
+from waum.features import as_features
+from waum.train.devices import as_device, seeded
 from waum.train.recipe import Job, Recipe, diverged
 
-Forward = Callable[[Tensor], Tensor]
-"""From a batch of inputs to its logits."""
+Model = nn.Module | Callable[[], nn.Module]
+"""A torch module, which is copied and never changed, or a function that builds a new one."""
+
+Watcher = Callable[[int, Tensor], object]
+"""Called once an epoch with its number and the softmax, examples × classes."""
 
 
 def perceptron(job: Job, n_features: int, hidden: tuple[int, ...]) -> nn.Sequential:
@@ -36,22 +42,17 @@ def sgd_epochs(
     x: Tensor,
     job: Job,
     recipe: Recipe,
-    *,
-    forward: Forward | None = None,
     on_batch: Callable[[Tensor, Tensor], object] | None = None,
-    optimiser: torch.optim.SGD | None = None,
-    first_epoch: int = 0,
 ) -> Iterator[int]:
     """Train `network` in place, and yield each epoch's number when that epoch ends.
 
-    `forward` replaces the call to the network. `on_batch` is given each batch's positions among
-    the job's examples, and its logits. `optimiser` and `first_epoch` resume a run.
+    `on_batch` is given each batch's positions among the job's examples, and its logits.
     """
-    forward, optimiser = forward or network, optimiser or sgd(network, recipe)
+    optimiser = sgd(network, recipe)
     rows = torch.tensor(job.rows, device=x.device)
     targets = torch.tensor(job.targets, device=x.device)
     sizes, noises = batch_sizes(network, len(rows), recipe.batch_size), job.noises(x.shape[1:])
-    for epoch, order in islice(enumerate(job.shuffles()), first_epoch, recipe.epochs):
+    for epoch, order in enumerate(islice(job.shuffles(), recipe.epochs)):
         optimiser.param_groups[0]["lr"] = recipe.learning_rate(epoch)
         network.train()
         if job.augment:
@@ -60,7 +61,7 @@ def sgd_epochs(
             inputs = x[rows[batch]] + noise[step] if job.augment else x[rows[batch]]
             optimiser.zero_grad()
             with torch.enable_grad():
-                logits = forward(inputs)
+                logits = network(inputs)
                 loss = nn.functional.cross_entropy(logits, targets[batch].to(logits.dtype))
             if on_batch:
                 on_batch(batch, logits.detach())
@@ -76,7 +77,11 @@ def predict(network: nn.Module, x: Tensor, rows: Any) -> Tensor:
     """The network's softmax on `x[rows]`."""
     network.eval()
     parts = torch.tensor(rows, device=x.device).split(512)
-    return torch.cat([network(x[part]).softmax(dim=1) for part in parts]).float()
+    return torch.cat([_softmax(network(x[part])) for part in parts])
+
+
+def _softmax(logits: Tensor) -> Tensor:
+    return logits.softmax(dim=1, dtype=torch.promote_types(logits.dtype, torch.float32))
 
 
 def batch_sizes(network: nn.Module, n_examples: int, batch_size: int) -> list[int]:
@@ -96,3 +101,85 @@ def batch_sizes(network: nn.Module, n_examples: int, batch_size: int) -> list[in
             )
         sizes[-2:] = [batch_size + 1]
     return sizes
+
+
+def train_one(
+    x: Any,
+    job: Job,
+    recipe: Recipe | None = None,
+    *,
+    model: Model | None = None,
+    watch: Watcher | None = None,
+    in_batch: bool = False,
+    device: str = "cpu",
+) -> nn.Module:
+    """Train `model`, by default the paper's network, and return it.
+
+    `watch` sees the softmax after each epoch (Algorithm 4) or, with `in_batch`, the one that
+    each example had in its training batch, which costs no extra forward pass.
+    """
+    features = torch.from_numpy(as_features(x)).to(as_device(device))
+    job.check_rows(len(features))
+    return fit(features, job, recipe or Recipe(), model, watch, in_batch)
+
+
+def fit(
+    features: Tensor,
+    job: Job,
+    recipe: Recipe,
+    model: Model | None,
+    watch: Watcher | None,
+    in_batch: bool,
+) -> nn.Module:
+    """`train_one` on features that are checked, and on their device."""
+
+    def keep_softmax(batch: Tensor, logits: Tensor) -> None:
+        softmax[batch] = _softmax(logits).to(softmax)
+
+    with seeded(features.device, job.seed):
+        network = _fresh(model, job, features[0].numel(), recipe).to(features.device)
+        features = features.to(_input_type(network, features, job.targets.shape[1]))
+        precision = torch.promote_types(features.dtype, torch.float32)
+        softmax = features.new_empty(job.targets.shape, dtype=precision)
+        on_batch = keep_softmax if watch and in_batch else None
+        for epoch in sgd_epochs(network, features, job, recipe, on_batch):
+            if watch:
+                seen = softmax.clone() if in_batch else predict(network, features, job.rows)
+                if not seen.isfinite().all():
+                    raise diverged(epoch, recipe)
+                watch(epoch, seen)
+    if not all(weights.isfinite().all() for weights in network.parameters()):
+        raise diverged(recipe.epochs - 1, recipe)
+    return network.eval()
+
+
+def _fresh(model: Model | None, job: Job, n_features: int, recipe: Recipe) -> nn.Module:
+    if model is None:
+        return perceptron(job, n_features, recipe.hidden).to(getattr(torch, recipe.dtype))
+    if isinstance(model, nn.Module):
+        return copy.deepcopy(model)
+    if callable(model) and isinstance(built := model(), nn.Module):
+        return copy.deepcopy(built)  # the function may hand out one module again and again
+    raise WaumError("model must be a torch module, or a function of no argument that builds one")
+
+
+@torch.no_grad()
+def _input_type(network: nn.Module, features: Tensor, n_classes: int) -> torch.dtype:
+    """The type of the network's weights or, for an embedding of whole numbers, integers."""
+    kinds = [next((p.dtype for p in network.parameters()), torch.float32)]
+    if any(isinstance(part, nn.Embedding | nn.EmbeddingBag) for part in network.modules()):
+        kinds += [torch.long] * bool((features % 1 == 0).all())
+    for kind in kinds:
+        try:
+            logits = network.eval()(features[:2].to(kind))
+            break
+        except (RuntimeError, IndexError) as error:
+            cause = str(error)
+    else:
+        given = tuple(features.shape[1:])
+        raise WaumError(f"the model cannot take features of shape {given}: {cause}")
+    if not isinstance(logits, Tensor):
+        raise WaumError(f"the model must give a tensor of logits, not a {type(logits).__name__}")
+    if (shape := tuple(logits.shape[1:])) != (n_classes,):
+        raise WaumError(f"the model must give {n_classes} logits per task, not the shape {shape}")
+    return kind

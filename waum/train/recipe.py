@@ -1,8 +1,8 @@
 """What to train (Job) and how (Recipe). Every trainer reads the same two records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ class Recipe:
     """The network and the optimiser. The defaults are the paper's (Section 4).
 
     SGD amplifies rounding, so in float32 two processors end with other networks. In float64 they
-    agree, and training takes longer.
+    agree, and training takes longer. A model of your own keeps the type of its weights.
     """
 
     epochs: int = 150
@@ -37,6 +37,8 @@ class Recipe:
             require_whole(name, size, 1)
         if not (0 < self.lr < np.inf and 0 <= self.momentum < 1 and self.weight_decay >= 0):
             raise WaumError(f"lr > 0, 0 ≤ momentum < 1 and weight_decay ≥ 0 must hold in {self}")
+        if self.dtype not in ("float32", "float64"):
+            raise WaumError(f"dtype must be 'float32' or 'float64', not {self.dtype!r}")
 
     def changed(self, **settings: Any) -> "Recipe":
         """This recipe with the given settings. None leaves a setting as it is."""
@@ -108,6 +110,14 @@ class Job:
             noise = AUGMENTATION_SD * rng.standard_normal((len(self.rows), *shape), np.float32)
             noise[rng.random(len(self.rows)) >= self.augment] = 0
             yield noise
+
+
+def end_to_end(xs: Sequence[NDArray[Any]]) -> tuple[NDArray[Any], list[int]]:
+    """Several jobs' features as one array, and the row where each starts. Repeats are held once."""
+    distinct = {id(x): x for x in xs}
+    start = dict(zip(distinct, accumulate(map(len, distinct.values()), initial=0), strict=False))
+    joined = np.concatenate(list(distinct.values())) if len(distinct) > 1 else xs[0]
+    return joined, [start[id(x)] for x in xs]
 
 
 def diverged(epoch: int, recipe: Recipe) -> WaumError:

@@ -22,8 +22,7 @@ from companion.images.large import Mode, predict, train_large
 from companion.images.networks import build
 from waum.crowd import Crowd
 from waum.errors import WaumError
-from waum.scoring.areas import stacked_targets
-from waum.scoring.margins import margin
+from waum.scoring.areas import label_margins, stacked_targets
 from waum.scoring.recorder import MarginRecorder
 from waum.scoring.scores import Scores
 from waum.train.plain import sgd
@@ -118,7 +117,7 @@ class ImageTrainer:
 @cache
 def code_version() -> str:
     """A digest of torch's release and of the files that a run's numbers depend on."""
-    used: list[Any] = [_run, build, train_large, sgd, Job, MarginRecorder, margin]
+    used: list[Any] = [_run, build, train_large, sgd, Job, MarginRecorder, label_margins]
     sources = [Path(inspect.getfile(each)).read_text("utf-8") for each in used]
     return store.key_of(torch.__version__.partition("+")[0], *sources)
 
