@@ -58,7 +58,9 @@ def fill_in(crowd):
     """Fill in the first rows of a list, and save it as a French spreadsheet would."""
 
     def fill(path, n=None):
-        table = pd.read_csv(path, dtype={"true_label": object})
+        table = pd.read_csv(
+            path, sep=None, engine="python", dtype={"true_label": object}, encoding="utf-8-sig"
+        )
         given = crowd.truth[table["task"][:n]]
         table.loc[: len(given) - 1, "true_label"] = given.to_numpy()
         table.to_csv(path, sep=";", decimal=",", index=False, encoding="utf-8-sig")

@@ -124,3 +124,32 @@ assert not {"torch", "matplotlib", "sklearn", "papermill", "openpyxl"} & set(sys
     ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True)
     assert ran.returncode == 0, ran.stderr
     assert "1,é," in ran.stdout.decode()
+
+
+def test_the_default_method_does_not_collapse_when_workers_have_few_votes(waum_command):
+    rng = np.random.default_rng(0)
+    truth, task = rng.integers(5, size=1000), np.repeat(np.arange(1000), 3)
+    label = np.where(rng.random(3000) < 0.8, truth[task], rng.integers(5, size=3000))
+    worker = rng.random((1000, 300)).argsort(axis=1)[:, :3].ravel()
+    pd.DataFrame({"task": task, "worker": worker, "label": label}).to_csv("v.csv", index=False)
+
+    def accuracy(flags):
+        out = waum_command(f"aggregate v.csv {flags}")[1]
+        return (pd.read_csv(io.StringIO(out))["label"] == truth).mean()
+
+    assert accuracy("") >= accuracy("--method mv") - 0.01 > accuracy("--method ds")
+
+
+def test_the_workers_table_grows_with_the_votes():
+    """With 500 workers and 40 classes, its 3,000 votes would fill 800,000 cells of confusions."""
+    rng = np.random.default_rng(0)
+    task = np.repeat(np.arange(1000), 3)
+    columns = {"task": task, "worker": rng.permutation(3000) % 500, "label": task % 40}
+    votes = pd.DataFrame(columns).drop_duplicates()
+    result = waum.majority_vote(waum.Votes.from_frame(votes))
+    table = workers_table(result)
+    assert table.shape[1] < 10
+    # Each worker is always right on the m classes that they met; their other rows are uniform.
+    met = votes.groupby("worker")["label"].unique()
+    rows = [np.where(np.isin(np.arange(40), own)[:, None], np.eye(40), 1 / 40) for own in met]
+    assert np.allclose(table["spam_score"], waum.spam_score(np.array(rows)))

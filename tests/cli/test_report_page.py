@@ -1,0 +1,157 @@
+"""report.html: what it says, what it keeps to itself, and a whole round in a real browser."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+PHONE = 390
+TRAP = '"><img src=x onerror=alert(1)>'
+
+
+@pytest.fixture
+def page():
+    """A phone's browser. The page may load nothing from outside, and no script may fail."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on the PATH: apt-get install chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser, faults = playwright.chromium.launch(executable_path=chromium), []
+        page = browser.new_page(viewport={"width": PHONE, "height": 800})
+        page.set_default_timeout(120_000)
+        page.route(lambda url: url.startswith("http"), lambda route: route.abort())
+        page.on("request", lambda request: faults.append(request.url))
+        page.on("pageerror", lambda error: faults.append(error.message))
+        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        yield page
+        assert [fault for fault in faults if not re.match("data:|file:.*/report.html", fault)] == []
+
+
+def save(page, section, path):
+    with page.expect_download() as download:
+        page.locator(section).get_by_role("button", name="Save").click()
+    download.value.save_as(path)
+
+
+def test_a_whole_round_in_the_browser(waum_command, page):
+    classes, rng = ["=cat", TRAP, "é,f"], np.random.default_rng(0)
+    tasks = [f"https://x.org/telling/{n}.png?signature=s3cret{n}" for n in range(40)]
+    rows = [
+        (t, f"w{j}", classes[n % 3 if rng.random() < 0.8 else j])
+        for n, t in enumerate(tasks)
+        for j in range(3)
+    ]
+    pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv("votes.csv", index=False)
+    Path("pictures/telling").mkdir(parents=True)
+    for n in range(40):
+        Image.new("RGB", (1600, 900), (6 * n, 0, 0)).save(f"pictures/telling/{n}.png")
+    pd.DataFrame({"task": tasks, "f": rng.random(40)}).to_csv("x.csv", index=False)
+    waum_command(
+        "label votes.csv --features x.csv --images pictures --budget 15 --sample 10 -o out"
+    )
+    queue, drawn = pd.read_csv("out/review.csv")["task"], pd.read_csv("out/sample.csv")["task"]
+    assert "s3cret" not in Path("out/report.html").read_text("utf-8")
+
+    page.goto(Path("out/report.html").absolute().as_uri())
+    review, sample = page.locator("#review article"), page.locator("#sample article")
+    assert (review.count(), sample.count(), page.locator("img").count()) == (15, 10, 25)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    assert review.first.locator("img").bounding_box()["width"] > 300
+    assert review.first.locator("img").evaluate("image => image.naturalWidth") == 640
+    assert not re.search("telling|Label|w0|sure", page.locator("#sample .cards").inner_text())
+
+    for card, name in [(0, "=cat"), (1, "=cat"), (1, TRAP), (2, "é,f"), (3, TRAP), (3, TRAP)]:
+        review.nth(card).get_by_role("button", name=name).click()
+    for card, task in enumerate(drawn[:4]):
+        sample.nth(card).get_by_role("button", name=classes[tasks.index(task) % 3]).click()
+    page.reload()
+    assert "3 of 15" in page.locator("#review output").inner_text()
+    save(page, "#review", "known.csv")
+    save(page, "#sample", "gold.csv")
+
+    status, _, err = waum_command("label votes.csv --known known.csv --gold gold.csv -o out")
+    assert status == 0, err
+    known = pd.read_csv("out/labels.csv", index_col="task").query("known")["label"]
+    assert known.to_dict() == dict(zip(queue, ["'=cat", TRAP, "é,f"], strict=False))
+    audit = json.loads(Path("out/summary.json").read_text())["audit"]
+    assert (audit["sample_size"], audit["left_blank"]) == (4, 6)
+    page.reload()
+    assert sample.count() == 6 and page.locator("[aria-pressed=true]").count() == 0
+
+
+def test_one_of_very_many_classes_is_typed(waum_command, page):
+    rows = [(task, worker, f"c{task % 120}") for task in range(240) for worker in "uv"]
+    pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv("votes.csv", index=False)
+    waum_command("label votes.csv --budget 3 -o out")
+    page.goto(Path("out/report.html").absolute().as_uri())
+    page.locator("#review input").first.press_sequentially("c119")
+    page.reload()
+    save(page, "#review", "known.csv")
+    waum_command("label votes.csv --known known.csv -o out")
+    assert pd.read_csv("out/known.csv")["true_label"].tolist() == ["c119"]
+
+
+def test_no_address_or_path_leaks_and_an_alias_can_be_excluded(waum_command, crowd, tmp_path):
+    votes = crowd.votes.to_frame()
+    constant = votes.drop_duplicates("task").assign(worker="w13", label="cat")
+    Path("private").mkdir()
+    for worker, theirs in pd.concat([votes, constant]).groupby("worker"):
+        theirs[["task", "label"]].to_csv(f"private/{worker}@uni.org.csv", index=False)
+    Path("private/a.pdf").touch()
+    line = f"label {tmp_path}/private --features {tmp_path}/features.csv --budget 5 -o out"
+    assert "w13@uni.org" in waum_command(line)[2]
+    alias = pd.read_csv("out/workers.csv", index_col="worker")["alias"]
+    assert alias["w12@uni.org"] in Path("out/report.html").read_text("utf-8")
+
+    waum_command(f"{line} --exclude-workers {alias['w11@uni.org']},w12@uni.org")
+    assert pd.read_csv("out/workers.csv")["votes"].tolist()[10:12] == [0, 0]
+    for name in ("summary.json", "report.html", "report.ipynb"):
+        text = Path("out", name).read_text("utf-8")
+        assert "uni.org" not in text and tmp_path.name not in text
+    assert not re.search(r"person-|w1\d", Path("out/summary.json").read_text())
+
+
+def test_the_least_accurate_workers_are_the_least_accurate(waum_command):
+    """The worst has few votes and a wide interval; a busy one is only a little under the best."""
+    rng, accuracies = np.random.default_rng(0), [0.95] * 5 + [0.92, 0.7, 0.5]
+    truth = rng.integers(4, size=600)
+    rows = [
+        (task, f"w{j}", k if rng.random() < accuracy else (k + rng.integers(1, 4)) % 4)
+        for j, accuracy in enumerate(accuracies)
+        for task, k in enumerate(truth[: 18 if j == 7 else 600])
+    ]
+    pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv("votes.csv", index=False)
+    waum_command("label votes.csv --budget 1 -o out")
+    table = Path("out/report.html").read_text("utf-8").partition('id="least-accurate"')[2]
+    assert re.findall(r"<td>(w\d)</td>", table) == ["w7", "w6"]
+
+
+def test_workers_who_err_together_are_named(waum_command, read_page):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=1000)
+
+    def copy(source, accuracy):
+        return np.where(
+            rng.random(1000) < accuracy, source, (source + rng.integers(1, 3, 1000)) % 3
+        )
+
+    model = copy(truth, 0.75)
+    answers = {f"model{j}": copy(model, 0.97) for j in range(3)}
+    answers |= {f"person{j}": copy(truth, 0.92) for j in range(3)}
+    votes = (
+        pd.DataFrame(answers)
+        .rename_axis("task")
+        .melt(var_name="worker", value_name="label", ignore_index=False)
+    )
+    votes.to_csv("votes.csv")
+    named = "'model0', 'model1', 'model2'"
+    assert named in waum_command("label votes.csv --budget 5 -o out")[2]
+    assert named in read_page("out/report.html").text
+    text = Path("out/summary.json").read_text()
+    assert json.loads(text)["blocs"] == [3, 3] and "model0" not in text
