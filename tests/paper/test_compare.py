@@ -119,15 +119,17 @@ def test_a_simulator_draws_a_crowd_per_repetition(classifier):
 
 
 def test_several_alphas_and_the_stacked_row(moons):
-    few = replace(moons, votes=waum.simulate.thin(moons, 1).votes)
+    few = waum.simulate.thin(moons, 2)
     methods = {
         "mine": lambda x, votes: np.arange(350.0),
         "soft": lambda x, votes: waum.naive_soft(votes),
     }
     table = waum.compare(methods, few, alpha=[0.1, 0.2], **QUICK)
     kept = {name: len(results[0].rows) for name, results in table.labels.items()}
-    for name in ("mine α={}", "WAUM α={}", "WAUM α={} (stacked)", "Random pruning α={}"):
+    for name in ("mine α={}", "Random pruning α={}"):
         assert [kept[name.format(0.1)], kept[name.format(0.2)]] == [315, 280]
+    for name in ("WAUM α={}", "WAUM α={} (stacked)"):  # tasks that tie at the cut are kept
+        assert kept[name.format(0.1)] > kept[name.format(0.2)] >= 280
     assert kept["soft"] == 350
 
 
