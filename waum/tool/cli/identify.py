@@ -62,7 +62,8 @@ def run(arguments: Namespace) -> None:
         write_table(table, stage(folder / "tasks.csv"))
         write_table(workers := workers_table(estimate), stage(folder / "workers.csv"))
         np.savez(stage(folder / "scores.npz"), **saved)
-        lists = {"doubtful": inputs.with_content(table[voted].nsmallest(48, "waum"))}
+        doubtful = table[voted].sort_values(["pruned", "waum"], ascending=[False, True])
+        lists = {"doubtful": inputs.with_content(doubtful.head(48))}
         parts = {"workers": workers, "scored": table[voted], "sentences": [headline, variant]}
         write_report(stage, inputs, result, lists, parts)
 

@@ -130,6 +130,8 @@ def load(arguments: Namespace, votes: Votes) -> Inputs:
         embed: Any = waum.embed_images if pictures else waum.embed_texts
         how = {"device": arguments.device, "progress": not arguments.quiet, "backbone": backbone}
         x = embed(pictures or texts, votes, save=arguments.save_features, **how)
+    if x is not None:
+        votes = votes.in_order(votes.task_ids)  # the features are matched, so this order is meant
     estimator = waum.dawid_skene if votes.n_classes <= 100 else waum.sparse_dawid_skene
     return Inputs(arguments, votes, excluded, x, pictures, texts, backbone, estimator)
 

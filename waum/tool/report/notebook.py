@@ -18,7 +18,8 @@ if features:
 elif images:
     x = waum.embed_images(images, votes, backbone=backbone, device=device)
 elif text:
-    x = waum.embed_texts(text, votes, backbone=backbone, device=device, **how)"""
+    x = waum.embed_texts(text, votes, backbone=backbone, device=device, **how)
+votes = votes.in_order(votes.task_ids)  # that of x"""
 _WORK = {
     "label": """\
 known = waum.read_known("known.csv", votes).labels if Path("known.csv").exists() else {}
