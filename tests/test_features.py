@@ -90,6 +90,27 @@ def test_a_table_is_matched_by_id_in_any_order_and_may_hold_more():
     assert np.array_equal(task_features(shuffled, votes.keep_tasks(Y > 0)), X[Y > 0])
 
 
+def test_an_index_of_row_numbers_is_not_taken_for_ids():
+    order = np.random.default_rng(0).permutation(300)
+    shuffled = pd.DataFrame(X).iloc[order]
+    with pytest.raises(waum.WaumError, match="to_numpy"):
+        task_rows(shuffled, waum.Votes.from_matrix(ANSWERS[order]))
+    part = shuffled[:200]
+    assert task_rows(part, waum.Votes.from_matrix(ANSWERS[order][:200])) is part
+    from_one = waum.Votes.from_frame(table(np.arange(1, 301)))
+    assert np.array_equal(task_features(pd.DataFrame(X), from_one), X)
+    with pytest.raises(waum.WaumError, match="300 rows but the votes have 299"):
+        task_rows(pd.DataFrame(X), from_one.keep_tasks(np.arange(300) < 299))
+    with pytest.raises(waum.WaumError, match="see the task 1"):
+        task_rows(pd.DataFrame(X, order + 2), from_one)
+
+
+def test_votes_in_their_own_order_find_the_rows_of_a_numbered_table():
+    answers = pd.DataFrame(ANSWERS).sample(frac=1, random_state=0)
+    found = task_features(pd.DataFrame(X), waum.Votes.from_matrix(answers))
+    assert np.array_equal(found, X[answers.index])
+
+
 @pytest.mark.parametrize("last", ["other", "img0"])
 def test_an_index_that_lacks_a_task_is_refused(last):
     with pytest.raises(waum.WaumError, match="task img299"):

@@ -17,6 +17,7 @@ from waum.votes import Indices, Votes, numbered, require_votes
 MAX_DENSE = 5 * 10**8  # numbers in an array of features, from a sparse matrix or from a file
 STANDARD_ERRORS = 3  # beyond which an agreement is not put down to chance
 _SAY_THE_ORDER = "Say which task each row is: votes = votes.in_order(ids), or index x by the ids"
+_NO_IDS = "If the index of x does not hold the task ids, pass x.to_numpy()"
 
 
 def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
@@ -27,13 +28,8 @@ def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
 def task_rows(x: Any, votes: Votes) -> Any:
     """The rows of `x`, whatever they hold: by id if its index has the ids, or else by position."""
     require_votes(votes)
-    if isinstance(x, pd.DataFrame | pd.Series) and not numbered(x.index.to_numpy()):
-        rows = positions(votes.task_ids.astype(str), np.array(list(map(str, x.index))))
-        if (rows >= 0).all() and x.index.is_unique:
-            return x.iloc[rows]
-        if (rows >= 0).any() and x.index.dtype.kind not in "iu":
-            odd = [*votes.task_ids[rows < 0], *x.index[x.index.duplicated()]][0]
-            raise WaumError(f"the index of x must hold each task id once: see the task {odd}")
+    if isinstance(x, pd.DataFrame | pd.Series) and (by_id := _by_id(x, votes)) is not None:
+        return by_id
     if isinstance(x, str) or not isinstance(x, Sized) or getattr(x, "ndim", 1) == 0:
         raise WaumError(f"x must hold a row for each task, and is {x!r}")
     if (n_rows := x.shape[0] if hasattr(x, "shape") else len(x)) != votes.n_tasks:
@@ -45,6 +41,22 @@ def task_rows(x: Any, votes: Votes) -> Any:
         message = f"the rows of x have no ids, and are taken to follow {first_ids(votes)}"
         warnings.warn(f"{message}. {_SAY_THE_ORDER}", WaumWarning, stacklevel=4)
     return x
+
+
+def _by_id(x: pd.DataFrame | pd.Series, votes: Votes) -> pd.DataFrame | pd.Series | None:
+    """The tasks' rows, or None if the index holds no ids, as when pandas numbered the rows."""
+    rows = positions(votes.task_ids.astype(str), np.array(list(map(str, x.index))))
+    whole, counted = x.index.dtype.kind in "iu", numbered(x.index.to_numpy())
+    if counted and x.index.name is None and len(x) != votes.n_tasks:
+        return None
+    if (rows >= 0).all() and x.index.is_unique:
+        if whole and len(x) == len(rows) and not numbered(rows):
+            order_confirmed(x.iloc[rows], votes, [rows], _NO_IDS)
+        return x.iloc[rows]
+    if counted or (rows < 0).all() or (whole and numbered(votes.task_ids)):
+        return None
+    odd = [*votes.task_ids[rows < 0], *x.index[x.index.duplicated()]][0]
+    raise WaumError(f"the index of x must hold each task id once: see the task {odd}. {_NO_IDS}")
 
 
 def as_features(x: Any) -> NDArray[np.float32]:
@@ -93,8 +105,8 @@ def order_confirmed(x: Any, votes: Votes, orders: Sequence[Indices], remedy: str
     if max(others) > own + STANDARD_ERRORS:
         meant = votes.task_ids[orders[int(np.argmax(others))][:4]].tolist()
         raise WaumError(
-            f"the rows have no ids, and fit the votes better in the order {meant}… than in that "
-            f"of {first_ids(votes)}. {remedy}"
+            f"the rows fit the votes better in the order {meant}… than in that of "
+            f"{first_ids(votes)}. {remedy}"
         )
     return own > max(others) + STANDARD_ERRORS
 
@@ -109,16 +121,14 @@ def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[floa
     Similarity is tried two ways on up to 1,000 rows: by the inner product, which sees linear
     effects, and by nearest neighbours, which see local ones.
     """
-    rows = np.sort(
-        np.random.default_rng(0).permutation(np.flatnonzero(votes.votes_per_task))[:1000]
-    )
+    voted = np.flatnonzero(votes.votes_per_task)
+    rows = np.sort(np.random.default_rng(0).permutation(voted)[:1000])
     if issparse(x):
         sample = csr_array(x)[rows]
-        points = as_features(sample[:, np.unique(sample.indices)])
+        sample = sample[:, np.unique(sample.indices)]
     else:
-        points = as_features(
-            getattr(x, "iloc", x)[rows] if hasattr(x, "shape") else [x[i] for i in rows]
-        )
+        sample = getattr(x, "iloc", x)[rows] if hasattr(x, "shape") else [x[i] for i in rows]
+    points = as_features(sample)
     points = scaler(points)(points).reshape(len(rows), -1)
     products = points @ points.T
     distances = products.diagonal() - 2 * products  # squared, up to a constant in each row

@@ -131,8 +131,7 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     require_votes(votes)
     voted = np.flatnonzero(votes.votes_per_task)
     label = majority_vote(votes, seed).labels[voted]
-    one_worker = {"worker": np.zeros_like(voted), "worker_ids": np.array(["majority"])}
-    majority = replace(votes, task=voted, label=label, **one_worker)
+    majority = replace(votes, task=voted, worker=0 * voted, label=label, worker_ids=np.arange(1))
     options |= {"stacked": True, "estimator": lambda _: np.eye(votes.n_classes)[None]}
     return identify(x, majority, seed=seed, **options).waum
 

@@ -120,9 +120,6 @@ class MarginRecorder:
         self._queue = []
         self._running.sums = {name: state[name].to(own, copy=True) for name, own in sums.items()}
 
-    def __repr__(self) -> str:
-        return f"MarginRecorder({self._votes})"
-
     @torch.inference_mode(False)  # tensors moved in inference mode could not be updated outside it
     def _empty_queue(self) -> None:
         if not self._queue:

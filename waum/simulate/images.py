@@ -153,7 +153,6 @@ def colour_crowd(
     train, test = slice(n_train), slice(n_train, None)
     colour, d, nu = tasks.colour[train], tasks.difficulty[train], tasks.nu[train]
 
-    # The edge along a channel is named by its darker end.
     by_edge = rng.choice(VARIANCES, (n_workers, 8, 3))
     variance = by_edge[:, colour[:, None] & ~CHANNELS, np.arange(3)]  # workers × tasks × 3
     doubts = _perceive_capped(rng, d, variance.max(axis=2)) >= 0.5
