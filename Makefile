@@ -79,12 +79,12 @@ $(VENV)/.has-%: pyproject.toml $(VENV)/.torch
 
 # On Linux the ordinary build brings gigabytes of libraries that only an NVIDIA GPU uses.
 # torchvision is small, and must be of the same build.
-GET_TORCH = $(PIP) --no-deps --index-url $(TORCH_INDEX) torch torchvision
+GET_TORCH = $(PIP) --no-deps --disable-pip-version-check --index-url $(TORCH_INDEX) torch torchvision
 $(VENV)/.torch: constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit("waum needs Python 3.11 or later: try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 ifeq ($(TORCH),auto)
-	@test "$$(uname)" != Linux || nvidia-smi -L >/dev/null 2>&1 || $(GET_TORCH) --retries 1 --timeout 5 \
+	@test "$$(uname)" != Linux || nvidia-smi -L >/dev/null 2>&1 || $(GET_TORCH) --retries 1 --timeout 5 2>/dev/null \
 		|| echo "PyTorch's CPU build could not be fetched. Going on with the ordinary one."
 else
 	$(if $(TORCH),$(GET_TORCH))
