@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -157,7 +158,7 @@ def test_memory_does_not_follow_the_classes(name):
     votes = Votes.from_frame(wide_crowd(5000))
 
     def run():
-        result = METHODS[name](votes)
+        result = replace(METHODS[name](votes), method="a copy")
         assert_array_equal(result.to_frame(proba=False)["label"], np.arange(20_000) % 5000)
         assert_allclose(result.worker_accuracy, 1)
 

@@ -102,3 +102,23 @@ def test_known_labels_do_not_count(simulate):
     assert (audit.calibrated.confidence[:30] == 1).all()
     with pytest.raises(waum.WaumError, match="no task to check"):
         waum.audit(result, pd.Series(truth[:30]))
+
+
+def test_an_audit_calibrates_another_result_but_for_its_known_rows(too_sure):
+    result, truth = too_sure
+    audit, known = waum.audit(result, truth[:200]), np.arange(len(truth)) < 10
+    other = audit.calibrate(replace(result, known=known))
+    assert np.allclose(other.proba, np.where(known[:, None], result.proba, audit.calibrated.proba))
+
+
+def test_arguments_the_wrong_way_round(too_sure):
+    result, truth = too_sure
+    for function, *arguments in [
+        (waum.label, result.proba, result.votes),
+        (waum.review, 10, result),
+        (waum.audit, truth, result),
+        (waum.majority_vote, 0, result.votes),
+        (waum.reuse_confusions, result.votes, result),
+    ]:
+        with pytest.raises(waum.WaumError, match=f"wrong way round.* {function.__name__}"):
+            function(*arguments)

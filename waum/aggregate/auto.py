@@ -31,6 +31,7 @@ PART_TOL = 1e-6  # a part of an average needs no last digits
 BWA_PRIOR = 15  # in votes, the weight of the prior on each worker's error rate: the authors' value
 BWA_ROUNDS = 20  # further rounds, the more as the crowd grows, only inflate the largest weights
 PSEUDO_COUNTS = 2.0 ** np.arange(11)  # the numbers of pseudo-counts that are tried
+SORTED = 8  # pseudo-counts, up to which who voted explains a tenth of the classes' variance
 POOLED_ROUNDS = 500
 POOLED_TOL = 1e-5  # the mean change of a probability below which the rounds stop
 
@@ -54,6 +55,8 @@ def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
         warnings.simplefilter("ignore", WaumWarning)  # the caller's to give, or in `converged`
         if has_many_classes(votes):
             return fit_sparse(votes, hints, MAX_ITER, TOL)
+        if not mostly_one_answer(votes):
+            hints = _with_assignment(votes, hints)
         pooled = [pooled_dawid_skene(votes, model, hints) for model in get_args(Model)]
         n_clusters = min(default_clusters(votes), MAX_CLUSTERS)
         parts = [
@@ -69,6 +72,25 @@ def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
     prevalence = (proba.sum(axis=0) + 1) / (votes.n_tasks + votes.n_classes)
     converged = all(part.converged for part in parts)
     return Aggregation(votes, proba, "auto", confusions, prevalence, converged=converged)
+
+
+def _with_assignment(votes: Votes, hints: Hints) -> Hints:
+    """Where workers meet very different classes, who voted on a task is evidence of its class.
+
+    Without it the models would spread the tasks of a team that met one class over all of them.
+    What a worker met is read from the others' votes, so that their own bias does not count.
+    """
+    counts, n_votes = votes.counts(), votes.votes_per_task
+    each = 1 / np.maximum(n_votes - 1, 1)[votes.task]  # so that a task counts once for a worker
+    voted = sparse.csr_array((each, (votes.task, votes.worker)), (votes.n_tasks, votes.n_workers))
+    met = voted.T @ counts
+    np.subtract.at(met, (votes.worker, votes.label), each)
+    met, usual = met.round(9), normalise(counts.sum(axis=0) + 1)
+    if (pull := strength(met, usual)) > SORTED:
+        return hints
+    others = voted.sign() @ (met + pull * usual) - counts * (n_votes > 1)[:, None]
+    evidence = np.log(normalise(np.where(n_votes[:, None] > 0, others, usual)) / usual)
+    return Hints(hints.known, evidence if hints.evidence is None else evidence + hints.evidence)
 
 
 def bwa(votes: Votes) -> Aggregation:

@@ -1,6 +1,7 @@
 """The best label for every task, from its votes, its features and any labels that are known."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +20,7 @@ from waum.aggregate.auto import fit_auto
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import task_features, task_rows
+from waum.labelling.blocs import Dispute
 from waum.labelling.predict import (
     KernelRidge,
     Mask,
@@ -37,9 +39,15 @@ FEWEST_TASKS = 10  # from which to learn the features
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Labelling(Aggregation):
-    """What `label` returns. `features_helped` is None if it was given no features."""
+    """What `label` returns. `features_helped` is None if it was given no features.
+
+    `blocs` lists the worker ids of each side, where workers err together. `believed` is the
+    position in it of the side that known labels favour, or None until enough of them have spoken.
+    """
 
     features_helped: bool | None = None
+    blocs: Sequence[list[Any]] = ()
+    believed: int | None = None
 
     @property
     def has_label(self) -> Mask:
@@ -63,9 +71,9 @@ def label(
       rows of `x` as they are, so a pipeline may start from texts or from a table.
     - `seed` draws the kernel's landmarks or the classifier's folds. Nothing else is random.
 
-    The probabilities are two parts `aggregate_auto` and one part plain counting. The models of the
-    workers are more often right, but they assume that workers err independently, and are far too
-    sure when they do not.
+    The probabilities are two parts `aggregate_auto` and one part plain counting. The models assume
+    that workers err independently. So where blocs of workers disagree, and where one worker of only
+    three would overrule the other two, votes are counted until known labels say whom to believe.
     """
     require_order("label(votes, x, known)", Votes, votes, x, known)
     require_votes(votes)
@@ -75,6 +83,7 @@ def label(
     informative = _without_constant_workers(votes)
     labelled = (informative.votes_per_task > 0) | (hints.known != UNKNOWN)
     modelled, predicted = fit_auto(informative, hints), None
+    dispute = Dispute(modelled, hints.known)
 
     if x is not None and labelled.sum() >= FEWEST_TASKS and votes.n_classes > 1:
         predict: Predictor
@@ -82,19 +91,33 @@ def label(
             predict = KernelRidge(x, labelled, modelled.proba, seed)
         else:
             predict = cross_validated(classifier, x, labelled, seed)
-        modelled, predicted = _with_features(modelled, predict, hints, labelled)
+        modelled, predicted = _with_features(modelled, predict, hints, labelled, dispute)
 
     helped = None if x is None else predicted is not None
-    _warn(informative, helped)
+    if helped is False:
+        message = "the features do not predict held-out labels, so they did not help and are unused"
+        warnings.warn(message, WaumWarning, stacklevel=2)
+    if dispute.blocs and dispute.believed is None:
+        named = "; ".join(", ".join(map(str, b[:8])) + "…" * (len(b) > 8) for b in dispute.blocs)
+        message = (
+            f"workers err together, in blocs ({named}). The votes cannot say which is right, so on "
+            f"the {dispute.tasks.sum():,} tasks where they disagree the votes are only counted. "
+            "Known labels from the review list will settle it"
+        )
+        warnings.warn(message, WaumWarning, stacklevel=2)
+    if not helped:
+        warn_if_unweighable(informative)
     return Labelling(
         votes,
-        _with_counting(modelled, predicted, hints),
+        _with_counting(modelled, predicted, hints, dispute),
         "votes and features" if helped else "votes",
         modelled.confusions if informative is votes else None,
         modelled.prevalence,
         converged=modelled.converged,
         known=None if known is None else hints.known != UNKNOWN,
         features_helped=helped,
+        blocs=dispute.blocs,
+        believed=dispute.believed,
     )
 
 
@@ -128,7 +151,7 @@ def _without_constant_workers(votes: Votes) -> Votes:
 
 
 def _with_features(
-    modelled: Aggregation, predict: Predictor, hints: Hints, labelled: Mask
+    modelled: Aggregation, predict: Predictor, hints: Hints, labelled: Mask, dispute: Dispute
 ) -> tuple[Aggregation, Floats | None]:
     """In turn, predict each task's class from its features, and fit the workers to the predictions.
 
@@ -137,7 +160,8 @@ def _with_features(
     predicted = normalise(modelled.proba[labelled].sum(axis=0) + 1)
     for turn in range(FEATURE_ROUNDS):
         before = modelled.proba
-        predicted, helps = class_probabilities(predict(before), before, predicted, labelled)
+        scores = predict(hints.applied_to(dispute.settled(before)))
+        predicted, helps = class_probabilities(scores, before, predicted, labelled)
         if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
             return modelled, None
         evidence = np.log(predicted / predicted[labelled].mean(axis=0))
@@ -148,7 +172,7 @@ def _with_features(
 
 
 def _with_counting(
-    modelled: Aggregation, predicted: Floats | None, hints: Hints
+    modelled: Aggregation, predicted: Floats | None, hints: Hints, dispute: Dispute
 ) -> Floats | sparse.csr_array:
     """Mix in the shares of the votes, with pseudo-counts from the features, or one even vote."""
     votes = modelled.votes
@@ -159,7 +183,8 @@ def _with_counting(
         return with_known(COUNTING * counted + (1 - COUNTING) * modelled.table, hints.known)
     prior = 1 / votes.n_classes if predicted is None else _worth(predicted, votes) * predicted
     counted = normalise(votes.counts() + prior)
-    return Hints(hints.known).applied_to(COUNTING * counted + (1 - COUNTING) * modelled.proba)
+    proba = COUNTING * counted + (1 - COUNTING) * modelled.proba
+    return hints.applied_to(dispute.settled(proba))
 
 
 def _worth(predicted: Floats, votes: Votes) -> float:
@@ -169,14 +194,3 @@ def _worth(predicted: Floats, votes: Votes) -> float:
     if not others.any():
         return 1.0
     return max(WORTHS, key=lambda n: np.log((same + n * chance) / (others + n)).sum())
-
-
-def _warn(votes: Votes, helped: bool | None) -> None:
-    if helped is False:
-        message = (
-            "the features did not help: they do not predict the labels of held-out tasks, so the "
-            "labels rest on the votes alone"
-        )
-        warnings.warn(message, WaumWarning, stacklevel=3)
-    if not helped:
-        warn_if_unweighable(votes)

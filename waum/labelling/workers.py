@@ -10,6 +10,8 @@ from waum.aggregate._checks import ENOUGH_VOTES, NEAR_CHANCE, constant_workers, 
 from waum.aggregate._tables import per_row, tally, with_entries
 from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Aggregation, Floats, require_result
+from waum.ids import as_ids, positions
+from waum.labelling.label import Labelling
 
 WIDEST = 2 / 3  # with a wider interval, no accuracy is given
 STEPS = 100  # of the grids on which accuracies and probabilities are taken
@@ -19,12 +21,14 @@ PSEUDO_VOTES = 4  # at the crowd's accuracy, in the weight of a worker's vote
 
 
 def worker_quality(result: Aggregation) -> pd.DataFrame:
-    """A row per worker: worker, votes, accuracy, accuracy_low, accuracy_high, suspected_spammer.
+    """A row per worker: worker, votes, accuracy, accuracy_low, accuracy_high, suspected_spammer,
+    and the number of their bloc, if any.
 
     `accuracy` is the share of the worker's votes that the labels expect to be right. Those labels
     rest on the same votes, so the interval spans two 95% intervals: that of this share, and that
     from checking each vote against the other workers' only. Where it is wider than two thirds, as
-    with one vote a task, the accuracy is blank. Mistakes that most workers share are not seen.
+    with one vote a task, the accuracy is blank. So it is for the workers of blocs, until known
+    labels have said whom to believe. Mistakes that all the workers share are not seen.
     """
     require_result(result)
     votes, accuracy = result.votes, result.worker_accuracy
@@ -34,6 +38,12 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
     low = np.fmin(checked_low, betaincinv(right + 0.5, n_votes - right + 0.5, TAIL))
     high = np.fmax(checked_high, betaincinv(right + 0.5, n_votes - right + 0.5, 1 - TAIL))
     low, high = np.minimum(low, accuracy), np.maximum(high, accuracy)  # NaN without a vote
+    bloc = pd.array([None] * votes.n_workers, "Int64")
+    if isinstance(result, Labelling):
+        for number, ids in enumerate(result.blocs, 1):
+            bloc[positions(as_ids(ids), votes.worker_ids)] = number
+        if result.believed is None:
+            low[~bloc.isna()], high[~bloc.isna()] = 0, 1
     return pd.DataFrame(
         {
             "worker": votes.worker_ids,
@@ -42,6 +52,7 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
             "accuracy_low": low,
             "accuracy_high": high,
             "suspected_spammer": constant_workers(votes) | _near_chance(result),
+            "bloc": bloc,
         }
     )
 
