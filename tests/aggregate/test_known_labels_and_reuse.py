@@ -32,10 +32,11 @@ def test_known_labels_stay_and_unmask_a_wrong_majority(method, liars):
     assert np.diff(result.objective).min() > -1e-8
 
 
-def test_a_known_task_needs_no_vote():
+@pytest.mark.parametrize("method", [waum.dawid_skene, waum.aggregate_auto])
+def test_a_known_task_needs_no_vote(method):
     with pytest.warns(WaumWarning):
         votes = Votes.from_matrix([[0, 0], [-1, -1], [-1, -1]], classes=[0, 1])
-    labels = waum.dawid_skene(votes, known=pd.Series({1: 1.0})).to_frame()["label"]
+    labels = method(votes, known=pd.Series({1: 1.0})).to_frame()["label"]
     assert labels.tolist()[1:] == [1, None]
 
 

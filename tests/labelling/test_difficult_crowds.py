@@ -23,7 +23,7 @@ def test_workers_who_each_name_one_class_and_skip_the_rest():
             result = method(votes)
         counted = waum.naive_soft(votes)
         assert waum.accuracy(result.proba, truth) == waum.accuracy(counted.proba, truth)
-    assert not worker_quality(result)["suspected_spammer"].any()
+    assert not result.blocs and not worker_quality(result)["suspected_spammer"].any()
 
 
 @pytest.mark.parametrize("share", [0.5, 0.7])

@@ -1,6 +1,7 @@
 """A method for those who do not know which to pick, and the models that only it uses."""
 
 import warnings
+from dataclasses import replace
 from functools import reduce
 from typing import Literal, get_args
 
@@ -9,7 +10,7 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from waum.aggregate._checks import has_many_classes, mostly_one_answer, warn_if_unweighable
-from waum.aggregate._hints import Hints
+from waum.aggregate._hints import UNKNOWN, Hints, Known
 from waum.aggregate.dawid_skene import (
     MAX_ITER,
     TOL,
@@ -36,7 +37,7 @@ POOLED_ROUNDS = 500
 POOLED_TOL = 1e-5  # the mean change of a probability below which the rounds stop
 
 
-def aggregate_auto(votes: Votes) -> Aggregation:
+def aggregate_auto(votes: Votes, *, known: Known | None = None) -> Aggregation:
     """The mean of six models' labels, from a weighted vote to a confusion matrix per worker.
 
     They are BWA, three pooled models, and the sparse and the clustered Dawid–Skene. They count
@@ -44,10 +45,12 @@ def aggregate_auto(votes: Votes) -> Aggregation:
     other than the truth, such as the mistakes that workers share. Nothing is random. The result's
     confusions are the mean of the pooled models'. With very many classes, the result is that of
     `sparse_dawid_skene` alone. Where most votes come from workers with one answer, it counts.
+    `known` is as in `dawid_skene`.
     """
     require_votes(votes)
     warn_if_unweighable(votes)
-    return fit_auto(votes, Hints.of(votes))
+    hints = Hints.of(votes, known)
+    return replace(fit_auto(votes, hints), known=None if known is None else hints.known != UNKNOWN)
 
 
 def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
