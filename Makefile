@@ -17,7 +17,7 @@ comma := ,
 picked = $(if $(filter 0 1 2 3 4 5 6 7 8 9,$(1)),,$(wildcard notebooks/beyond/*$(1)*.py))
 EXTRAS = paper $(if $(strip $(foreach w,$(subst $(comma), ,$(ONLY)),$(call picked,$(w)))),beyond)
 
-.PHONY: paper table4 beyond notebooks lab workspace handout site bench lint test
+.PHONY: paper table4 beyond notebooks lab workspace handout assignment grade site bench lint test
 
 paper: $(call needs,$(EXTRAS))
 	@$(RUN) $(PARAMS)
@@ -44,6 +44,12 @@ handout:
 		Makefile README.md LICENSE CITATION.cff pyproject.toml constraints.txt environment.yml \
 		waum docs notebooks/[0-9][0-9]_* notebooks/beyond notebooks/companion
 	@echo "Hand out $(RESULTS)/handout.tar.gz"
+
+assignment: $(call needs,grading)
+	@$(PY) notebooks/assignment/teacher.py --results "$(RESULTS)"
+
+grade: $(call needs,grading)
+	@$(PY) notebooks/assignment/teacher.py --results "$(RESULTS)" --grade "$(SUBMISSIONS)"
 
 site: $(call needs,site)
 	$(PY) -m sphinx -q -W --keep-going -c docs -d build/doctrees . "$(RESULTS)/site"
@@ -75,7 +81,7 @@ $(VENV)/.has-%: pyproject.toml $(VENV)/.torch
 	$(PIP) --editable '.[$*]'
 	@# pip would compile on one core. A few files are not meant for this Python, and fail.
 	@$(PY) -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
-	@touch $@ $(if $(filter dev,$*),$(call needs,paper beyond lab site))
+	@touch $@ $(if $(filter dev,$*),$(call needs,paper beyond lab grading site))
 
 # On Linux the ordinary build brings gigabytes of libraries that only an NVIDIA GPU uses.
 # torchvision is small, and must be of the same build.

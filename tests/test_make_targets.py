@@ -105,4 +105,4 @@ def test_the_handout_has_every_notebook_and_no_solution(tmp_path):
     found = [*ROOT.glob("notebooks/*.ipynb"), *ROOT.glob("notebooks/beyond/*.ipynb")]
     notebooks = {path.relative_to(ROOT).as_posix() for path in found}
     assert names > notebooks | {"Makefile", "pyproject.toml", "notebooks/companion/exercises.py"}
-    assert [name for name in names if "solutions" in name or name.startswith(".git")] == []
+    assert [name for name in names if re.search(r"solutions|assignment|^\.git", name)] == []

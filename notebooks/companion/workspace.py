@@ -10,11 +10,13 @@ import shutil
 from pathlib import Path
 
 import nbformat
+from mdit_py_plugins.anchors.index import slugify
 from nbformat.sign import NotebookNotary
 
 from waum.files import write_text
 
 LINK = re.compile(r"(?<=\]\()[\w./-]+\.\w+(?=[)#])")
+HEADING = re.compile(r"^##+ (.+)$", re.MULTILINE)
 
 
 def place(file: Path) -> Path:
@@ -35,6 +37,8 @@ def copy(file: Path, seen: set[Path]) -> None:
 
     is_page = file.suffix in (".ipynb", ".md")
     text = LINK.sub(relink, file.read_text("utf-8")) if is_page else ""
+    if file.suffix == ".md":  # JupyterLab's own anchors keep their capitals, which the links lack
+        text = HEADING.sub(lambda title: f'<a id="{slugify(title[1])}"></a>\n\n{title[0]}', text)
     if mine.exists():
         return
     mine.parent.mkdir(parents=True, exist_ok=True)
