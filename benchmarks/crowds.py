@@ -64,6 +64,36 @@ def large(n_votes: int, n_tasks: int, n_workers: int, n_classes: int, long_tail:
     return pd.DataFrame({"task": task, "worker": worker, "label": label}), pd.Series(truth)
 
 
+def with_blocs(seed: int) -> Crowd:
+    """One or two blocs of 2 to 5 workers who copy a source, beside 2 to 30 independent workers.
+
+    Sources and independent workers are right 60% to 95% of the time, so either may be the better.
+    In one crowd in five, only 4 workers of all see each task.
+    """
+    rng = np.random.default_rng(seed)
+    n_classes, n_tasks = rng.choice([2, 3, 5, 10]), rng.choice([300, 1000, 2000])
+    truth = rng.integers(n_classes, size=n_tasks)
+
+    def noisy(labels: np.ndarray, accuracy: float) -> np.ndarray:
+        wrong = rng.random(n_tasks) > accuracy
+        return (labels + wrong * rng.integers(1, n_classes, n_tasks)) % n_classes
+
+    def chosen(n_workers: int, per_task: int) -> np.ndarray:
+        return rng.random((n_workers, n_tasks)).argsort(axis=0) < per_task
+
+    copies = []
+    for _ in range(rng.choice([1, 1, 2])):
+        source, faithfulness = noisy(truth, rng.uniform(0.6, 0.95)), rng.uniform(0.88, 1)
+        copies += [noisy(source, faithfulness) for _ in range(rng.integers(2, 6))]
+    accuracies = rng.uniform(0.65, 0.9) + rng.uniform(-0.05, 0.05, rng.choice([2, 3, 5, 8, 30]))
+    answers = np.array(copies + [noisy(truth, accuracy) for accuracy in accuracies])
+    asked = np.ones(answers.shape, dtype=bool)
+    asked[len(copies) :] = chosen(len(accuracies), rng.choice([2, 3, 5, 8]))
+    worker, task = np.nonzero(chosen(len(answers), 4) if rng.random() < 0.2 else asked)
+    table = {"task": task, "worker": worker, "label": answers[worker, task]}
+    return pd.DataFrame(table), pd.Series(truth)
+
+
 def varied(seed: int) -> Crowd:
     """A small simulated crowd that obeys no method's model. Each trait is there or not at random.
 

@@ -1,6 +1,7 @@
 """Measure `label`, `review` and `audit`, for docs/labels.md.
 
-    python benchmarks/labels.py [features] [votes] [simulated] [buying] [audit] [scale] [test]
+    python benchmarks/labels.py [features] [votes] [simulated] [blocs] [buying] [audit] [scale]
+                                [test]
 
 Each part prints its table and writes it to results/bench/labels_<part>.csv.
 """
@@ -18,13 +19,11 @@ import crowds
 import numpy as np
 import pandas as pd
 from harness import OUT
-from sklearn.linear_model import LogisticRegression
 
 import waum
 from companion import replay
 from companion.beyond import crowdlab
-from waum.evaluation.linear import evaluate, prepare
-from waum.features import scaler
+from waum.evaluation import prepare, train_and_test_linear
 from waum.files import write_text
 from waum.labelling.workers import worker_quality
 
@@ -86,14 +85,11 @@ def features():
         rng = np.random.default_rng(0)
         predictions = replay.logistic_predictions(x, waum.majority_vote(votes))
         with_noise = waum.label(votes, rng.normal(size=x.shape))
-        logistic = waum.label(votes, scaler(x)(x), classifier=LogisticRegression(max_iter=1000))
         probas = {
             "vote shares": waum.naive_soft(votes).proba,
             "auto": waum.aggregate_auto(votes).proba,
-            "relabel": waum.relabel(x, votes).proba,
             "CROWDLAB": crowdlab_proba(votes, predictions),
             "label": ours.proba,
-            "label, CROWDLAB's classifier": logistic.proba,
             f"label, noise (helped: {with_noise.features_helped})": with_noise.proba,
         }
         orders = {
@@ -133,6 +129,27 @@ def simulated():
         crowd = waum.Votes.from_frame(table)
         methods = waum.naive_soft, waum.aggregate_auto, waum.label
         yield {m.__name__: marks(m(crowd).proba, truth)["accuracy"] for m in methods}
+
+
+def blocs():
+    """Crowds whose workers err together, before and after 100 known labels from the review list."""
+    for seed in range(80):
+        table, truth = crowds.with_blocs(seed)
+        crowd = waum.Votes.from_frame(table)
+        ours = waum.label(crowd)
+        known = truth[waum.review(ours, 100)["task"]]
+        counted = waum.naive_soft(crowd).proba
+        corrected = counted.copy()
+        corrected[known.index] = np.eye(crowd.n_classes)[known]
+        probas = {
+            "vote shares": counted,
+            "auto": waum.aggregate_auto(crowd).proba,
+            "label": ours.proba,
+            "vote shares, 100 known": corrected,
+            "label, 100 known": waum.label(crowd, known=known).proba,
+        }
+        accuracies = {method: marks(proba, truth)["accuracy"] for method, proba in probas.items()}
+        yield {"blocs named": len(ours.blocs)} | accuracies
 
 
 def buying():
@@ -207,7 +224,7 @@ def test():
             "label": waum.label(votes, x),
             "true labels": waum.Aggregation(votes, np.eye(votes.n_classes)[crowd.y_train]),
         }
-        found = evaluate(crowd, {method: [result] for method, result in labels.items()})
+        found = train_and_test_linear(crowd, {method: [each] for method, each in labels.items()})
         for method in labels:
             yield {"crowd": name, "method": method, "accuracy": 100 * found.of(method).mean()}
         crowd = embedded(name)
@@ -217,7 +234,9 @@ def test():
         yield {"crowd": name, "method": "label's own prediction", "accuracy": 100 * right.mean()}
 
 
-PARTS = {part.__name__: part for part in (features, votes, simulated, buying, audit, scale, test)}
+PARTS = {
+    part.__name__: part for part in (features, votes, simulated, blocs, buying, audit, scale, test)
+}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", waum.WaumWarning)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import waum
-from waum.labelling.workers import worker_confusions, worker_quality
+from waum.labelling.workers import worker_quality
 
 pytestmark = pytest.mark.filterwarnings("ignore::waum.WaumWarning")
 
@@ -98,15 +98,3 @@ def test_a_worker_cannot_vouch_for_their_own_votes(simulate):
 
     lone = worker_quality(waum.dawid_skene(simulate([0.7] * 3, 1)[0]))
     assert lone["accuracy"].isna().all()
-
-
-def test_each_workers_confusions_by_hand():
-    votes = waum.Votes.from_matrix([["a", "a", "b"], ["a", "a", "a"], ["b", "b", -1]])
-    table = worker_confusions(waum.majority_vote(votes))
-    assert list(table) == ["worker", "label", "answer", "votes", "share"]
-    assert table.to_numpy().tolist()[2:] == [
-        [1, "a", "a", 2, 1.0],
-        [1, "b", "b", 1, 1.0],
-        [2, "a", "a", 1, 0.5],
-        [2, "a", "b", 1, 0.5],
-    ]

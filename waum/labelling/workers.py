@@ -57,16 +57,6 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
     )
 
 
-def worker_confusions(result: Aggregation) -> pd.DataFrame:
-    """A row per worker, label and answer that occur: how often, and as a share of that label's."""
-    votes = result.votes
-    table = votes.to_frame().rename(columns={"label": "answer"})
-    table["label"] = votes.classes[result.labels[votes.task]]
-    counts = table.groupby(["worker", "label", "answer"]).size()
-    share = counts / counts.groupby(["worker", "label"]).transform("sum")
-    return pd.DataFrame({"votes": counts, "share": share}).reset_index()
-
-
 def _checked_interval(result: Aggregation, right: Floats) -> tuple[Floats, Floats]:
     """The middle 95% of the posterior of each accuracy, from a flat prior, to two decimals.
 
