@@ -255,3 +255,30 @@ def test_skipped_rows_of_a_sample_widen_its_interval(waum_command, fill_in):
     # Clopper and Pearson's, on 80 rows, with the ten skipped all wrong, and then all right.
     interval = beta.ppf(0.025, right, 81 - right), beta.ppf(0.975, right + 11, 70 - right)
     assert audit["interval"] == pytest.approx(interval)
+
+
+def test_a_saved_list_brings_nothing_else_from_its_folder(waum_command, crowd):
+    Path("downloads").mkdir()
+    write_labels("downloads/review.csv", {1: "cat"})
+    write_labels("downloads/known.csv", {2: "dog"})
+    waum_command(f"{QUICK} --known downloads/review.csv")
+    assert known() == {1: "cat"}
+
+
+def test_our_own_files_are_read_whatever_the_encoding_of_the_votes(waum_command, crowd):
+    votes = crowd.votes.to_frame().replace({"cat": "кошка"})
+    votes.to_csv("votes.csv", index=False, encoding="cp1251")
+    Path("a.csv").write_text("task,true_label\n1,кошка\n", "cp1251")
+    waum_command(f"{QUICK} --encoding cp1251 --known a.csv")
+    assert "0 labels changed" in waum_command(QUICK)[2] and known() == {1: "кошка"}
+
+
+def test_the_export_s_own_labels_are_known_until_corrected(waum_command):
+    rows = [(f"t{n}", worker, "cat", "dog" if n < 2 else "") for n in range(9) for worker in "uv"]
+    columns = ["INPUT:image", "ASSIGNMENT:worker_id", "OUTPUT:result", "GOLDEN:result"]
+    table = pd.DataFrame([*rows, ("t9", "u", "dog", "")], columns=columns)
+    table.to_csv("toloka.tsv", sep="\t", index=False)
+    write_labels("a.csv", {"t1": "cat"})
+    waum_command("label toloka.tsv --known a.csv --no-report -o out")
+    assert known() == {"t0": "dog", "t1": "cat"}
+    assert "\nt0,dog,1," in waum_command("aggregate toloka.tsv")[1]

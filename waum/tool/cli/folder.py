@@ -19,6 +19,8 @@ from waum.tool.cli.inputs import CONTENT, log, settings
 from waum.tool.output import digest, write_form
 from waum.tool.read import Known, counted, read_known, read_table, warn
 
+_KEPT = ("state.json", "labels.csv", "known.csv")
+
 
 @dataclass
 class State:
@@ -41,7 +43,9 @@ class State:
                 if (state := cls(**json.loads(path.read_bytes()))).version == cls.version:
                     return state
             raise WaumError(f"{path} is damaged or too new; delete it, and give all inputs again")
-        with suppress(OSError, ValueError, KeyError):  # earlier releases used the summary
+        with suppress(
+            OSError, ValueError, KeyError, TypeError
+        ):  # earlier releases used the summary
             old = json.loads((folder / "summary.json").read_bytes())
             return cls(inputs={"exclude_workers": old["excluded_workers"]}, written=old["sha256"])
         return cls()
@@ -52,12 +56,10 @@ class LastRound:
 
     def __init__(self, arguments: Namespace) -> None:
         self.arguments = arguments
-        lists = [file.parent for file in arguments.known if file.stem.startswith("review")]
-        folders = [
-            folder
-            for folder in filter(None, [arguments.output, *lists])
-            if any((folder / name).exists() for name in ("state.json", "labels.csv", "known.csv"))
-        ]
+        folders = [file.parent for file in arguments.known if file.stem.startswith("review")]
+        folders = [folder for folder in folders if State.load(folder).written]
+        if (own := arguments.output) and any((own / name).exists() for name in _KEPT):
+            folders.insert(0, own)
         self.folder = folders[0] if folders else None
         self.state = State.load(self.folder) if self.folder else State()
         carried = {folder.resolve(): folder / "known.csv" for folder in reversed(folders)}
@@ -95,9 +97,7 @@ class LastRound:
         for name, value in recalled.items():
             if isinstance(value, Path) and not value.exists():
                 how = name if name in CONTENT else shlex.quote(str(value))
-                raise WaumError(
-                    f"{value}, of the last round, is gone; to go on, add --forget {how}"
-                )
+                raise WaumError(f"the last round's {value} is gone; to go on, add --forget {how}")
         if recalled:
             log.info(f"Kept from the last round: {', '.join(recalled)}.")
 
@@ -145,7 +145,7 @@ class LastRound:
         for file in [*self.carried, *self.arguments.known]:
             found = self.read_labels(file, votes)
             if file in self.carried:
-                absent |= found.absent
+                absent |= {task: self.renamed.get(k, k) for task, k in found.absent.items()}
             elif not found.labels:
                 warn(f"nothing is filled in yet in {file}: its column true_label is blank")
             corrected = sum(known.get(task, k) != k for task, k in found.labels.items())

@@ -119,7 +119,7 @@ def load(arguments: Namespace, votes: Votes) -> Inputs:
         kept = votes.keep_votes(~np.isin(votes.worker, excluded))
         log.info(f"Left out {counted(votes.n_votes - kept.n_votes, 'vote')} of {listing(names)}.")
         if bare := np.count_nonzero(votes.votes_per_task) - np.count_nonzero(kept.votes_per_task):
-            warn(f"leaving these workers out takes the only votes of {counted(bare, 'task')}")
+            warn(f"leaving these workers out takes the only votes of {counted(int(bare), 'task')}")
         votes = kept
     reading = votes, arguments.feature_id, arguments.encoding
     pictures = arguments.images and readers.find_pictures(arguments.images, votes)
@@ -144,8 +144,8 @@ def settings(arguments: Namespace) -> dict[str, Any]:
             return Path(os.path.relpath(path, arguments.output.resolve())).as_posix()
         return os.path.abspath(path)
 
-    given = {name: value for name, value in vars(arguments).items() if value}
-    flags = {k: given[k] for k in ("feature_id", "backbone", "exclude_workers") if k in given}
+    given: dict[str, Any] = {name: value for name, value in vars(arguments).items() if value}
+    flags = {k: v for k, v in given.items() if k in ("feature_id", "backbone", "exclude_workers")}
     flags |= {name: relative(given[name]) for name in CONTENT if name in given}
     if isinstance(arguments.backbone, Path):
         flags["backbone"] = relative(arguments.backbone)

@@ -64,7 +64,7 @@ def _round(arguments: Namespace, last: LastRound) -> None:
     if arguments.sample and (folder / "sample.csv").exists():
         log.info("There is a sample.csv already, and it is left as it is.")
     elif arguments.sample:
-        samples.append(sample.draw(labels, arguments.sample, arguments.seed))
+        samples.append(sample.draw(labels, arguments.sample, arguments.seed + len(samples)))
         forms["sample.csv"] = sample.unanswered(samples, inputs)
     lists = {"review": queue, "sample": sample.unanswered(samples, inputs)}
     parts = {"workers": workers, "sentences": sentences, "summary": summary, "changed": changed}

@@ -36,7 +36,7 @@ def parser() -> ArgumentParser:
     top.add_argument("--version", action="version", version=f"waum {__version__}")
     commands = top.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, flags in [("label", _label), ("aggregate", _aggregate), ("identify", _identify)]:
-        texts = dict.fromkeys(["help", "description"], _PURPOSES[name])
+        texts: Any = dict.fromkeys(["help", "description"], _PURPOSES[name])
         command = commands.add_parser(name, epilog=f"examples:{_EXAMPLES[name]}", **texts, **style)
         command.set_defaults(refuse=command.error)
         add = command.add_argument

@@ -36,9 +36,10 @@ def take_gold(last: LastRound, votes: waum.Votes) -> None:
     if not gold.labels:
         raise waum.WaumError(f"nothing is filled in yet in {last.arguments.gold}")
     listed = list(map(str, [*gold.blank, *gold.labels]))
-    own = [sample for sample in samples if set(listed) <= set(sample["tasks"])]
-    sample = own[-1] if own else {"tasks": listed, "drawn_from": _origin(set(listed), last, votes)}
-    sample["labels"] = sample.get("labels", {}) | {str(t): str(k) for t, k in gold.labels.items()}
+    sample = next((each for each in samples[::-1] if set(listed) <= set(each["tasks"])), None)
+    if sample is None:
+        sample = {"tasks": listed, "drawn_from": _origin(set(listed), last, votes), "labels": {}}
+    sample["labels"] |= {str(task): str(name) for task, name in gold.labels.items()}
     samples[:] = [*(other for other in samples if other is not sample), sample]
 
 
