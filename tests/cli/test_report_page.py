@@ -150,8 +150,15 @@ def test_workers_who_err_together_are_named(waum_command, read_page):
         .melt(var_name="worker", value_name="label", ignore_index=False)
     )
     votes.to_csv("votes.csv")
-    named = "'model0', 'model1', 'model2'"
-    assert named in waum_command("label votes.csv --budget 5 -o out")[2]
+    named = "model0, model1, model2"
+    assert named in waum_command("label votes.csv -o out")[2]
     assert named in read_page("out/report.html").text
     text = Path("out/summary.json").read_text()
     assert json.loads(text)["blocs"] == [3, 3] and "model0" not in text
+
+    queue = pd.read_csv("out/review.csv")
+    queue.assign(true_label=truth[queue["task"]]).to_csv("out/review.csv", index=False)
+    waum_command("label votes.csv --known out/review.csv --budget 5 -o out")
+    assert (
+        "favour 'person0', 'person1', 'person2' over 'model0'" in read_page("out/report.html").text
+    )

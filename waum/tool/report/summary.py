@@ -16,7 +16,8 @@ from waum.tool.embed.cache import cache_file
 from waum.tool.output import public
 from waum.tool.read import counted, listing
 
-_NAMED = r"(?<!\w)(['\"]).*?\1(?!\w)|(?<=such as )\S+"  # where a warning gives an id
+# Where a warning gives ids: in quotes, as an example, or as the members of blocs.
+_NAMED = r"(?<!\w)(['\"]).*?\1(?!\w)|(?<=such as )\S+|(?<=blocs \().*(?=\))"
 
 
 def summarise(inputs: Inputs, result: Any, workers: pd.DataFrame, queue: pd.DataFrame) -> dict:
@@ -39,7 +40,7 @@ def summarise(inputs: Inputs, result: Any, workers: pd.DataFrame, queue: pd.Data
         "mean_confidence": float(result.confidence[result.has_label].mean()),
         "review": {"tasks": len(queue), "actions": queue["action"].value_counts().to_dict()},
         "suspected_spammers": int(workers["suspected_spammer"].sum()),
-        "blocs": [len(bloc) for bloc in getattr(result, "blocs", [])],
+        "blocs": [len(bloc) for bloc in result.blocs],
         "warnings": [public(re.sub(_NAMED, "…", said)) for said in without_paths(arguments)],
     }
 
@@ -64,9 +65,10 @@ def in_short(summary: dict[str, Any], result: Any) -> Iterator[str]:
             yield f"Rows left blank: {audit['left_blank']:,}. Skipped ones widen the interval."
     elif summary["votes_per_task"]["max"] > 1:
         yield f"By the model's own estimate, {1 - summary['mean_confidence']:.0%} are wrong."
-    for place, bloc in enumerate(getattr(result, "blocs", [])):
-        verdict = " The known labels favour them." if place == result.believed else ""
-        yield f"Bloc {place + 1} of workers who side together: {listing(bloc)}.{verdict}"
+    if result.believed is not None:  # until then, a warning names the blocs
+        blocs = [listing(bloc) for bloc in result.blocs]
+        favoured = blocs.pop(result.believed)
+        yield f"Workers err in blocs. The known labels favour {favoured} over {'; '.join(blocs)}."
     if changes := summary["changes"]:
         news = {"known label": changes["newly_known"], "vote": changes["votes"]}
         news["task"] = changes["new_tasks"] - changes["dropped_tasks"]
