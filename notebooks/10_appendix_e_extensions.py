@@ -260,7 +260,7 @@ estimators = {
     "hard": waum.fast_dawid_skene,  # Sinha et al.: each task takes its likeliest class
     "Dirichlet": partial(waum.dirichlet_dawid_skene, prior=1),  # Passonneau and Carpenter
     "sparse": waum.sparse_dawid_skene,  # after Servajean et al.: only the confusions that are seen
-    "clustered": waum.clustered_dawid_skene,  # after Imamura et al.: workers share a few matrices
+    "clustered": partial(waum.clustered_dawid_skene, max_iter=20_000),  # after Imamura et al.
 }
 
 

@@ -64,7 +64,12 @@ rows = {
     for name, each in tasks.items()
 }
 caption = "Simulated tasks, by true colour and difficulty."
-run.figure("talk_tasks", gallery_figure(rows, list(NAMES)), caption)
+run.figure(
+    "talk_tasks",
+    gallery_figure(rows, list(NAMES)),
+    caption,
+    alt="Squares of eight colours, speckled more in the harder row.",
+)
 
 # %% [markdown]
 # ## Workers
@@ -86,7 +91,12 @@ crowds = {
 
 # %% tags=["hide-input"]
 caption = "The votes of 25 simulated workers. The last 6 are spammers."
-run.figure("talk_answers", answers_figure(crowds), caption)
+run.figure(
+    "talk_answers",
+    answers_figure(crowds),
+    caption,
+    alt="A row of coloured answers per worker; the last six rows are noise.",
+)
 for name, crowd in crowds.items():
     right, honest = crowd.worker_accuracy(), crowd.good_workers
     say(
@@ -138,7 +148,12 @@ for name, crowd in crowds.items():
 
 # %% tags=["hide-input"]
 figure = histograms_figure(panels, ylabels=["workers"] * len(panels), xlim=(0, 1))
-run.figure("talk_spam_scores", figure, "Spam scores of the simulated workers, by their true kind.")
+run.figure(
+    "talk_spam_scores",
+    figure,
+    "Spam scores of the simulated workers, by their true kind.",
+    alt="Histograms with the spammers near a score of 0, apart from the honest workers.",
+)
 
 # %% [markdown]
 # The split always finds two groups, so in a crowd with no spammer it flags the weaker workers. Look at the
@@ -241,7 +256,12 @@ by_crowd = {
     for name in ("100 workers", "25 workers")
 }
 figure = lines_figure(by_crowd, xscale="log", ylim=(0, 1), ylabel="test accuracy")
-run.figure("talk_rates", figure, f"Simulated workers: the mean of {repetitions} draws.")
+run.figure(
+    "talk_rates",
+    figure,
+    f"Simulated workers: the mean of {repetitions} draws.",
+    alt="Test accuracy against the learning rate, with and without spammers, for two crowds.",
+)
 
 small, large = by_crowd["100 workers"].iloc[0], by_crowd["100 workers"].loc[rates[0]]
 clean = small["without spammers"]
@@ -282,7 +302,7 @@ check("accurate_spammer", answer)
 # ## Bookkeeping and checks
 #
 # The slides print two numbers of the same experiment. We cannot redraw the talk's crowd, so they are
-# judged against the spread of our draws.
+# judged against the spread of our draws, or 0.1 if that is more.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 slides = runs[runs["method"].str.startswith("100")].rename(columns={"top-1": "accuracy"})

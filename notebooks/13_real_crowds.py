@@ -70,7 +70,12 @@ counts = {
     "worker's accuracy": {"": labelme.worker_accuracy()},
 }
 figure = histograms_figure(counts, ylabels=["tasks", "workers", "workers"])
-run.figure("labelme_crowd", figure, "The workers of LabelMe.")
+run.figure(
+    "labelme_crowd",
+    figure,
+    "The workers of LabelMe.",
+    alt="Histograms of the votes per task, the votes per worker and the workers' accuracies.",
+)
 
 # %% [markdown]
 # ## Does a low WAUM point at wrong labels?
@@ -102,7 +107,12 @@ panels = {
     for name, each in scores.items()
 }
 caption = "LabelMe: the two WAUMs, by whether the majority is right."
-run.figure("labelme_waum", histograms_figure(panels), caption)
+run.figure(
+    "labelme_waum",
+    histograms_figure(panels),
+    caption,
+    alt="Histograms of each WAUM where the majority is right, and where it is wrong.",
+)
 
 # %% [markdown]
 # A worker's own network has a few dozen votes for 512 features, too few to tell a wrong vote from an unusual
@@ -184,7 +194,12 @@ figure = lines_figure(
     xlabel="C (less regularised →)",
 )
 caption = "Logistic regression on each method's labels, and the centroids of the naive soft labels; one seed."
-run.figure("labelme_regularisation", figure, caption)
+run.figure(
+    "labelme_regularisation",
+    figure,
+    caption,
+    alt="Validation accuracy against C, a line per method.",
+)
 loose = runs.query("method == 'MV' and C == 10")["test accuracy"].mean()
 say(
     f"With C = 10, the majority's labels give a test accuracy of {loose:.3f}. "
@@ -228,7 +243,12 @@ for name, comparison in compared.items():
     claim = f"On {name}, pruning by the stacked WAUM improves accuracy"
     run.claim(claim, f"{name}: {repetitions} seeds, and the test tasks", *sides)
 caption = "Real workers: the stacked WAUM's gain over each other method, with its 95% interval."
-run.figure("real_gains", intervals_figure(gaps), caption)
+run.figure(
+    "real_gains",
+    intervals_figure(gaps),
+    caption,
+    alt="A dot on its interval for each rival method, on LabelMe and on Music.",
+)
 lines = zip(compared, gaps.values(), strict=True)
 say("\n".join(f"- On **{name}**, the stacked WAUM is {wins(gains)}." for name, gains in lines))
 

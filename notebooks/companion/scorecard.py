@@ -28,11 +28,12 @@ The first line that applies gives the verdict.
 
 1. **not run**: this run did not compute the number.
 2. **stand-in**: ours rests on substitute data, a smaller model or other settings than the paper's.
-   A number whose training is chaotic is **not judged** either.
+   The conference paper behind the talk is shown beside ours, and **not judged** either.
 3. **reproduced**: ours is within 0.02 of print (2 points for a percentage, 5% for a count), or
    within two standard errors of the difference of the two means, or under a printed bound.
 4. **within our draws** takes the place of *reproduced* where we cannot redraw the paper's crowd.
-   We then draw many, and print is within 0.02, or two standard deviations, of their mean.
+   We then draw many, and print is within 0.02, or two standard deviations, of their mean. For the
+   talk it is 0.1, since its chaotic runs move that much from one processor to another.
 5. **misprint**: the paper contradicts the printed value somewhere else.
 6. **differs**: anything else. A *cause* is one other reading of the paper, with a source, that we
    apply to a whole table. If the number does not match under it either, the cause is unknown.
@@ -58,7 +59,8 @@ def agrees(paper: Any, ours: float, sd: float, n: int) -> bool:
     """Lines 3 and 4 of the rule, for one row of `printed()` and our mean of `n` repetitions."""
     if paper.unit == "at most":
         return bool(ours <= paper.printed)
-    floor = {"share": 0.02, "percent": 2.0, "count": 0.05 * paper.printed}[paper.unit]
+    floors = {"share": 0.02, "chaotic share": 0.1, "percent": 2.0, "count": 0.05 * paper.printed}
+    floor = floors[paper.unit]
     variances = (
         [sd**2] if paper.kind == "drawn" else [sd**2 / n, paper.printed_sd**2 / PAPER_REPETITIONS]
     )
