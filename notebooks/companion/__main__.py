@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import json
 import os
 import re
 import signal
@@ -68,8 +69,8 @@ def _parse(setting: str, notebooks: list[Notebook]) -> tuple[str, Any]:
     if not equals or name not in known:
         parser.error(f"{setting!r} is not NAME=VALUE with a name among {sorted(known)}")
     try:
-        return name, ast.literal_eval(text)
-    except (ValueError, SyntaxError):
+        return name, json.loads(json.dumps(ast.literal_eval(text)))  # as the manifest keeps it
+    except (ValueError, SyntaxError, TypeError):
         return name, os.path.abspath(text) if os.path.exists(text) else text
 
 

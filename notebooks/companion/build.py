@@ -66,12 +66,15 @@ class Build:
     def _inputs(self, notebook: Notebook, changed: dict[str, Any]) -> str:
         folders = {Path(waum.__file__).parent, Path(__file__).parent, notebook.script.parent}
         files = {f for folder in folders for f in _files(folder) if self.results not in f.parents}
-        files = {f for f in files if not any(map(f.match, NOT_INPUTS))} | {notebook.script}
+        files = {f for f in files if not any(map(f.match, NOT_INPUTS))}
         if "results" in notebook.defaults:
-            files |= {f for f in _files(self.results / "parts") if f.stem != notebook.name}
-        named = [_stamp(Path(v)) for v in changed.values() if os.path.isabs(str(v))]
-        state = [changed, self.versions, self.data, named, [_digest(f) for f in sorted(files)]]
-        return str(joblib.hash(json.dumps(state, sort_keys=True)))
+            parts = _files(self.results / "parts") + _files(notebook.recorded)
+            files |= {part for part in parts if part.stem != notebook.name}
+        given = (notebook.defaults | changed).values()
+        values = [each for v in given for each in (v if isinstance(v, list) else [v])]
+        named = [_stamp(Path(value)) for value in values if os.path.isabs(str(value))]
+        state = [notebook.source, changed, sorted(self.versions.items()), self.data, named]
+        return str(joblib.hash(json.dumps(state + [_digest(file) for file in sorted(files)])))
 
     def _move_in(self, stage: Path, **record: Any) -> None:
         outputs = {file.relative_to(stage).as_posix(): _digest(file) for file in _files(stage)}
@@ -82,12 +85,10 @@ class Build:
         earlier = self.records.get(stage.name, {}).get("outputs", {})
         self.records = self.records | {stage.name: record | {"outputs": outputs}}
         for file in set(earlier).difference(*(r["outputs"] for r in self.records.values())):
-            (self.results / file).unlink(missing_ok=True)
+            if _digest(self.results / file) == earlier[file]:  # it belongs to the replaced run
+                (self.results / file).unlink(missing_ok=True)
         manifest = {"profile": self.profile, "versions": self.versions, "notebooks": self.records}
-        manifest["device"] = (
-            f"{platform.machine()} CPU, {os.cpu_count()} cores, {platform.system()}"
-        )
-        manifest["data"] = {_stamp(data_folder()): self.data}
+        manifest |= {"device": platform.platform(), "data": {_stamp(data_folder()): self.data}}
         write_text(self.results / "manifest.json", json.dumps(manifest, indent=1, sort_keys=True))
 
 

@@ -33,6 +33,7 @@ class Notebook:
         self.source.metadata.pop("jupytext", None)
         self.source.metadata.update(kernelspec=KERNELSPEC, language_info={"name": "python"})
         self.settings: dict[str, Any] = self.source.metadata.get("waum", {})
+        self.recorded = self.script.parent / "companion" / "recorded" / "parts"  # not in beyond/
         self.defaults: dict[str, Any] = {}
         for n, cell in enumerate(self.source.cells):
             tags = cell.metadata.get("tags", [])
@@ -77,11 +78,6 @@ class Notebook:
             for counted in [cell, *(o for o in cell.outputs if "execution_count" in o)]:
                 counted.execution_count = count
         write_text(self.script.with_suffix(".ipynb"), nbformat.writes(self.source) + "\n")
-        part = Path("parts", f"{self.name}.json")
-        recorded = self.script.parent / "companion" / "recorded"  # beyond/ has none
-        if (
-            recorded.parent.is_dir()
-            and (results / part).exists()
-            and "results" not in self.defaults
-        ):
-            write_text(recorded / part, (results / part).read_text("utf-8"))
+        part = results / "parts" / f"{self.name}.json"
+        if self.recorded.parents[1].is_dir() and part.exists() and "results" not in self.defaults:
+            write_text(self.recorded / part.name, part.read_text("utf-8"))

@@ -148,7 +148,7 @@ def ran(monkeypatch, tmp_path):
     def execute(notebook, values, target, env):
         names.append(notebook.name)
         write_text(target, nbformat.writes(notebook.source))
-        value = str(values.get("value"))
+        value = str(values.get("value"))[:1]
         write_text(target.parents[1] / "parts" / f"{notebook.name}_{value}.txt", value)
 
     monkeypatch.setattr(build.Notebook, "execute", execute)
@@ -163,6 +163,16 @@ def test_it_reruns_after_a_change_of_data_or_of_a_sibling(file, make, ran, tmp_p
         write_text(tmp_path / file, text)
         make(), make()
         assert len(ran) == count
+
+
+def test_it_reruns_after_a_change_of_its_script_or_of_a_file_that_a_parameter_names(
+    make, ran, tmp_path
+):
+    setting = f"value={[str(tmp_path / 'votes.csv')]}"
+    make(setting, a=""), make(setting, a="print(1)")
+    write_text(tmp_path / "votes.csv", "")
+    make(setting), make(setting)
+    assert len(ran) == 3
 
 
 def test_it_reruns_after_a_change_of_any_library(make, ran, monkeypatch):
