@@ -9,9 +9,7 @@ import pytest
 
 import waum
 from waum import WaumError, WaumWarning
-from waum.tool.read.features import read_features
-from waum.tool.read.known import read_known
-from waum.tool.read.pictures import find_pictures
+from waum.tool.read import find_pictures, read_features, read_known
 
 LONG = pd.DataFrame({"task": list("aab"), "worker": list("uvu"), "label": list("xyy")})
 PAIRS = "HITId,WorkerId,Input.sentence1,Input.sentence2,"
@@ -72,17 +70,17 @@ def test_a_table_that_pandas_wrote_as_json(read, orient):
 
 def test_a_second_candidate_column_is_named(read):
     text = "document_id,sentence_id,annotator,label\nD,s,A,x\nD,t,B,y\n"
-    with pytest.raises(WaumError, match="could be the task: 'document_id', 'sentence_id'"):
+    with pytest.raises(WaumError, match="could be the task: 'sentence_id', 'document_id'"):
         read(text)
     assert read(text, task="sentence_id")[1].n_tasks == 2
     text = "image,annotator,label,class\na,A,x,p\na,B,x,q\n"
-    with pytest.raises(WaumError, match="could be the label: 'label', 'class'"):
+    with pytest.raises(WaumError, match="could be the label: 'class', 'label'"):
         read(text)
     assert read(text.replace("q", "p"))[1].classes.tolist() == ["x"]  # the task's own class
 
 
 def test_counts_are_not_taken_for_votes_in_silence(file):
-    with pytest.warns(WaumWarning, match="every row has the same sum"):
+    with pytest.raises(WaumError, match="counts per class"):
         waum.read_votes(file("image,cat,dog\na,3,0\nb,1,2\nc,0,3\nd,2,1\n"))
 
 
@@ -90,7 +88,7 @@ def test_wide_workers_and_other_columns(read):
     rows = [f"t{n},{c},{c},{c.title()},{c}\n" for n, c in enumerate(["cat", "dog"] * 6)]
     _, votes = read("id,ann,bob,cy,majority\n" + "".join(rows), merge_spellings=True)
     assert (votes.worker_ids.tolist(), votes.n_classes) == (["ann", "bob", "cy"], 2)
-    with pytest.raises(WaumError, match="row 3 has a label but its column 'item' is blank"):
+    with pytest.raises(WaumError, match="row 3 has a label but its column 'task' is blank"):
         read("item,ann,bob\na,x,y\n,y,x\n")
 
 
@@ -107,8 +105,9 @@ def test_small_requests_are_granted(read, file):
     text = "task,worker,label\na,u,Cat\na,v,Cat\nb,u,cat\n"
     _, votes = read(text, classes=["cat", "dog"], merge_spellings=True)
     assert votes.counts().tolist() == [[2, 0], [1, 0]]
-    with pytest.warns(WaumWarning, match="labels left out: 1, first in row 3"):
-        assert read_known(file("task,label\na,dog\nz,cat\n", "gold.csv"), votes) == {"a": "dog"}
+    with pytest.warns(WaumWarning, match="labels left out: 1, as the votes have no task 'z'"):
+        known = read_known(file("task,label\na,dog\nz,cat\n", "gold.csv"), votes)
+    assert (known.labels, known.absent) == ({"a": "dog"}, {"z": "cat"})
 
 
 X = np.array([[0.5, 1.5], [2.5, 3.5], [4.5, 5.5], [6.5, 7.5]])
@@ -127,13 +126,12 @@ def savetxt(array):
         SHUFFLED.assign(patient=SHUFFLED.index).to_csv(index=False),
         SHUFFLED.rename_axis("patient").reset_index().to_csv(),
         SHUFFLED.to_parquet(),
-        savetxt(np.c_[SHUFFLED.index, SHUFFLED]),
         SHUFFLED.assign(y=[0, 0, 1, 1], class_id=[0, 0, 1, 1], user_id=7).to_csv(),
         SHUFFLED.assign(day="2020-01-03", words=["3", "a b", "c", "d"]).to_csv(),
         SHUFFLED.assign(tags=[["p"], [], ["p", "q"], ["q"]]).to_parquet(),
         "\n".join(json.dumps({"task": n, "vector": X[n].tolist()}) for n in (2, 0, 3, 1)),
     ],
-    ids=["last", "counter", "index", "savetxt", "labels", "text", "tags", "vectors"],
+    ids=["last", "counter", "index", "labels", "text", "tags", "vectors"],
 )
 def test_features_find_their_tasks_and_nothing_else_is_learnt_from(file, content):
     assert read_features(file(content), FOUR).tolist() == X.tolist()
@@ -141,5 +139,16 @@ def test_features_find_their_tasks_and_nothing_else_is_learnt_from(file, content
 
 def test_y_may_be_a_coordinate_and_task_1_may_be_the_first_row(file):
     assert read_features(file(SHUFFLED.set_axis(["x", "y"], axis=1).to_csv()), FOUR).shape == (4, 2)
-    with pytest.warns(WaumWarning, match="if task 1 is the first row"):
-        read_features(file(savetxt(X)), FOUR.keep_tasks(np.arange(4) > 0))
+    from_one = FOUR.keep_tasks(np.arange(4) > 0)
+    with pytest.raises(WaumError, match="--feature-id from-0 .*--feature-id from-1"):
+        read_features(file(savetxt(X)), from_one)
+    assert read_features(file(savetxt(X)), from_one, "from-0").tolist() == X[1:].tolist()
+    assert read_features(file(savetxt(X)), from_one, "from-1").tolist() == X[:3].tolist()
+    assert read_features(file(savetxt(X[1:])), from_one).tolist() == X[1:].tolist()
+
+
+def test_a_first_column_of_numbers_without_a_name_may_be_ids(file):
+    path = file(savetxt(np.c_[SHUFFLED.index, SHUFFLED]))
+    with pytest.raises(WaumError, match="--feature-id 1 "):
+        read_features(path, FOUR)
+    assert read_features(path, FOUR, "1").tolist() == X.tolist()

@@ -12,10 +12,9 @@ from PIL import Image
 import waum
 from waum import WaumError
 from waum.tool.output import write_csv
-from waum.tool.read import limits
-from waum.tool.read.features import read_features
-from waum.tool.read.matching import match
-from waum.tool.read.pictures import find_pictures
+from waum.tool.read import find_pictures, read_features
+from waum.tool.read.containers import LIMITS
+from waum.tool.read.pictures import match
 
 X = [[0.5, 2, 3400.25], [1.75, 8, 7000], [0.25, -1.5, 1200.5], [-0.125, 4, 5.5]]
 
@@ -59,23 +58,24 @@ def test_without_ids_a_task_takes_the_row_of_its_number_or_of_its_rank(file):
         pd.DataFrame(X).to_csv(index=False, header=False),
     ):
         assert read_features(file(content), crowd(0, 1, 3)).tolist() == [X[0], X[1], X[3]]
-        with pytest.warns(
-            waum.WaumWarning, match="must follow the sorted task ids: 'a', 'b10', 'b2'"
-        ):
-            assert read_features(file(content), crowd("b2", "c", "a", "b10")).tolist() == X
+        votes = crowd("b2", "c", "a", "b10")
+        with pytest.raises(WaumError, match="no ids.*--feature-id natural .*--feature-id none"):
+            read_features(file(content), votes)
+        assert read_features(file(content), votes, "none").tolist() == X
+        assert read_features(file(content), votes, "natural").tolist() == [X[0], X[2], X[1], X[3]]
 
 
 BAD = {
     "no features for the task '2'": "id,f\n0,1\n1,2\n",
-    "none for the task '2'": npy([[1], [2]]),
+    "2 rows and no ids, for 3 tasks": npy([[1], [2]]),
     "'1' is there more than once": "id,f\n0,1\n1,2\n1,3\n2,4\n",
-    "row 3: the column 'f' is blank": "id,f,g\n0,1,1\n1,,1\n2,3,1\n",
-    "row 2: the column 'f' holds '1,200'": "id;f\n0;1,200\n1;3,400\n2;5\n",
+    "row 3: 'f' is '', not a plain number": "id,f,g\n0,1,1\n1,,1\n2,3,1\n",
+    "row 2: 'f' is '1,200'": "id;f\n0;1,200\n1;3,400\n2;5\n",
     "feature 1 of the task '1' is blank, NaN": npy([[1], [np.nan], [2]]),
     "none of its columns holds features": "id,text\n0,a\n1,b\n2,c\n",
     "the same features": npy(np.ones((3, 2))),
-    "pickled objects, which are never loaded": npy(np.array([{}, {}, {}])),
-    "a row of numbers per task": npy(["a", "b", "c"]),
+    "no pickled objects": npy(np.array([{}, {}, {}])),
+    "if it holds numbers": npy(["a", "b", "c"]),
     "damaged or cut short": npy(np.eye(3))[:-9],
     "it is empty": "",
 }
@@ -83,8 +83,8 @@ BAD = {
 
 @pytest.mark.parametrize("cause", BAD)
 def test_bad_features(file, cause):
-    with pytest.raises(WaumError, match=f"x.dat: .*{cause}"):
-        read_features(file(BAD[cause], "x.dat"), crowd(0, 1, 2))
+    with pytest.raises(WaumError, match=f"votes.(csv|npy): .*{cause}"):
+        read_features(file(BAD[cause]), crowd(0, 1, 2))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_pictures_are_read_as_a_viewer_shows_them(tmp_path, monkeypatch):
         assert pictures.open(0, 32).size == (4, 8)
         assert pictures.open(1, 32).getpixel((0, 0)) == (255, 255, 255)
         assert np.asarray(pictures.open(2, 32))[0, :, 0].tolist() == [0, 127, 255]
-    monkeypatch.setattr(limits, "MAX_PIXELS", 20)
+    monkeypatch.setitem(LIMITS, "pixels", 20)
     with pytest.raises(WaumError, match="0.jpg: it is too large: 32 pixels"):
         pictures.open(0, 32)
 
@@ -149,11 +149,6 @@ def test_a_feature_that_is_a_permutation_is_asked_about(file, order):
         read_features(path, votes)
     assert read_features(path, votes, "none").tolist() == frame[order].to_numpy().tolist()
     assert read_features(path, votes, "rank")[:, 0].tolist() == [1.5, 2.5, 0.5]
-
-
-def test_a_first_column_of_numbers_is_taken_for_ids_with_a_warning(file):
-    with pytest.warns(waum.WaumWarning, match="'bird', is taken for the task ids.*-id none"):
-        assert read_features(file("bird,f\n1,0.5\n0,1.5\n"), crowd(0, 1)).tolist() == [[1.5], [0.5]]
 
 
 def test_a_name_alone_drops_no_feature_and_a_dropped_column_is_a_warning(file):

@@ -1,11 +1,12 @@
 """The samples in docs/formats.md, read with the flags that stand beside them."""
 
 import re
+from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
 
-from waum.tool.cli.options import Parser, add_shared, reading
+from waum.tool.read.flags import add_reading_flags, reading_options
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text(encoding="utf-8")
 LAYOUTS = PAGE.partition("## What does my file look like?")[2].partition("\n## ")[0]
@@ -19,9 +20,9 @@ def test_the_first_table_lists_every_layout():
 
 @pytest.mark.parametrize("layout", SECTIONS)
 def test_each_sample_holds_a_cat_and_a_dog(read, file, tmp_path, layout):
-    add_shared(parser := Parser())
+    add_reading_flags(parser := ArgumentParser())
     flags = " ".join(re.findall(r"(?m)^Add `(.*?)`", SECTIONS[layout]))
-    keywords = reading(parser.parse_args(["votes", *flags.split()]))
+    keywords = reading_options(parser.parse_args([*flags.split()]))
     samples = re.findall(r"(?s)```text\n(.*?)```", SECTIONS[layout])
     assert samples
     for sample in samples:

@@ -86,11 +86,18 @@ def test_one_and_one_point_zero_are_one_label(read):
     assert read(HEAD + "a,u,1\na,v,1.0\nb,u,1.5\n")[1].classes.tolist() == ["1", "1.5"]
 
 
-def test_spellings_stay_apart_with_a_warning_unless_merged(read, file):
-    path = file(HEAD + "a,u,cat\na,v,Cat\nb,u,cat\nb,v,cat.\n")
-    with pytest.warns(WaumWarning, match="'Cat', 'cat', 'cat.' differ only.*--merge-spellings"):
-        assert waum.read_votes(path).n_classes == 3
-    assert read(path, merge_spellings=True)[1].classes.tolist() == ["cat"]
+def test_spellings_of_a_label_are_asked_about_and_those_of_an_id_warned_of(read, asked, file):
+    message, (merged, apart) = asked(text := HEAD + "a,u,cat\na,v,Cat\nb,u,cat\nb,v,cat.\n")
+    assert "'Cat', 'cat', 'cat.' differ only" in message
+    assert read(text, **merged)[1].classes.tolist() == ["cat"]
+    assert read(text, **apart)[1].n_classes == 3
+    with pytest.warns(WaumWarning, match="workers 'U', 'u' differ only.*--merge-spellings"):
+        assert waum.read_votes(file(HEAD + "a,u,x\nb,U,x\n")).n_workers == 2
+
+
+def test_one_bad_byte_does_not_garble_the_file(read):
+    with pytest.raises(WaumError, match="mixes UTF-8 with other bytes"):
+        read((HEAD + "a,zoé,héron\n" * 50).encode() + b"b,\xff,cat\n")
 
 
 def test_other_encodings_are_named_or_warned_of(read, file):
@@ -106,7 +113,7 @@ def test_columns_are_named_where_detection_cannot_know(read):
     ):
         read("task,worker,answer,label\na,u,x,y\n")
     odd = "pic,who,what\np1,u,x\np1,v,y\np2,u,x\n"
-    with pytest.raises(WaumError, match="'pic', 'who', 'what'. Name the columns with --task"):
+    with pytest.raises(WaumError, match="--task pic --worker who --label what"):
         read(odd)
     assert read(odd, task="pic", worker="WHO", label="what")[0][0] == ("p1", "u", "x")
 
@@ -114,8 +121,8 @@ def test_columns_are_named_where_detection_cannot_know(read):
 def test_a_row_counter_or_a_true_label_is_not_taken_for_a_role(read):
     table = "id,item,rater,true_label,rating\n1,a,u,x,y\n2,a,v,x,z\n"
     assert read(table)[0] == [("a", "u", "y"), ("a", "v", "z")]
-    with pytest.raises(WaumError, match="task column is missing"):
-        read(table.replace("item", "thing"))
+    with pytest.raises(WaumError, match="'id' seems to number the rows"):
+        read(table.replace("item", "thing") + "3,b,u,x,y\n")
 
 
 def test_a_long_table_with_several_questions(read):
@@ -140,14 +147,11 @@ def test_json_records_and_space_separated_text(read):
     assert read("task worker label\na    1  x\nb    1  y\n")[0] == expected
 
 
-def test_excel_sheets_and_padded_numbers(read):
+def test_excel_sheets(read):
     rows = [["task", "worker", "label"], [7, "u", 1.0]]
     with pytest.raises(WaumError, match="several sheets: 'may', 'june'; pick one with --sheet"):
         read(two := workbook(may=rows, june=rows))
-    book = openpyxl.load_workbook(io.BytesIO(two))
-    book["june"]["A2"].number_format = "000"
-    book.save(stream := io.BytesIO())
-    assert read(stream.getvalue(), sheet="june")[0] == [("007", "u", 1)]
+    assert read(two, sheet="june")[0] == [(7, "u", 1)]
 
 
 def test_parquet_keeps_its_types(read):
@@ -178,11 +182,10 @@ def test_a_wide_table_finds_its_ids_and_sets_aside_what_is_no_worker(read):
     assert votes.notes == {"columns that are not workers left out ('remark', 'gold')": 2}
 
 
-def test_a_wide_table_warns_of_labels_that_may_mean_no_vote(read, file):
-    path = file("u,v\n-1,0\n1,1\n0,-1\n")
-    with pytest.warns(WaumWarning, match="'-1' is read as a class, unless --missing"):
-        assert waum.read_votes(path).n_classes == 3
-    assert read(path, missing=-1)[1].classes.tolist() == [0, 1]
+def test_a_wide_table_without_blanks_asks_about_minus_one(read, asked):
+    text = "u,v\n-1,0\n1,1\n0,-1\n"
+    assert [read(text, **keywords)[1].n_classes for keywords in asked(text)[1]] == [2, 3]
+    assert read(text, missing=-1)[1].classes.tolist() == [0, 1]
 
 
 def test_in_a_tiny_table_a_worker_who_disagrees_is_still_a_worker(read):
@@ -191,11 +194,10 @@ def test_in_a_tiny_table_a_worker_who_disagrees_is_still_a_worker(read):
     assert read("0 1 2\n-1 1 -1\n-1 -1 2\n")[1].n_votes == 5
 
 
-@pytest.mark.parametrize("title", ["# three workers", "The votes of May"])
-def test_a_title_above_a_matrix(read, title):
-    assert read(f"{title}\n0 1 -1\n-1 -1 0\n")[0] == [(0, 0, 0), (0, 1, 1), (1, 2, 0)]
+def test_a_comment_above_a_matrix(read):
+    assert read("# three workers\n0 1 -1\n-1 -1 0\n")[0] == [(0, 0, 0), (0, 1, 1), (1, 2, 0)]
 
 
-def test_a_long_table_warns_of_rejected_votes(file):
-    with pytest.warns(WaumWarning, match="'rejected' are counted like the others: 1"):
-        waum.read_votes(file("task,worker,label,status\na,u,x,Rejected\na,v,x,ok\n"))
+def test_a_long_table_leaves_out_rejected_votes(read):
+    triples, votes = read("task,worker,label,status\na,u,x,Rejected\na,v,y,ok\n")
+    assert (triples, votes.notes) == ([("a", "v", "y")], {"rejected answers left out": 1})

@@ -17,10 +17,8 @@ from PIL import Image
 
 import waum
 from waum import WaumError
-from waum.tool.read import FORMATS, limits
-from waum.tool.read.features import read_features
-from waum.tool.read.known import read_known
-from waum.tool.read.pictures import Pictures
+from waum.tool.read import FORMATS, Pictures, read_features, read_known
+from waum.tool.read.containers import LIMITS
 
 HEAD = "task,worker,label\n"
 FRAME = pd.DataFrame({"task": [1, 2, 3, 4], "worker": ["u"] * 4, "label": [0.0, 1, 1, 0]})
@@ -42,7 +40,7 @@ def saved(write):
 BAD = {
     "it is empty": b" \n\n",
     "no votes, only the row": HEAD,
-    "every label is blank": HEAD + "a,u,\n",
+    "no votes; blank labels": HEAD + "a,u,\n",
     "binary file": random.Random(0).randbytes(2000),
     "a pickle, which is never loaded": pickle.dumps(FRAME),
     "old or encrypted Excel": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
@@ -52,23 +50,23 @@ BAD = {
     "task column is missing": "worker,label\nu,x\n",
     "'label' appears twice": "task,worker,label,label\na,u,x,y\n",
     "row 3 has a label but its column 'worker' is blank": HEAD + "a,u,x\nb,,x\n",
-    "row 3 has 4 cells": HEAD + "a,u,x\nb,u,x,y\n",
-    "cut short: row 3 stops after 2 of 3 cells": HEAD + "a,u,x\nb,u",
+    "row 3 has more cells": HEAD + "a,u,x\nb,u,x,y\n",
+    "cut short: its last row": HEAD + "a,u,x\nb,u",
     "ends as binary data": HEAD + "a,u,x\n" * 12_000 + "\0\1" * 500,
-    "no worker or label column was found": "a,b,c\n"
+    "some of its columns seem to hold ids": "a,b,c\n"
     + "".join(f"{n // 3},{n % 3},{n % 2}\n" for n in range(12)),
-    "row 2 opens a quote": HEAD + 'a,u,"x\nb,u,y\n',
+    "cut short.*EOF inside string": HEAD + 'a,u,"x\nb,u,y\n',
     "cut short, or is not utf-16": (HEAD + "a,u,x").encode("utf-16")[:-1],
-    "JSON is malformed or cut short": '{"0": {"1": 2',
-    "nested too deeply": "[" * 100_000,
-    "not an object of workers": '{"a": [1, 2]}',
-    "row 2: cell 3 of the matrix's 3 is missing": "0 1 -1\n1 1\n0 0 0\n",
-    "add a first line such as": "".join(f"{t}\t{t % 9}\t{t % 2}\n" for t in range(30)),
-    "add a header that names the workers": "cat,dog\ndog,cat\ncat,cat\n",
+    "JSON is damaged or cut short": '{"0": {"1": 2',
+    "JSON is damaged.*recursion": "[" * 100_000,
+    "must be a list of objects": '{"a": [1, 2]}',
+    "row 2 has too few cells": "0 1 -1\n1 1\n0 0 0\n",
+    "header seems missing.*a row per vote": "".join(f"{t}\t{t % 9}\t{t % 2}\n" for t in range(30)),
+    "header seems missing.*a row per task": "cat,dog\ndog,cat\ncat,cat\n",
     "Parquet file is damaged": FRAME.to_parquet()[:-20],
     "workbook is damaged": saved(FRAME.to_excel)[:-200],
     "gzip file is damaged": gzip.compress(HEAD.encode())[:-5],
-    "must hold one file": zipped(a=HEAD, b=HEAD),
+    "a zip file without a table": zipped(a=HEAD, b=HEAD),
     "3,000 different labels.*free text.*--max-classes": HEAD
     + "".join(f"{n},u,I saw {n} birds\n" for n in range(3000)),
 }
@@ -76,7 +74,7 @@ BAD = {
 
 @pytest.mark.parametrize("cause", BAD)
 def test_the_message_names_the_file_and_the_cause(read, cause):
-    with pytest.raises(WaumError, match=f"votes.csv: .*{cause}") as error:
+    with pytest.raises(WaumError, match=rf"votes\.[a-z.]+: .*{cause}") as error:
         read(BAD[cause])
     assert "\n" not in str(error.value)
 
@@ -97,21 +95,21 @@ def test_a_huge_file_is_refused_unread(file):
 @pytest.mark.parametrize(
     ("limit", "content"),
     [
-        ("MAX_BYTES", zipped(a=HEAD * 1000)),
-        ("MAX_BYTES", gzip.compress(HEAD.encode() * 1000)),
-        ("MAX_BYTES", pd.DataFrame({"a": ["x" * 200] * 1000}).to_parquet()),
-        ("MAX_TREE_BYTES", saved(FRAME.to_excel)),
-        ("MAX_TREE_BYTES", json.dumps({n: {} for n in range(1000)})),
-        ("MAX_ROWS", HEAD + "a,u,x\n" * 6000),
-        ("MAX_ROWS", pd.DataFrame({"a": [0] * 6000}).to_parquet()),
-        ("MAX_CELLS", pd.DataFrame({"a": [[0] * 6000]}).to_parquet()),
-        ("MAX_COLUMNS", "a," * 6000),
-        ("MAX_CELLS", "a," * 100 + "\n" + "a,b\n" * 100),
+        ("bytes", zipped(**{"a.csv": HEAD * 1000})),
+        ("bytes", gzip.compress(HEAD.encode() * 1000)),
+        ("bytes", pd.DataFrame({"a": ["x" * 200] * 1000}).to_parquet()),
+        ("bytes of JSON or XML", saved(FRAME.to_excel)),
+        ("bytes of JSON or XML", json.dumps({n: {} for n in range(1000)})),
+        ("rows", HEAD + "a,u,x\n" * 6000),
+        ("rows", pd.DataFrame({"a": [0] * 6000}).to_parquet()),
+        ("bytes", pd.DataFrame({"a": [[0] * 6000]}).to_parquet()),
+        ("columns", "a," * 6000),
+        ("cells", "a," * 100 + "\n" + "a,b\n" * 100),
     ],
-    ids=lambda value: value if str(value).startswith("MAX") else "",
+    ids=lambda value: value if value in LIMITS else "",
 )
 def test_limits_hold_for_the_unpacked_size(read, monkeypatch, limit, content):
-    monkeypatch.setattr(limits, limit, 5000)
+    monkeypatch.setitem(LIMITS, limit, 5000)
     with pytest.raises(WaumError, match="too large.*the limit is 5,000"):
         read(content)
 
@@ -193,7 +191,7 @@ def test_fuzzed_votes(samples, file, quietly):
     packed = [
         FRAME.to_parquet(),
         saved(FRAME.to_excel),
-        zipped(a=texts[0]),
+        zipped(**{"a.json": texts[0]}),
         gzip.compress(texts[0]),
     ]
     trees = [json.loads(text) for text in texts if text[:1] in b"[{"]

@@ -7,7 +7,7 @@ import waum
 from waum.aggregate.methods import METHODS
 from waum.aggregate.reuse import reuse_confusions
 from waum.scoring.scores import Scores
-from waum.tool.read.known import read_known
+from waum.tool.read import read_known
 
 HEAD = "task,worker,label\n"
 pytestmark = pytest.mark.filterwarnings("ignore::waum.WaumWarning")
@@ -53,7 +53,7 @@ def test_a_task_whose_only_label_is_blank_is_reported(file):
 def test_a_class_that_pruning_removes_keeps_its_column(read):
     _, votes = read("task,u,v\na,rare,rare\nb,x,x\nc,y,y\n")
     scores = Scores(votes, np.array([0.0, 1, 1]), np.ones(6), np.ones(6), np.ones((3, 3)), True)
-    kept = waum.prune(votes, scores, alpha=0.3).to_frame()
+    kept = waum.prune(votes, scores, alpha=0.3, per_class=False).to_frame()
     assert kept["task"].tolist() == ["b", "c"]
     assert kept["p_rare"].tolist() == [0, 0]
 
@@ -83,9 +83,9 @@ def test_a_worker_votes_twice(read):
 def test_known_labels_are_held_fixed(read, samples, file):
     _, votes = read(samples / "long.csv")
     known = read_known(file("Item;Gold\n2.0;cat\n3;\n", "gold.csv"), votes)
-    assert known == {2: "cat"}
-    assert waum.dawid_skene(votes, known=known).proba[1].tolist() == [1, 0, 0]
-    with pytest.raises(waum.WaumError, match="gold.csv: row 2: the votes have no task '9'"):
+    assert known.labels == {2: "cat"}
+    assert waum.dawid_skene(votes, known=known.labels).proba[1].tolist() == [1, 0, 0]
+    with pytest.raises(waum.WaumError, match="gold.csv: the votes have no task '9'"):
         read_known(file("task,label\n9,cat\n", "gold.csv"), votes)
 
 

@@ -1,11 +1,11 @@
-"""Read the votes in a labelling tool's export. There is one file here per format."""
+"""Read a user's files. The suffix picks the container, and names and flags pick the layout. The
+cells never choose: they can only make us ask, with the flags for each reading."""
 
-import logging
 import os
+import re
+from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -14,83 +14,38 @@ import pyarrow as pa
 
 from waum.errors import WaumError
 from waum.ids import class_list
-from waum.tool.read import (
-    appen,
-    cifar10h,
-    doccano,
-    known,
-    label_studio,
-    long,
-    mturk,
-    peerannot,
-    several,
-    survey,
-    toloka,
-    wide,
-    zooniverse,
-)
-from waum.tool.read.assemble import assemble
-from waum.tool.read.features import read_features
-from waum.tool.read.limits import MAX_DISTINCT_LABELS
-from waum.tool.read.load import head, load
-from waum.tool.read.names import counted, key, listing, quoted, warn
+from waum.tool.read import containers, doubts, layouts, platforms, tables, words
+from waum.tool.read.answers import as_votes
+from waum.tool.read.containers import STRING, SUFFIXES, files_in, reading
+from waum.tool.read.features import read_features, read_texts
+from waum.tool.read.known import Known, read_known, read_table
 from waum.tool.read.pictures import Pictures, find_pictures
-from waum.tool.read.raw_votes import RawVotes, Request
-from waum.tool.read.several import SUFFIXES, files_in
-from waum.tool.read.source import reading
-from waum.tool.read.table import (
-    as_list,
-    as_table,
-    filled_rows,
-    is_grid,
-    pandas_records,
-    read_table,
-    without_header,
-)
-from waum.tool.read.texts import read_texts
+from waum.tool.read.words import advice, called, counted, listing, quoted, warn
 from waum.votes import Repeats, Votes
 
-__all__ = [
-    "SUFFIXES",
-    "Known",
-    "Pictures",
-    "counted",
-    "files_in",
-    "find_pictures",
-    "listing",
-    "quoted",
+__all__ = ["SUFFIXES", "Known", "Pictures", "counted", "files_in", "find_pictures", "listing"]
+__all__ += [
     "read_features",
     "read_known",
     "read_table",
+    "quoted",
     "read_texts",
     "read_votes",
     "warn",
 ]
 
-Source = str | os.PathLike[str]
-
-# The platforms whose columns give them away, in the order in which they are tried.
-PLATFORMS: dict[str, tuple[Callable[..., bool], Callable[..., RawVotes]]] = {
-    "cifar10h": (cifar10h.matches, cifar10h.read),
-    "zooniverse": (zooniverse.matches, zooniverse.read),
-    "toloka": (toloka.matches, toloka.read),
-    "appen": (appen.matches, appen.read),
-    "mturk": (mturk.matches, mturk.read),
-    "label-studio": (label_studio.matches, label_studio.read_table),
-}
-FORMATS = ["long", "wide", "matrix", "peerannot", *PLATFORMS]
-
-log = logging.getLogger("waum")
+FORMATS = ["long", "wide", "matrix", "peerannot", *platforms.PLATFORMS]
+EACH_FILE = ["own-workers", "own-tasks", "worker", "batch"]
 
 
 def read_votes(
-    path: Source | Iterable[Source],
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     format: str | None = None,
     task: str | int | None = None,
-    worker: str | int | None = None,
-    label: str | int | None = None,
-    question: str | int | None = None,
+    worker: str | int | list[str] | None = None,
+    label: str | int | list[str] | None = None,
+    question: str | int | list[str] | None = None,
     workflow: str | int | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -98,155 +53,105 @@ def read_votes(
     missing: Iterable[Any] | str | int = (),
     repeats: Repeats = "all",
     merge_spellings: bool = False,
-    max_classes: int = MAX_DISTINCT_LABELS,
+    max_classes: int = 1000,
     header: bool = True,
     workers_in_rows: bool = False,
+    each_file: str | None = None,
 ) -> Votes:
     """Read the votes in a file, in a list of files or in a folder.
 
-    Among several files, one that has no worker column holds the votes of the worker it is named
-    after. Ids and class names come back as they were written: as integers if a whole column is
-    plain integers, and as text otherwise. Whatever is left out is counted in `Votes.notes`, and
-    said in a WaumWarning. A file that cannot be read raises a WaumError, which says which of these
-    keywords would settle it:
-
-    - `format`: "long", "wide", "matrix", "peerannot", "mturk", "appen", "label-studio", "toloka",
-      "zooniverse" or "cifar10h".
-    - `task`, `worker`, `label`: the columns. `question`, `workflow`, `sheet`: one among several.
-    - `header`: False if the first row holds votes. The columns are then numbered from 1.
-    - `workers_in_rows`: a row per worker and a column per task, as a survey has.
-    - `encoding`: needed for text that is neither Unicode nor Windows-1252.
-    - `classes`: the whole class list, in order. Where the labels are numbers, it names 0, 1, 2…;
-      a dict such as {1: "cat", 2: "dog"} names other numbers.
-    - `missing`: labels that mean "no vote".
-    - `repeats`: "all", "first", "last" or "error", for a worker who answers a task again.
-    - `merge_spellings`: make one id of those that differ only in letter case or a final period.
-    - `max_classes`: more labels than this are taken for free text, and refused.
+    The keywords are the flags of docs/formats.md, and a WaumError shows those that a file needs.
+    Whatever is left out is counted in `Votes.notes`, and said in a WaumWarning. True labels that
+    an export holds are in `Votes.known`.
     """
-    if format is not None and format not in FORMATS:
-        raise WaumError(f"format must be one of {listing(FORMATS)}, not {format!r}")
-    if workers_in_rows and format not in (None, "wide", "matrix"):
-        raise WaumError(f"a row per worker does not go with the format {format!r}")
-    classes = list(classes) if isinstance(classes, Iterator) else classes
-    chosen: Any = [c if c is None else str(c) for c in (task, worker, label, question, workflow)]
-    request = replace(
-        Request(*chosen),
-        format=format,
-        header=header and format != "matrix",
-        workers_in_rows=workers_in_rows,
-        classes=() if classes is None else tuple(map(str, class_list(classes))),
-        missing=tuple(map(str, [missing] if isinstance(missing, str | int) else missing)),
-    )
-    if not (
-        paths := [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
-    ):
+    options = Namespace(**locals(), notes=Counter())
+    for name in ("task", "worker", "label", "question", "workflow"):
+        vars(options)[name] = words.as_typed(vars(options)[name])
+    options.answer = options.question or options.label  # in an export, they are the same choice
+    options.missing = list(map(str, [missing] if isinstance(missing, str | int) else missing))
+    if not isinstance(classes, Mapping | Set | None):
+        options.classes = class_list(classes)
+    for given, allowed in [(format, FORMATS), (each_file, EACH_FILE)]:
+        if given not in (None, *allowed):
+            raise WaumError(f"{given!r} is not one of {listing(allowed)}")
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else list(map(Path, path))
+    if not paths:
         raise WaumError("the list of files is empty")
-    files = several.files_in(paths)
-    is_alone, parts = files == paths[:1], {}
-    for file, name in zip(files, several.workers_of(files), strict=True):
-        with reading(file):
-            own = request if is_alone else replace(request, file_worker=name)
-            parts[file] = _read(load(file, partial(_is_header, request), encoding, sheet), own)
     where = paths[0] if len(paths) == 1 else Path(f"{paths[0]} and {len(paths) - 1} more")
+    contents, parts = _contents(paths, options), {}
+    is_alone = len(contents) == 1 and not where.is_dir()
+    for file, name in zip(list(contents), _names(list(contents)), strict=True):
+        options.file = None if is_alone else name
+        with reading(file):
+            parts[name] = _answers(contents.pop(file), file, options)
     with reading(where):
-        raw = parts.pop(where) if is_alone else several.merge(parts, request)
-        if raw.columns:
-            places = map(quoted, raw.columns)
-            log.info("The task is in {}, the worker in {} and the label in {}.".format(*places))
-        votes = assemble(raw, request, classes, repeats, merge_spellings, max_classes)
+        votes = as_votes(parts.popitem()[1] if is_alone else _together(parts, options), options)
     pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy needs next
     if votes.notes:
         warn(f"{where.name}: " + "; ".join(f"{what}: {n:,}" for what, n in votes.notes.items()))
     return votes
 
 
-def _is_header(request: Request, row: list[str]) -> bool:
-    """Whether these cells are column names that a reader knows, or that the user gave."""
-    row = [cell for cell in row if len(cell) < 200]
-    given = {key(name) for name in (request.task, request.worker, request.label) if name}
-    found = len(long.roles(row)) + len(given & set(map(key, row)))
-    known = [survey.matches, *(matches for matches, _ in PLATFORMS.values())]
-    return len(row) > 1 and (found > 1 or any(matches(row) for matches in known))
+def _contents(paths: list[Path], options: Namespace) -> dict[Path, Any]:
+    contents, how = {}, (options.encoding, options.sheet, containers.SEPARATORS)
+    for file in files_in(paths):
+        with reading(file):
+            for name, data in containers.unpacked(file).items():
+                contents[name] = containers.load(name, data, *how)
+    values = [own[0] if isinstance(own, list) else None for own in contents.values()]
+    if len(values) > 1 and all(isinstance(value, dict) and "result" in value for value in values):
+        return {paths[0]: values}  # Label Studio's storage has a file per annotation
+    return contents
 
 
-def _read(content: Any, request: Request) -> RawVotes:
-    """The votes in what one file holds."""
-    format, is_header = request.format, partial(_is_header, request)
-    records = [] if isinstance(content, pd.DataFrame) else as_list(content)
-    notes: Counter[str] = Counter()
-    if format is None and doccano.is_export(records):
-        format, raw = "doccano", doccano.read(records, request)
-    elif format in (None, "label-studio") and label_studio.is_export(records):
-        format, raw = "label-studio", label_studio.read_json(records, request)
-    elif format == "peerannot" or (
-        format is None and isinstance(content, dict) and not pandas_records(content, is_header)
-    ):
-        raw = peerannot.read(content, request)
-    else:
-        is_named = format or request.task or request.worker or request.answer
-        if not request.header or (not is_named and is_grid(content) and wide.is_matrix(content)):
-            table, request = without_header(content, notes), replace(request, header=False)
-        else:
-            table = as_table(content, is_header, notes)
-        format = format or _detect(table, request)
-        raw = _read_table(table, format, request)
-        _warn_if_cut_short(content, raw)
-    if request.workflow is not None and format != "zooniverse":
-        raise WaumError("it is not a Zooniverse export, so it has no workflows")
-    if format in PLATFORMS:
-        task, worker, label = (cells != "" for _, cells in raw.answers.items())
-        raw.leave_out({"answers without a task or a worker": label & ~(task & worker)})
-    raw.notes = notes + raw.notes
-    return raw
+def _names(files: list[Path]) -> list[str]:
+    """The shortest that tell the files apart: their own, their folders', or their paths."""
+    ways = [f.stem for f in files], [f.absolute().parent.name for f in files], list(map(str, files))
+    return next(list(map(tables.as_cell, way)) for way in ways if len(set(way)) == len(files))
 
 
-def _detect(table: pd.DataFrame, request: Request) -> str:
-    if request.workers_in_rows:
-        return "wide"
-    for format, (matches, _) in PLATFORMS.items():
-        if matches(table):
-            return format
-    return "long" if request.worker or request.answer or long.roles(table) - {"task"} else "wide"
-
-
-def _read_table(table: pd.DataFrame, format: str, request: Request) -> RawVotes:
-    if not (filled := filled_rows(table)).any():
+def _answers(content: Any, file: Path, options: Namespace) -> pd.DataFrame:
+    """The votes in what one file holds, by the layout that its names and the flags pick."""
+    format, is_named = options.format, options.task or options.worker or options.label
+    if isinstance(content, list):
+        keys, is_peerannot = tables.inner_keys(content), file.name.startswith("answers")
+        # A few names are read as the columns of a table, where they must look like workers.
+        are_ids = is_peerannot or len(keys) > 30 or all(key.strip().isdigit() for key in keys)
+        if keys and not is_named and (format or are_ids or tables.is_deep(content[0])):
+            if not (format or options.workers_in_rows):
+                as_it_is = advice("{task: {worker: label}}", format="peerannot")
+                doubts.about_sides(list(content[0]), keys, is_peerannot, as_it_is)
+            return layouts.keyed(content[0].items(), options)
+        if any(map(platforms.is_label_studio, records := tables.records(content))):
+            return platforms.label_studio_json(records, options)
+    elif content.attrs.get("spaced") and not (is_named or format):  # answers.txt has no names
+        options.header &= not all(map(tables.is_number, content.head(1).to_numpy().ravel()))
+    options.header &= format != "matrix"
+    table = tables.as_table(content, options.notes, options.header)
+    if tables.filled(table).empty:
         raise WaumError(f"it holds no votes, only the row {listing(table)}")
-    if format in ("wide", "matrix"):  # here a blank row may stand for a task, or for a worker
-        if not request.header:
-            return wide.read_matrix(table, request)
-        if request.workers_in_rows:
-            return survey.read(table, request)
-        survey.ask_if_transposed(table, request)
-        return wide.read(table, request)
-    read = long.read if format == "long" else PLATFORMS[format][1]
-    return read(table if filled.all() else table[filled], request)
+    names = f",{','.join(table)},".lower()
+    for name, (read, marks) in platforms.PLATFORMS.items():
+        if format == name or (not format and all(re.search(mark, names) for mark in marks)):
+            return platforms.whole_rows(read(tables.filled(table), options))
+    last, end = table.iloc[:, -1], table.iloc[-1, -1] if table.attrs.get("unended") else ""
+    if end and last.eq(end).sum() == 1 < last.str.startswith(end).sum():
+        warn(f"{file.name} seems cut short at {quoted(end)}; if it is whole, end its last line")
+    table = table if options.workers_in_rows else tables.with_nested(table)
+    is_long = options.worker or options.answer or called(table, words.WORKER + words.ANY_LABEL)
+    if format == "long" or (is_long and not (format or options.workers_in_rows)):
+        return layouts.long(tables.filled(table), options)
+    return layouts.wide(table, options)
 
 
-def _warn_if_cut_short(content: Any, raw: RawVotes) -> None:
-    """A file that stops in the middle of its last label gains a class."""
-    if not (is_grid(content) and content.attrs.get("unended")):
-        return
-    last = [cell for row in head(content.tail(1)).values() for cell in row if cell][-1:]
-    counts = raw.answers["label"].value_counts()
-    whole = [name for name in counts.index if name.startswith(tuple(last)) and name not in last]
-    if whole and counts.get(last[0]) == 1:
-        warn(
-            f"the file seems cut short: row {content.index[-1]} stops at {quoted(last[0])}, the "
-            f"start of {quoted(whole[0])}. If it is whole, add a line end after that row"
-        )
-
-
-@dataclass(frozen=True)
-class Known:
-    """A table of true labels, in the ids and class names of the votes."""
-
-    labels: dict[Any, Any]
-    blank: list[Any]  # the tasks that are listed without a label
-    absent: dict[str, str]  # the labels of tasks that the votes lack, as they were written
-
-
-def read_known(
-    path: Path, votes: Votes, encoding: str | None = None, classes: Iterable[Any] | None = None
-) -> Known:
-    return Known(known.read_known(path, votes, encoding, classes), [], {})
+def _together(parts: dict[str, pd.DataFrame], options: Namespace) -> pd.DataFrame:
+    """Unless `each_file` says otherwise, an id means the same in every file."""
+    rows = pd.concat(own.assign(file=name) for name, own in parts.items()).astype(STRING)
+    rows.index = rows.index.astype(STRING) + " of " + rows["file"].array
+    if not options.each_file:
+        doubts.about_files(rows, options)
+    elif options.each_file == "worker":
+        rows["worker"] = rows["file"]
+    elif role := {"own-workers": "worker", "own-tasks": "task"}.get(options.each_file):
+        rows[role] = rows["file"] + "/" + rows[role].mask(rows[role] == "")
+    return rows

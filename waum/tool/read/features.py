@@ -1,7 +1,5 @@
-"""A user's features, from a .npy array or a table, lined up with the tasks of their votes."""
+"""The tasks' features and texts, lined up with the votes: by id where the file has ids."""
 
-import logging
-import math
 import os
 import re
 from collections import Counter
@@ -10,34 +8,25 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from waum.errors import WaumError
-from waum.tool.read import limits, names
-from waum.tool.read.cells import NUMBER, TEXT, as_text, from_cell, is_number
-from waum.tool.read.load import head, load
-from waum.tool.read.matching import by_position, match
-from waum.tool.read.names import called, flag, key, listing, quoted, warn
-from waum.tool.read.source import damaged, file_size, reading
-from waum.tool.read.table import (
-    as_table,
-    column_name,
-    filled_rows,
-    first_row,
-    is_grid,
-    without_header,
-)
+from waum.tool.read import tables, words
+from waum.tool.read.answers import whole
+from waum.tool.read.containers import damaged, decode, limit, reading, unpacked
+from waum.tool.read.pictures import match
+from waum.tool.read.tables import NUMBER, as_table, as_text, filled, is_number, load_one
+from waum.tool.read.words import advice, ask, called, key, listing, quoted, warn
 from waum.votes import Votes
 
-Features = NDArray[np.float32]
-
-NO_IDS = "none"
-IDS = [*names.IDS, "patient", "case", "specimen", "record"]
-LABELS = ["label", "labels", "class", "category", "target"]
-DATE = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4}( [0-9:.+-]+)?"
-
-log = logging.getLogger("waum")
+ORDERS = {  # what `id_column` may say of rows that have no ids
+    "from-0": "task n in row n, counted from 0",
+    "from-1": "task 1 in the first row",
+    "natural": "rows in the order img1, img2, img10",
+    "none": "rows in the order of the sorted ids, where img10 is before img2",
+}
+NOT_A_FEATURE = "|".join([words.TRUTH, "labels?|class|category|target|id", *words.TASK])
+ENDS_IN_ID = r"(?i:[_ .-]id)$|[a-z]I[Dd]$"
 
 
 def read_features(
@@ -45,205 +34,139 @@ def read_features(
     votes: Votes,
     id_column: str | None = None,
     encoding: str | None = None,
-) -> Features:
-    """One row of numbers for each of `votes.task_ids`: by id where the file has ids.
-
-    `id_column` names the column of ids, or is "none" to take the rows in their order.
-    """
+) -> NDArray[np.float32]:
+    """A row of numbers for each of `votes.task_ids`, from a table or a .npy array."""
     path = Path(path)
     with reading(path), np.errstate(over="ignore", invalid="ignore"):
-        file_size(path)
-        with path.open("rb") as stream:
-            is_array = stream.read(6) == b"\x93NUMPY"
-        if path.suffix.lower() == ".npz":
-            raise WaumError("it is an archive of arrays; save the features alone, with numpy.save")
-        if is_array and id_column not in (None, NO_IDS):
-            raise WaumError("an array has no id column")
-        x = _array(path, votes) if is_array else _table(path, votes, id_column, encoding)
-        if not np.isfinite(x).all():
-            task, column = np.argwhere(~np.isfinite(x))[0]
-            raise WaumError(
-                f"feature {column + 1} of the task {quoted(votes.task_ids[task])} is blank, NaN, "
-                "infinite or too large"
-            )
+        if path.suffix.lower() == ".npy":
+            with damaged("array, if it holds numbers and no pickled objects,"):
+                array = np.load(path, mmap_mode="r", allow_pickle=False)  # nothing is read yet
+                limit(array[:1].size * votes.n_tasks, "cells")
+                x = np.array(array[_by_position(votes, len(array), id_column)], np.float32)
+        else:
+            x = _from_table(load_one(path, encoding), votes, id_column)
+        x = x.reshape(votes.n_tasks, -1)
+        for task, j in np.argwhere(~np.isfinite(x))[:1]:
+            place = f"feature {j + 1} of the task {quoted(votes.task_ids[task])}"
+            raise WaumError(f"{place} is blank, NaN, infinite or too large")
         if len(x) > 1 and (x == x[0]).all():
             raise WaumError("every task has the same features, so nothing can be learnt from them")
     return x
 
 
-def _array(path: Path, votes: Votes) -> Features:
-    with damaged("array"):
-        with path.open("rb") as stream:
-            if b"|O" in stream.read(4096).partition(b"\n")[0]:
-                raise WaumError("it holds pickled objects, which are never loaded; save numbers")
-        array = np.load(path, mmap_mode="r", allow_pickle=False)  # nothing is read yet
-    if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
-        raise WaumError(f"it must hold a row of numbers per task, not {array.dtype} {array.shape}")
-    limits.check(votes.n_tasks * math.prod(array.shape[1:]), limits.MAX_CELLS, "numbers")
-    rows = by_position(votes.task_ids, len(array), "features")
-    return np.array(array[rows], np.float32).reshape(votes.n_tasks, -1)
-
-
-def _table(path: Path, votes: Votes, id_column: str | None, encoding: str | None) -> Features:
-    def is_header(row: list[str]) -> bool:
-        return sum(map(bool, row)) > 1 and bool(called(row, [key(id_column or "id"), *IDS]))
-
-    table = load(path, is_header, encoding)
-    if isinstance(table, dict):
-        raise WaumError("features must be a .npy array, or a table with a row per task")
-    if is_grid(table) or isinstance(table, list):  # Parquet's numbers need not go through text
-        is_named = not is_grid(table) or any(map(is_header, head(table).values()))
-        if is_named or not _is_data(first_row(table), votes):
-            table = as_table(table, is_header, Counter())
-        else:
-            table = without_header(table, Counter())
-        table = table[filled_rows(table)]
-    if table.empty:
-        raise WaumError(f"it holds no features, only the row {listing(table)}")
-    if id_column is None:
-        ids = _id_column(table, votes)
-    else:
-        ids = None if id_column == NO_IDS and NO_IDS not in table else column_name(table, id_column)
-    if ids is None:
-        table = table.iloc[by_position(votes.task_ids, len(table), "features")]
-    else:
-        rows, rule = match(votes.task_ids.tolist(), _ids(table[ids]), "features")
-        spare = f"; {len(table) - len(rows):,} rows have no votes" if len(table) > len(rows) else ""
-        log.info(f"Features are matched by {rule}, in the column {quoted(ids)}{spare}.")
-        table = table.iloc[rows]
-
-    blocks = {n: _numbers(table[n], n) for n in table if n != ids and not names.is_index(n)}
-    kept = {n: x for n, x in blocks.items() if x is not None and not _is_id_or_label(n, x, votes)}
-    if not kept:
+def _from_table(table: Any, votes: Votes, id_column: str | None) -> NDArray[np.float32]:
+    if tables.is_grid(table):  # a first row of numbers has no names, unless they are 0, 1, 2…
+        first = [cell for row in filled(table.head(60)).head(1).to_numpy() for cell in row]
+        numbers = list(map(str, range(len(first))))
+        is_range = first == numbers or (first[1:] == numbers[:-1] and not is_number(first[0]))
+        is_data = all(map(is_number, first[1:] or first)) and not is_range
+        table = filled(as_table(table, Counter(), header=not is_data))
+    elif isinstance(table, list):  # Parquet's numbers need not go through text
+        table = as_table(table, Counter())
+    ids = _id_column(table, votes, id_column)
+    table = table.iloc[_rows(table, ids, votes, id_column, "features")]
+    blocks = {n: _numbers(table[n], n) for n in table if n != ids and not words.is_index(n)}
+    for name, x in blocks.items():
+        if x is not None and x.shape[1] == 1 and not (x % 1).any():
+            is_label = name == "y" and len(np.unique(x)) <= votes.n_classes  # or else a coordinate
+            if is_label or re.fullmatch(NOT_A_FEATURE, key(name)) or re.search(ENDS_IN_ID, name):
+                blocks[name] = None
+    if not (kept := [x for x in blocks.values() if x is not None]):
         raise WaumError(f"none of its columns holds features: {listing(table)}")
-    if aside := [name for name in blocks if name not in kept]:
-        warn(
-            f"{path.name}: left out of the features, as text, ids or labels: {listing(aside)}. A "
-            "column of numbers is kept once it has another name"
-        )
-    return np.concatenate(list(kept.values()), axis=1, dtype=np.float32)
+    if aside := [name for name, x in blocks.items() if x is None]:
+        warn(f"left out of the features, as text, ids or labels: {listing(aside)}")
+    return np.concatenate(kept, axis=1, dtype=np.float32)
 
 
-def _is_data(first: list[str], votes: Votes) -> bool:
-    """Whether the first row is a task's features, and not names or the numbers 0, 1, 2…"""
-    if not all(map(is_number, first[1:])):
-        return False
-    if not is_number(first[0]):
-        return first[0] in set(map(str, votes.task_ids)) or any("." in cell for cell in first[1:])
-    return first != [str(j) for j in range(len(first))]
-
-
-def _id_column(table: pd.DataFrame, votes: Votes) -> str | None:
-    """Among the columns that are named like ids or hold text, the one with the most task ids.
-
-    A column of numbers under another name may be a feature, so that the user is told or asked.
-    """
-    tasks, first, last = set(map(str, votes.task_ids)), table.columns[0], table.columns[-1]
-    sure, doubtful = {}, {}
-    for name in dict.fromkeys([*called(table, IDS), *table]):
-        top = _ids(table[name].head(20))
-        has_name = key(name) in IDS or names.is_index(name) or _ends_in_id(name)
-        if any(cell[:1] == "[" or _is_fraction(cell) for cell in set(top) - tasks):
-            continue
-        if len(set(top)) < len(top) and key(name) not in IDS:
-            continue
-        cells = _ids(table[name])
-        found, counts_rows = (
-            len(tasks.intersection(cells)),
-            cells == list(map(str, range(len(cells)))),
-        )
-        if key(name) in IDS or (has_name and found):
-            sure[name] = found - (counts_rows and key(name) not in names.TASK) / 2
-        elif len(set(cells)) < len(cells):
-            continue
-        elif not any(map(is_number, cells)):
-            sure |= {name: found} if found or name in (first, last) else {}
-        elif (name == first and not has_name) or (found == len(tasks) and not counts_rows):
-            doubtful[name] = found
-    best = max(sure, key=sure.__getitem__, default=None)
-    if not doubtful or (best is not None and not names.is_index(best)):
-        return best
-    name = max(doubtful, key=doubtful.__getitem__)
-    if name == first and doubtful[name] == len(tasks):
-        warn(
-            f"the first column, {quoted(name)}, is taken for the task ids; if it is a feature, add "
-            f"{flag('feature_id', NO_IDS)}"
-        )
-        return name
-    raise WaumError(
-        f"the column {quoted(name)} may hold ids, of {doubtful[name]:,} of the {len(tasks):,} "
-        f"tasks. If so, add {flag('feature_id', name)}; if it is a feature, and the rows are in "
-        f"the tasks' order, add {flag('feature_id', NO_IDS)}"
-    )
-
-
-def _ends_in_id(name: str) -> bool:
-    return bool(re.search(r"(?i:[_ .-]id)$|[a-z]I[Dd]$", name))
-
-
-def _is_fraction(cell: str) -> bool:
-    return is_number(cell) and float(cell) % 1 != 0
-
-
-def _ids(column: pd.Series) -> list[str]:
-    """A column as text, in which `numpy.savetxt`'s 1.000e+00 is 1."""
-    cells = as_text(column).tolist()
-    if all(
-        re.fullmatch(r"[0-9]+\.[0-9]+(e\+[01][0-9])?", c) and not _is_fraction(c) for c in cells
-    ):
-        return [str(int(float(cell))) for cell in cells]
-    return cells
-
-
-def _is_id_or_label(name: str, block: Features, votes: Votes) -> bool:
-    """Whole numbers under such a name. `y` may be a label or a coordinate."""
-    if block.shape[1] > 1 or (block % 1).any():
-        return False
-    n_values = len(np.unique(block))
-    is_label = names.is_truth(name) or key(name) in LABELS
-    is_id = _ends_in_id(name) or (key(name) in [*names.TASK, "id"] and n_values == len(block))
-    return is_label or is_id or (key(name) == "y" and n_values <= votes.n_classes)
-
-
-def _numbers(column: pd.Series, name: str) -> Features | None:
+def _numbers(cells: pd.Series, name: str) -> NDArray[np.float32] | None:
     """A column of numbers or of vectors, with a row per task; None if it is text."""
-    kind = pa.array(column.head(1)).type
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return column.to_numpy(np.float32, na_value=np.nan)[:, None]
-    if pa.types.is_nested(kind):
-        return _vectors(pa.array(column).to_numpy(zero_copy_only=False), name)
-    text = column if column.dtype == TEXT else as_text(column)
-    if text.str.startswith("[").all() and from_cell(text.iloc[0]) is not None:
-        return _vectors(list(map(from_cell, text)), name)
-    if not text.str.match(NUMBER).all():
-        written, text = text, _with_points(text)
-        if not (good := text.str.match(NUMBER)).all():
-            numeric = text.str.fullmatch(r"[\s\[(+-]*[0-9][0-9\s.,'eE+\-\])]*")
-            numeric = good | (numeric & ~text.str.fullmatch(DATE))
-            if not numeric.any() or ((text != "") & ~numeric).sum() > numeric.sum():
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(np.float32, na_value=np.nan)[:, None]
+    if isinstance(first := tables.parsed(as_text(cells.head(1)).iloc[0]), list):
+        with damaged(f"column of vectors, {quoted(name)},"):
+            if not first or isinstance(first[0], str | dict):
                 return None
-            cell = written[row := text.index[~good].min()]
-            problem = f"holds {quoted(cell)}, not a plain number such as -1234.5"
-            raise WaumError(
-                f"row {row}: the column {quoted(name)} {problem if cell else 'is blank'}"
-            )
+            vectors = [tables.parsed(v) if isinstance(v, str) else v for v in cells.tolist()]
+            return np.array(vectors, np.float32).reshape(len(cells), -1)
+    text = as_text(cells)
+    if not text.str.fullmatch(NUMBER).all():
+        text = text.str.lower().replace({"true": "1", "false": "0"}).str.replace("−", "-")
+        if not text[text.str.contains(",")].str.fullmatch(r"-?[1-9]\d?\d?,\d{3}").all():
+            text = text.str.replace(",", ".")  # a decimal comma, where it can be nothing else
+        numeric = text.str.fullmatch(r"\(?[-+]?[\d\s.,']+[-)]?") | text.str.fullmatch(NUMBER)
+        if numeric.sum() <= (~numeric & (text != "")).sum():
+            return None
+        for row in text.index[~text.str.fullmatch(NUMBER)][:1]:
+            raise WaumError(f"row {row}: {quoted(name)} is {cells[row]!r}, not a plain number")
     return text.str.lstrip("+").astype("float64[pyarrow]").to_numpy(np.float32)[:, None]
 
 
-def _vectors(vectors: Any, name: str) -> Features | None:
-    """None for lists of words, such as tags."""
-    with damaged(f"column of vectors, {quoted(name)},"):
-        if any(np.asarray(v).dtype.kind not in "biuf" for v in vectors[:100] if v is not None):
-            return None
-        return np.stack(vectors).astype(np.float32).reshape(len(vectors), -1)
+def read_texts(
+    path: str | os.PathLike[str],
+    votes: Votes,
+    id_column: str | None = None,
+    encoding: str | None = None,
+) -> list[str]:
+    """A text for each of `votes.task_ids`. A table may repeat a task, as that of the votes does."""
+    with reading(path := Path(path)):
+        if path.suffix.lower() == ".txt" and id_column in (None, *ORDERS):
+            lines = re.split("\r\n?|\n", decode(unpacked(path)[path], encoding).rstrip())
+            return [lines[row] for row in _by_position(votes, len(lines), id_column)]
+        table = filled(as_table(load_one(path, encoding, ",;\t"), Counter()))
+        ids = _id_column(table, votes, id_column)
+        others = [n for n in table if n != ids and key(n) not in words.WORKER + words.ANY_LABEL]
+        texts = called(table, words.TEXT + [f"input{name}" for name in words.TEXT])[:1] or others
+        if len(texts) != 1:
+            raise WaumError(f"the column of texts must be named text; it has {listing(table)}")
+        table = table if ids is None else table.drop_duplicates([ids, *texts])
+        return table[texts[0]].iloc[_rows(table, ids, votes, id_column, "text")].tolist()
 
 
-def _with_points(text: pd.Series) -> pd.Series:
-    """True and False as 1 and 0, and a decimal comma as a point where it can be nothing else."""
-    if text.str.lower().isin(["true", "false"]).all():
-        return text.str.lower().replace({"true": "1", "false": "0"})
-    text = text.str.replace("−", "-")
-    thousands = text[text.str.contains(",")].str.fullmatch(r"-?[1-9][0-9]{0,2},[0-9]{3}")
-    if text.str.contains(".", regex=False).any() or thousands.all():
-        return text
-    return text.str.replace(",", ".")
+def _id_column(table: pd.DataFrame, votes: Votes, wanted: str | None) -> str | None:
+    """The column with the most task ids, among those that are named like ids or hold no number."""
+    if wanted is not None:
+        return None if wanted in ORDERS else tables.column(table, wanted).name
+    tasks, found, doubtful = set(map(str, votes.task_ids)), {}, []
+    are_numbers = all(map(is_number, tasks))
+    for name in dict.fromkeys([*called(table, words.IDS), *table]):
+        top = {*map(whole, as_text(table[name].head(20)))} - tasks
+        if any(cell[:1] == "[" or (is_number(cell) and not cell.isdigit()) for cell in top):
+            continue
+        n_found = len(tasks & {*map(whole, as_text(table[name]))})
+        is_named = key(name) in words.IDS or re.search(ENDS_IN_ID, name)
+        if key(name) in [*words.TASK, "id", "path", "url"] or (n_found and is_named):
+            found[name] = n_found
+        elif n_found and (words.is_index(name) or not are_numbers):
+            found[name] = n_found - words.is_index(name)
+        elif n_found == len(tasks) and table[name].is_unique:
+            doubtful.append(name)
+    best = max(found, key=found.__getitem__, default=None)
+    for name in doubtful if best is None or words.is_index(best) else []:
+        no_ids = advice("a feature, and rows in the tasks' order", feature_id="none")
+        raise ask(f"{quoted(name)} may hold the task ids", advice("ids", feature_id=name), no_ids)
+    return best
+
+
+def _rows(table: pd.DataFrame, ids: str | None, votes: Votes, order: str | None, what: str) -> Any:
+    if ids is None:
+        return _by_position(votes, len(table), order)
+    cells = as_text(table[ids]).tolist()
+    cells = list(map(whole, cells)) if votes.task_ids.dtype.kind in "iu" else cells
+    return match(votes.task_ids.tolist(), cells, what)[0]
+
+
+def _by_position(votes: Votes, n_rows: int, order: str | None) -> NDArray[np.intp]:
+    """Without ids, task n takes row n. Any other order is the user's to name."""
+    ids, ways = votes.task_ids, {}
+    if ids.dtype.kind in "iu":
+        ways = {f"from-{n}": ids - n for n in (0, 1) if n <= ids.min() <= ids.max() < n_rows + n}
+    if ways and order in (None, "none") and (ids.min() == 0 or len(ids) == n_rows):
+        return ways.popitem()[1]
+    if len(ids) == n_rows:
+        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(task)) for task in ids]
+        ways |= {"natural": np.argsort(np.argsort(padded)), "none": np.arange(n_rows)}
+    if order in ways:
+        return ways[order]
+    doubt = f"it has {n_rows:,} rows and no ids, for {len(ids):,} tasks: {listing(ids, 3)}"
+    readings = [advice(ORDERS[way], feature_id=way) for way in ways]
+    raise ask(doubt, *readings, "A table with a column of task ids is matched in any order")

@@ -1,18 +1,13 @@
 """The keywords of `read_votes` as flags of a command."""
 
 import argparse
-import csv
 import inspect
 import re
 from typing import Any, get_args
 
-from waum.tool.read import FORMATS, read_votes
-from waum.tool.read.limits import MAX_DISTINCT_LABELS
+from waum.tool.read import EACH_FILE, FORMATS, read_votes
+from waum.tool.read.words import comma_list
 from waum.votes import Repeats
-
-
-def comma_list(text: str) -> list[str]:
-    return [name.strip() for row in csv.reader(text.splitlines()) for name in row]
 
 
 def _classes(text: str) -> list[str] | dict[str, str]:
@@ -25,54 +20,34 @@ def _classes(text: str) -> list[str] | dict[str, str]:
 def add_reading_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the votes, where the file does not say").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
-    for role in ("task", "worker", "label"):
-        add(f"--{role}", metavar="COLUMN", help=f"the column that holds the {role}")
+    add("--task", metavar="COLUMN", help="the column that holds the task")
+    add("--worker", metavar="COLUMN", help="the column that holds the worker")
+    add("--label", metavar="COLUMN", help="the label's column, or one per class: A,B,C")
     add(
         "--no-header",
         dest="header",
         action="store_false",
         default=None,
-        help="the first row holds votes; columns are numbered from 1",
+        help="the first row holds votes, and columns are numbered from 1",
     )
     add(
         "--workers-in-rows",
         action="store_true",
         default=None,
-        help="a row per worker and a column per task, as a survey has",
+        help="a row per worker, as in a form",
     )
     add("--question", metavar="NAME", help="one of several questions")
     add("--workflow", metavar="NAME", help="one of several Zooniverse workflows")
     add("--sheet", metavar="NAME", help="one of a workbook's sheets")
+    add("--each-file", choices=EACH_FILE, help="how several files go together")
     add("--encoding", metavar="NAME", help="for text that is not Unicode, such as cp1251")
+    add("--classes", type=_classes, metavar="A,B", help="all the classes in order, or 1=A,2=B")
+    add("--missing", type=comma_list, metavar="A,B", help="labels that are no vote, such as NA")
+    add("--repeats", choices=get_args(Repeats), help="which of a worker's repeats count (all)")
     add(
-        "--classes",
-        type=_classes,
-        metavar="A,B,C",
-        help="all the classes, in order; they name the labels 0, 1, 2, or write 1=A,2=B,3=C",
+        "--merge-spellings", action="store_true", default=None, help="make one of Cat, cat and cat."
     )
-    add(
-        "--missing",
-        type=comma_list,
-        metavar="A,B",
-        help="labels that mean no vote: --missing=NA,-1",
-    )
-    add(
-        "--repeats",
-        choices=get_args(Repeats),
-        help="which answers count when a worker answers a task again (default: all)",
-    )
-    add(
-        "--merge-spellings",
-        action="store_true",
-        default=None,
-        help="make one of ids or labels that differ only in letter case or a final period",
-    )
-    add(
-        "--max-classes",
-        type=int,
-        metavar="N",
-        help=f"more labels are taken for free text, and refused (default: {MAX_DISTINCT_LABELS})",
-    )
+    add("--max-classes", type=int, metavar="N", help="more labels are refused as free text (1000)")
 
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:

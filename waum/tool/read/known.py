@@ -1,91 +1,116 @@
-"""A table of true labels for some of the tasks, such as a review.csv that was filled in."""
+"""True labels for some of the tasks, such as a review list that was filled in."""
 
+import os
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from waum.errors import WaumError
-from waum.tool.output import unescaped
-from waum.tool.read import names
-from waum.tool.read.classes import names_of_numbers
-from waum.tool.read.load import load
-from waum.tool.read.names import called, listing, quoted, warn
-from waum.tool.read.source import reading
-from waum.tool.read.table import as_table, first_row, is_grid, without_header
+from waum.tool.output import public, unescaped
+from waum.tool.read import words
+from waum.tool.read.answers import names_of_numbers
+from waum.tool.read.containers import reading
+from waum.tool.read.tables import as_table, column, filled, is_grid, is_number, load_one
+from waum.tool.read.words import called, key, listing, quoted, warn
 from waum.votes import Votes
+
+OURS = ["confidence", "action", "votes"]  # the columns that give away a table of waum's
+
+
+@dataclass(frozen=True)
+class Known:
+    """A table of true labels, in the ids and class names of the votes."""
+
+    labels: dict[Any, Any]
+    blank: list[Any]  # the tasks that are listed without a label
+    absent: dict[str, str]  # the labels of tasks that the votes lack, as they were written
 
 
 def read_known(
-    path: Path, votes: Votes, encoding: str | None = None, classes: Iterable[Any] | None = None
-) -> dict[Any, Any]:
-    """Each listed task's true class, in the ids and names of `votes`. A blank label is unknown.
-
-    `classes` is what `read_votes` was given, so that a class may be written as its number.
-    """
-    task_of = _finder({str(name): name for name in votes.task_ids.tolist()})
+    path: str | os.PathLike[str],
+    votes: Votes,
+    encoding: str | None = None,
+    classes: Iterable[Any] | None = None,
+) -> Known:
+    """The columns `task` and `true_label`, or `label`. `classes` is what `read_votes` was given."""
+    task_of = _finder({str(task): task for task in votes.task_ids.tolist()})
     numbered = {} if classes is None else names_of_numbers(classes)
     class_of = _finder(numbered | {str(name): name for name in votes.classes.tolist()})
+    known = Known({}, [], {})
     with reading(path):
-        content = load(path, _is_header, encoding)
-        first = first_row(content) if is_grid(content) else []
-        if len(first) == 2 and not _is_header(first) and class_of(first[1]) is not None:
-            table, columns = without_header(content, Counter()), ["1", "2"]
-        else:
-            table = as_table(content, _is_header, Counter())
-            columns = _columns(table)
-        if len(columns) < 2:
-            raise WaumError(f"it needs the columns task and label, and has {listing(table)}")
-        known: dict[Any, Any] = {}
-        absent = []
-        for row, written, answer in table.loc[table[columns[1]] != "", columns].itertuples():
-            if (task := task_of(written)) is None:
-                absent.append(f"row {row}: the votes have no task {quoted(written)}")
-            elif (truth := class_of(answer)) is None:
-                raise WaumError(
-                    f"row {row}: {quoted(answer)} is not among the classes, "
-                    f"{listing(votes.classes)}; a class that nobody voted for must be listed in "
-                    "--classes"
-                )
-            elif known.setdefault(task, truth) != truth:
-                raise WaumError(f"row {row}: the task {quoted(task)} gets another label")
-        if not known:
-            raise WaumError(absent[0] if absent else f"it holds no labels in {quoted(columns[1])}")
-    if absent:
-        warn(f"{path.name}: labels left out: {len(absent):,}, first in {absent[0]}")
+        table = as_table(content := load_one(Path(path), encoding), Counter())
+        names = _columns(table, class_of)
+        if is_grid(content) and table.shape[1] == 2 and not names and class_of(table.columns[1]):
+            table, names = as_table(content, Counter(), header=False), ["1", "2"]
+        if not names:
+            raise WaumError(f"it needs one column task and one true_label, not {listing(table)}")
+        # Where a spreadsheet took off our apostrophes, it may also have made 1.1 of 1.10.
+        is_exact = not called(table, OURS) or table[names[0]].str.startswith("'").any()
+        for row, cell, answer in filled(table[names]).itertuples():
+            tasks, truth = task_of(cell, is_exact), class_of(answer)
+            if not answer:
+                known.blank.extend(tasks[:1])
+            elif not tasks:
+                known.absent[unescaped(cell)] = unescaped(answer)
+            elif len(tasks) > 1:
+                doubt = f"row {row}: {quoted(cell)} may be any of the tasks {listing(tasks)}"
+                raise WaumError(f"{doubt}; write the right one, after an apostrophe")
+            elif len(truth) != 1:
+                doubt = f"row {row}: {answer!r} is not among the classes, {listing(votes.classes)}"
+                raise WaumError(f"{doubt}; list a class that nobody voted for in --classes")
+            elif known.labels.setdefault(tasks[0], truth[0]) != truth[0]:
+                raise WaumError(f"row {row}: the task {quoted(cell)} gets another label")
+        if known.absent and not known.labels:
+            raise WaumError(f"the votes have no task {listing(known.absent, 3)}")
+    if known.absent:
+        lacking = f"{len(known.absent):,}, as the votes have no task {listing(known.absent, 3)}"
+        warn(f"{Path(path).name}: labels left out: {lacking}")
     return known
 
 
-def _columns(header: Iterable[str]) -> list[str]:
-    """The task's and the true label's, as far as they are there."""
-    truths = [name for name in header if names.is_truth(name)]
-    labels = truths or called(header, names.ANY_LABEL)
-    return called(header, names.IDS)[:1] + labels[:1]
+def _columns(table: pd.DataFrame, class_of: Callable[[str], list[Any]]) -> list[str]:
+    """The task's and the true label's, or none. `label` may hold our own guesses, so it serves
+    only in a table that is not ours, and where no other column holds classes."""
+    tasks = called(table, words.IDS)[:1]
+    truths = called(table, ["truelabel"]) or [n for n in table if key(n).startswith("truelabel")]
+    truths = truths or [name for name in table if words.is_truth(name) and key(name) != "correct"]
+    if not truths and not called(table, OURS) and (truths := called(table, words.ANY_LABEL)[:1]):
+        others = {name: set(table[name]) - {""} for name in table.columns.drop(tasks + truths)}
+        truths += [name for name, cells in others.items() if cells and all(map(class_of, cells))]
+    return tasks + truths if len(tasks) == len(truths) == 1 else []
 
 
-def _is_header(row: list[str]) -> bool:
-    return len(_columns(row)) == 2
+def _finder(ids: dict[str, Any]) -> Callable[..., list[Any]]:
+    """Looks a cell up as it was written, or as the report, a spreadsheet or a typist changed it."""
+    alike: dict[str, list[Any]] = defaultdict(list)
 
-
-def _finder(ids: dict[str, Any]) -> Callable[[str], Any]:
-    """Looks up a cell as it was written, or else as a spreadsheet or a typist may have changed it,
-    where only one id fits."""
-    alike: dict[str, Any] = {}
-
-    def find(cell: str) -> Any:
+    def find(cell: str, is_exact: bool = True) -> list[Any]:
         cell = unicodedata.normalize("NFC", cell)
-        if (exact := ids.get(unescaped(cell), ids.get(cell))) is not None:
-            return exact
-        if not alike:
-            for text, name in ids.items():
-                alike[_plain(text)] = None if _plain(text) in alike else name
-        return alike.get(_plain(cell))
+        exact = [text for text in (unescaped(cell), cell, cell.removeprefix("'")) if text in ids]
+        if exact and (is_exact or not is_number(cell)):
+            return [ids[exact[0]]]
+        for text, name in () if alike else ids.items():
+            for spelling in {_plain(text), _plain(public(text))}:
+                alike[spelling].append(name)
+        return alike.get(_plain(unescaped(cell)), [])
 
     return find
 
 
 def _plain(text: str) -> str:
     """Without letter case, and without the zeros that a number can lose or gain."""
-    return re.sub(r"^0*([0-9]+)(\.0+)?$", r"\1", text.casefold())
+    return re.sub(r"^0*([0-9]+)(?:\.0*|(\.[0-9]+?)0*)?$", r"\1\2", text.casefold())
+
+
+def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
+    """These columns of a table that waum wrote, and that a spreadsheet may have saved since."""
+    with reading(path):
+        table = filled(as_table(load_one(path), Counter()))
+        cells = {name: column(table, name).map(unescaped) for name in columns}
+    return pd.DataFrame(cells, dtype=str).reset_index(drop=True)
