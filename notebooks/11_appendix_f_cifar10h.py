@@ -1,151 +1,95 @@
-# ---
-# jupyter:
-#   waum:
-#     alone: true
-#     check:
-#       device: cpu
-#       epochs: 2
-#       images: $WAUM_DATA/cifar10h-stand-in/crowd_images.zip
-#       jobs: 1
-#       n_images: 1000
-#       n_test: 500
-#       repetitions: 2
-#       scoring_epochs: 8
-#       test_images: $WAUM_DATA/cifar10h-stand-in/test_images.tar.gz
-#       votes: $WAUM_DATA/cifar10h-stand-in/votes.zip
-#     quick:
-#       device: cpu
-#       epochs: 2
-#       jobs: 1
-#       n_images: 1000
-#       n_test: 500
-#       repetitions: 2
-#       scoring_epochs: 8
-# ---
-
 # %% [markdown]
 # # Table 4. Learning from the votes of CIFAR-10H
 #
-# **On real images with fifty votes each, does a network learn better once the WAUM has pruned the
-# most ambiguous hundredth?**
+# **On real images with fifty votes each, does a network learn better from the shares of the votes
+# than from their majority? And better still once the WAUM has pruned a hundredth of the images?**
 #
-# [The paper](https://arxiv.org/abs/2209.15380) says yes: 72.7% test accuracy, against 69.5% from the
-# majority vote. **We have not run its experiment**, which needs a GPU. With the small network that
-# stands in on a CPU, every method reaches about 61%, and the WAUM cannot be told from the others. That
-# neither confirms nor refutes the paper.
+# [The paper](https://arxiv.org/abs/2209.15380) says yes to both: 69.5% test accuracy from the majority,
+# 72.1% from the shares and 72.7% with the WAUM. Its experiment needs a GPU, and **we have not run
+# it**. We ran a smaller one on a CPU; [what we found](#what-we-found) is at the end.
 #
-# On a GPU this notebook takes the paper's network and settings. Finished runs are kept in `cache` and
-# unfinished ones are checkpointed there, so you can interrupt at any time.
+# This notebook reads the record of those runs, in a few seconds. `make table4` trains afresh, and so
+# does any of the training parameters below.
 # [The votes of CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb) presents the data.
 
 # %% tags=["parameters"]
-votes = ""  # a file of worker-level votes, or "counts" to do without; "" is the official file
 images = ""  # the voted images, as <class>/<number>.png in a folder or archive; "" is CIFAR-10
-test_images = ""  # the test images, as <class>/<name>.png; "" is CIFAR-10
 reference = ""  # a CSV of the authors' own WAUM; "" looks for it in the data folder
+cache = None  # a folder for the trained runs; None is the user's cache folder
+output = None  # a folder in which to save the tables and figures
+
+# The training parameters. If you change one, the notebook trains, which can take hours.
+train = False
+record = False  # True adds the new runs to the record
+votes = ""  # a file of worker-level votes, or "counts" to do without; "" is the official file
+test_images = ""  # the test images, as <class>/<name>.png; "" is CIFAR-10
 alpha = 0.01  # the share of images pruned
 device = "auto"  # "cuda" if there is a GPU, else "cpu"
-model = None  # "resnet18-cifar" on a GPU, "small" on a CPU
-epochs = None  # 150 on a GPU, 12 on a CPU
-scoring_epochs = None  # of the network that scores: 50 on a GPU, `epochs` on a CPU
+model = None  # "resnet18-cifar" on a GPU, "resnet18-quarter" on a CPU
+epochs = None  # 150 on a GPU, 30 on a CPU
+scoring_epochs = None  # of the network that scores: 50 on a GPU, 10 on a CPU
 repetitions = None  # 10 on a GPU, 3 on a CPU
 seed = 0
 n_images = None  # use only this many voted images
 n_test = None  # and this many test images
 jobs = None  # runs at a time: one on a GPU, one per core on a CPU
 scheduler = ""  # the address of a dask scheduler, to run on its cluster
-cache = None  # a folder for the trained runs; None is the user's cache folder
-output = None  # a folder in which to save the tables and figures
 
 # %% tags=["hide-input"]
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pooch
-import torch
-from IPython.display import display
-from scipy.special import entr
-from scipy.stats import spearmanr
-from torch.nn.functional import cross_entropy
+from scipy import stats
 
 import waum
-from companion.claims import main_claims, wins
-from companion.images import cifar10h
-from companion.images.experiment import all_labels, as_printed, settings, train_and_test
-from companion.images.runs import ImageTrainer
-from companion.images.tallies import in_words, spam_split
-from companion.plots.charts import lines_figure, runs_figure
-from companion.plots.images import gallery, scores_figure
+from companion.images import cifar10h, measures, records
+from companion.plots import GREY, PRUNED, gallery, lines_figure, panels, runs_figure
 from companion.run import Run, say
 from waum.errors import MissingData
-from waum.evaluation.protocol import seeds_from, waum_name
+from waum.evaluation import paired, summarise
 from waum.files import write_text
 from waum.scoring.pruning import check_alpha
 
-check_alpha(alpha)
-setup, repetitions, jobs = settings(
-    device, model, epochs, repetitions, jobs, scheduler, scoring_epochs
+sizes = [model, epochs, scoring_epochs, repetitions, n_images, n_test, jobs]
+train = train or record or any(size is not None for size in sizes)
+train = train or (votes, test_images, alpha, device, seed, scheduler) != (
+    "",
+    "",
+    0.01,
+    "auto",
+    0,
+    "",
 )
-seeds, ours = seeds_from(seed, repetitions), waum_name(alpha)
 
 # %% [markdown]
 # ## The protocol
 #
 # The voted images are CIFAR-10's *test* split, so the two splits trade places: we train on the voted
-# images, and test on the 50,000 that nobody voted on. The last twentieth of the voted images is
-# set aside with its true labels, and each network keeps the weights of the epoch with the lowest
-# loss on it. (The paper draws those 500 images at random. The authors' published scores are for the
-# first 9,500, so we split as those do.)
+# images, and test on the 50,000 that nobody voted on. The last 500 voted images are set aside with
+# their true labels. As in the paper, each network keeps the weights of the **best epoch**, that of
+# the lowest loss on those 500. We also test it after the **last epoch**.
 #
-# The optimiser is the paper's: SGD on batches of 64, momentum 0.9, weight decay $5 \cdot 10^{-4}$,
-# a learning rate of 0.1 divided by ten after each third of the run, and no augmentation. The authors'
-# library adds two details. Its ResNet-18 starts with a 3 × 3 convolution and no max-pooling, so that
-# a small image is not shrunk at once. And the network that scores the images trains for only 50
-# epochs, at a constant rate.
+# Each method labels the training images, and a fresh network learns those labels:
 #
-# If the file that says who gave each vote cannot be had, the published counts of votes serve instead.
-# They are all that majority vote (MV) and [naive soft labels](../docs/glossary.md#naive-soft) need.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-lacking = None
-try:
-    cifar10h.votes_file(votes)
-except MissingData as error:
-    lacking = error
-crowd, workers_note, images_note = cifar10h.load_with_notes(
-    "counts" if lacking else votes, images, test_images, n_images, n_test
-)
-n_train, n_valid, n_tested = len(crowd.y_train), len(crowd.y_valid), len(crowd.y_test)
-has_workers = crowd.votes.n_workers > 1
-used = {
-    "model": (setup.model, "resnet18-cifar"),
-    "epochs": (setup.recipe.epochs, 150),
-    "scoring epochs": ((setup.scoring or setup.recipe).epochs, 50),
-    "repetitions": (repetitions, 10),
-    "α": (alpha, 0.01),
-    "training images": (n_train, 9500),
-    "test images": (n_tested, 50_000),
-}
-source = "; ".join(filter(None, [workers_note, images_note]))
-run = Run("11_appendix_f_cifar10h", output, source, **used)
-if lacking:
-    run.lacks(lacking)
-say(
-    f"{n_train:,} training images with {crowd.votes.n_votes:,} votes, {n_valid:,} validation "
-    f"images and {n_tested:,} test images. The device is `{setup.mode.device}`."
-)
-say(
-    f"**This run is a [stand-in](../docs/glossary.md#stand-in):** {run.stand_in}."
-    if run.stand_in
-    else "These are the paper's settings."
-)
-
-# %% [markdown]
-# ## Fifty votes, one forward pass
+# | method | an image's label |
+# |---|---|
+# | MV | The class with the most votes: a *hard* label |
+# | [Naive soft](../docs/glossary.md#naive-soft) | The share of its votes that went to each class: a *soft* label |
+# | [WAUM](03_waum.ipynb) | None for the share α with the lowest WAUM. The others get weighted shares |
+# | Random pruning | The same, but the images to prune are drawn at random. This control is ours |
 #
-# The [WAUM](03_waum.ipynb) scores an image by how readily a network learns its votes, weighting each
-# vote by the trust in its worker. The share α of the images with the lowest scores is pruned.
+# The paper also has [Dawid–Skene](../docs/glossary.md#dawid-skene) (DS) and
+# [GLAD](../docs/glossary.md#glad), which need to know who gave each vote. Our record was made from the
+# published counts, which do not say, so it lacks those rows. It also weakens the WAUM's: one worker,
+# "everyone", casts all the votes. All the votes on an image then get the same
+# [trust](../docs/glossary.md#trust), and its WAUM is the plain mean of their AUMs. The final weights
+# differ only by class, and little. **So the record tests the WAUM's choice of images, and not its
+# weighting of workers.** That is why the control prunes at random.
+#
+# ### Fifty votes, one forward pass
 #
 # Algorithm 1 would train a network for each of 2,571 workers, on 200 images each. We use the
 # [stacked WAUM](../docs/glossary.md#stacked-waum) instead, in which one network learns every (image,
@@ -156,230 +100,367 @@ say(
 #
 # $$\sum_{j \in \mathcal{A}(x_i)} -\log p_{y_i^{(j)}}(x_i) = -\sum_k n_{ik} \log p_k(x_i).$$
 #
-# Take a softmax of (0.7, 0.2, 0.1), three votes for the first class and one for the second. Both
-# sides should be $-3 \log 0.7 - \log 0.2 = 2.679$.
+# Take a softmax of (0.7, 0.2, 0.1), three votes for the first class and one for the second.
 
 # %%
-logits = torch.tensor([[0.7, 0.2, 0.1]]).log()
-one_by_one = cross_entropy(logits.expand(4, 3), torch.tensor([0, 0, 0, 1]), reduction="sum")
-together = cross_entropy(logits, torch.tensor([[3.0, 1.0, 0.0]]))
+softmax, four_votes = np.array([0.7, 0.2, 0.1]), [0, 0, 0, 1]
+one_by_one = -np.log(softmax[four_votes]).sum()
+together = -np.bincount(four_votes, minlength=3) @ np.log(softmax)
 print(f"a row per vote: {one_by_one:.3f}    a row per image: {together:.3f}")
 
 # %% [markdown]
-# So the loss is unchanged, and each vote still gets its own [margin](../docs/glossary.md#margin) and
-# its own [trust](../docs/glossary.md#trust), read from the shared softmax. Only the *path* to the
-# optimum differs: an epoch has fifty times fewer steps. The WAUM is an average along that path, so
-# expect another scale than a literal run would give.
+# So the loss is unchanged, and each vote still gets its own [margin](../docs/glossary.md#margin). Only
+# the *path* to the optimum differs: an epoch has fifty times fewer steps. The WAUM is an average along
+# that path, so a literal run would give other values.
 #
-# ## Which images are pruned?
-
-
-# %% tags=["nbval-ignore-output"]
-def progress(done, total):
-    status.update({"text/plain": f"{done} of {total} runs are done"}, raw=True)
-
-
-folder = Path(cache or pooch.os_cache("waum") / "runs", "cifar10h")
-trainer = ImageTrainer(crowd, setup, folder, jobs, scheduler, progress)
-status = display({"text/plain": ""}, raw=True, display_id=True)
-scores = trainer.scores(seeds)
-pruned = [~waum.prune(crowd.votes, each, alpha).kept for each in scores]
-
-# %% [markdown]
-# These are the images with the lowest WAUM, which go first. Above each is its true class,
-# and below it are its most given votes.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-score, gone, counts = scores[0].waum, pruned[0], crowd.votes.counts()
-lowest, names = np.argsort(score)[:24], crowd.votes.classes[crowd.y_train]
-figure = gallery(crowd.x_train[lowest], names[lowest], [in_words(counts[i])[:3] for i in lowest])
-caption = (
-    f"The {len(lowest)} lowest WAUMs of the first repetition, in which {gone.sum()} are pruned."
-)
-run.figure("cifar10h_pruned", figure, caption)
-
-# %% [markdown]
-# You may have expected images like the disputed deer of Figure 2. But the margin is 0 for the
-# class that comes second, so when the votes *and* the network hesitate between two classes, the WAUM
-# stays near 0. It falls below 0 only if the network ranks the voted class third or lower. The lowest
-# scores therefore go to what the network cannot learn, whether or not people find it hard, and a
-# weak network has many such images.
+# ### The runs
 #
-# To see how far the two notions of difficulty agree, we set the WAUM against the
-# [entropy](../docs/glossary.md#entropy) of the votes.
-# Where the authors' own scores are at hand (from a ResNet-34), we set it against those too.
+# For each seed, one network scores the images, and then one network learns each method's labels. The
+# runs of a seed start from the same weights. Finished runs are kept in `cache`, and unfinished ones
+# are checkpointed there, so you can interrupt at any time.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-each_image = pd.DataFrame(
-    {"true class": names, "WAUM": score, "pruned": gone},
-    pd.Index(crowd.votes.task_ids, name="image"),
-)
-each_image["entropy of the votes"] = entropy = entr(waum.naive_soft(crowd.votes).proba).sum(axis=1)
-theirs = cifar10h.authors_scores(reference)
-if theirs is not None and each_image.index.isin(theirs.index).sum() > 2:
-    each_image["the authors' WAUM"] = theirs
+# %%
+lacking = None
+if train:
+    from companion.images import experiment  # these two load torch
+    from companion.images.runs import ImageTrainer
+
+    check_alpha(alpha)
+    setup = experiment.settings(device, model, epochs, scoring_epochs)
+    seeds, jobs = experiment.plan(setup, seed, repetitions, jobs)
+    try:
+        cifar10h.votes_file(votes)
+    except MissingData as error:
+        votes, lacking = "counts", error
+    crowd, source = cifar10h.load(votes, images, test_images, n_images, n_test)
+    folder = Path(cache or pooch.os_cache("waum") / "runs", "cifar10h")
+    trainer = ImageTrainer(crowd, setup, folder, jobs, scheduler)
+    print(experiment.forecast(trainer, len(seeds)), file=sys.stderr, flush=True)
+
+    scored = dict(zip(seeds, trainer.scores(seeds), strict=True))
+    cases = [
+        (method, each, labels)
+        for each in seeds
+        for method, labels in experiment.all_labels(scored[each], alpha, each).items()
+    ]
+    runs = experiment.train_and_test(trainer, cases).assign(
+        alpha=alpha, **{"stand-in data": source}
+    )
+    numbers = pd.Index(crowd.votes.task_ids, name="image")
+    scores = pd.DataFrame({f"seed {each}": scored[each].waum for each in seeds}, numbers)
+    if record:
+        records.add(runs, scores)
 else:
-    say("The authors' scores for these images are not here. The parameter `reference` names them.")
-others = {name: each_image[name].to_numpy() for name in each_image.columns[3:]}
-caption = "Each training image's WAUM in the first repetition, against other measures of it."
-run.figure("cifar10h_scores", scores_figure(score, ~gone, others), caption)
+    runs, scores = records.read()
 
-# %% [markdown]
-# A rank correlation is about all the images, and pruning only about the lowest few. So the next table
-# also lets each ranking prune as many images as we did. It gives the share of ours that it prunes
-# too (chance would give α), and the mean entropy of the votes on what it prunes. Our own other seeds
-# show how much agreement there is to hope for.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-rankings = pd.DataFrame({"the votes' agreement (−entropy)": -entropy} | others)
-rankings = rankings.drop(columns="entropy of the votes")
-for s, each in zip(seeds[1:3], scores[1:], strict=False):
-    rankings[f"our WAUM, seed {s}"] = each.waum
-worst = rankings.rank(method="first") <= gone.sum()
-agreement = pd.DataFrame(
-    {
-        "rank correlation": rankings.corrwith(pd.Series(score), method="spearman"),
-        "pruned by both": worst[gone].mean(),
-        "entropy of the pruned": worst.mul(entropy, axis=0).sum() / worst.sum(),
-    }
-).rename_axis("ranking")
-caption = (
-    f"Rankings against our first seed's. Over all images the mean entropy is {entropy.mean():.2f}."
+# %% tags=["hide-input"]
+used, n_seeds = runs.iloc[0], runs["seed"].nunique()
+paper = {"model": "resnet18-cifar", "epochs": 150, "scoring epochs": 50, "alpha": 0.01}
+paper |= {"training images": 9500, "test images": 50_000}
+settings = {name: (used[name], full) for name, full in paper.items()}
+source = "; ".join(filter(None, ["" if train else "recorded runs", used["stand-in data"]]))
+run = Run("11_appendix_f_cifar10h", output, source, **settings, repetitions=(n_seeds, 10))
+if lacking:
+    run.lacks(lacking)
+commits = ", ".join(runs["commit"].unique())
+origin = (
+    "Trained for this run"
+    if train
+    else f"Recorded at commit {commits}, and repeated by make table4"
 )
-run.table("cifar10h_agreement", agreement, caption, digits=2)
+say(
+    f"**{len(runs)} runs of `{used['model']}`.** {origin}. A run took "
+    f"{runs['seconds'].median() / 60:.0f} min on {used['hardware']}, in {used['precision']}. The "
+    f"optimiser is the paper's SGD, with no augmentation. Its epochs were {used['rates']}, where the "
+    "paper has 50 each at 0.1, 0.01 and 0.001."
+)
 
 # %% [markdown]
 # ## Table 4
 #
-# Each method now labels the training images, and a fresh network learns those labels. The paper's
-# baselines are MV, naive soft labels, [Dawid–Skene](../docs/glossary.md#dawid-skene) (DS), DS fitted
-# again without the workers who look like spammers, and [GLAD](../docs/glossary.md#glad). We add two
-# controls: **WDS** weights the votes as the WAUM's last step does and prunes nothing, and **random
-# pruning** drops as many images as the WAUM, at random. The [ECE](../docs/glossary.md#ece) is the gap
-# between a network's confidence and its accuracy: lower is better.
+# A method's [train accuracy](../docs/glossary.md#train-accuracy) is that of its labels, so it needs no
+# network. We compute it afresh, from the counts and from the list of images that each run pruned.
 
-# %% tags=["nbval-ignore-output"]
-status = display({"text/plain": ""}, raw=True, display_id=True)
-labels = all_labels(crowd.votes, scores, seeds, alpha)
-comparison, each_run = train_and_test(trainer, labels, seeds)
+# %%
+pruned = [np.array(own.split(), dtype=int) for own in runs["pruned"]]
+truth, seen = cifar10h.true_labels(), crowd.votes if train else cifar10h.pooled_votes()
+seen = seen.keep_tasks(np.isin(seen.task_ids, scores.index))
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+
+def label_accuracy(method, seed, gone):
+    if method == "MV":
+        labels = waum.majority_vote(seen, seed)
+    elif method == "Naive soft":
+        labels = waum.naive_soft(seen)
+    else:
+        labels = waum.weighted_dawid_skene(seen.keep_tasks(~np.isin(seen.task_ids, gone)))
+    return waum.accuracy(labels.proba, truth[labels.votes.task_ids])
+
+
+as_recorded = runs["train accuracy"].copy()
+if not train and cifar10h.POOLED in source:
+    runs["train accuracy"] = list(map(label_accuracy, runs["method"], runs["seed"], pruned))
+
+# %% tags=["hide-input"]
+table = summarise(runs[["method", "train accuracy", "test accuracy", "ECE"]])
+table *= [100 if "accuracy" in column else 1 for column in table.columns]
+table["seeds"] = runs["method"].value_counts()
 caption = (
-    f"CIFAR-10H: label recovery and test accuracy in percent, and calibration error, at α = "
-    f"{alpha:g}. Mean and standard deviation of {repetitions} repetitions. After pruning, train "
-    "accuracy counts the kept images only. The WAUM is the stacked one. "
+    f"CIFAR-10H: accuracy of the labels and of the network in percent, and calibration error, at the "
+    f"best epoch. Mean and standard deviation over the seeds. {origin}. After pruning, train "
+    "accuracy counts the kept images only."
 )
-if has_workers:
-    caption += f"{spam_split(labels['DS'][0])['spammer'].sum():,} workers are dropped as spammers. "
-else:
-    caption += "DS and GLAD are left out, since they need to know who voted. "
-if counts_are_real := workers_note in (cifar10h.DEALT, cifar10h.POOLED):
-    caption += "MV and naive soft use only the counts of votes, which are real."
-run.table(4, table := as_printed(comparison, alpha), caption.strip(), n=repetitions)
+run.table(4, table, caption, n=n_seeds)
 
 # %% [markdown]
-# A smaller network cannot be held to the printed test accuracies or ECEs. What can be compared is
-# the order of the methods, and an order is worth something only if the gaps between methods are
-# larger than those between seeds.
+# A smaller network cannot be held to the printed accuracies. What can be compared is the gap between
+# two methods, and a gap means something only if it is larger than those between seeds.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-figure = runs_figure(comparison.runs, ["test accuracy", "ECE"])
-for ax in figure.axes:
-    ax.locator_params("x", nbins=5)
-run.figure("cifar10h_runs", figure, "Each dot is one repetition, and each bar a mean.")
-
-# %% [markdown]
-# The paper claims that the WAUM's network is more accurate and better calibrated than the others.
-# Repetitions share their seed across methods, so we test each claim with a 95%
-# [paired interval](../docs/glossary.md#paired-interval). A positive number favours the WAUM, and
-# accuracies are shares here. One such interval in twenty leaves out zero by chance alone.
-
-# %% tags=["nbval-ignore-output"]
-gains = main_claims(run, comparison, alpha)
-run.table("cifar10h_claims", gains, "The WAUM against each other method on CIFAR-10H.")
-
-# %% [markdown]
-# Methods that agree on nearly every label can still give different networks, because they do not keep
-# the same doubt. With fifty votes, the posteriors of Dawid–Skene and GLAD are all but certain, so their
-# labels are as hard as a majority vote's. Shares of votes, weighted or not, stay soft. That matters
-# once a network can fit its labels, and the validation loss shows whether it got that far: it then
-# rises for good. A bump before the first fall of the learning rate is only noise.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-doubt = pd.Series({name: 1 - own[0].confidence.mean() for name, own in labels.items()})
-say(
-    "A label leaves on average this much to the classes that it does not put first: "
-    + ", ".join(f"{name} {share:.2%}" for name, share in doubt.items())
-    + "."
+# %% tags=["hide-input"]
+by_seed = runs.pivot(index="seed", columns="method")
+best, last = (100 * by_seed[f"{epoch}test accuracy"] for epoch in ("", "last "))
+percents = {
+    "test accuracy, best epoch": "test accuracy",
+    "test accuracy, last epoch": "last test accuracy",
+}
+shown = runs.assign(**{name: 100 * runs[column] for name, column in percents.items()})
+figure = runs_figure(shown, list(percents))
+figure.axes[1].sharex(figure.axes[0])
+figure.axes[0].autoscale(axis="x")
+run.figure(
+    "cifar10h_runs", figure, "Test accuracy in percent. A dot is one seed, and a bar the mean."
 )
-curves = pd.DataFrame(each_run["losses"].tolist(), each_run["method"]).groupby(level=0).mean().T
-curves = curves.filter(["MV", "Naive soft", "DS", ours]).set_axis(curves.index + 1)
-figure = lines_figure({"": curves.rename_axis("epoch")}, ylabel="validation loss")
+
+# %% [markdown]
+# ## Do soft labels beat hard ones, and does the WAUM add anything?
+#
+# Each gap gets a 95% [paired interval](../docs/glossary.md#paired-interval) over the seeds. An interval
+# that holds zero does not show that there is no gap: there may be too few seeds. So we also ask how many
+# it would take to find a gap $\delta$ of the size that the paper prints, four times in five. If the
+# seeds' gaps have the standard deviation $s$, that is about the least $n$ for which
+#
+# $$\left(t_{0.975} + t_{0.8}\right) \frac{s}{\sqrt n} \le \delta ,$$
+#
+# with the quantiles of Student's distribution on $n - 1$ degrees of freedom. A few seeds give only a
+# rough $s$, so read $n$ as an order of magnitude.
+
+
+# %%
+def seeds_needed(gaps, delta):
+    n = np.arange(2, 10_000)
+    quantiles = stats.t.ppf(0.975, n - 1) + stats.t.ppf(0.8, n - 1)
+    enough = quantiles * gaps.std() / np.sqrt(n) <= delta
+    return f"{n[enough][0]:,}" if enough.any() else "unknown"
+
+
+def on_common_seeds(a, b):
+    return a.dropna().align(b.dropna(), join="inner")
+
+
+def in_points(a, b):
+    gap = paired(*on_common_seeds(a, b))
+    interval = f"[{gap.low:+.1f}, {gap.high:+.1f}]" if np.isfinite(gap.low) else "(one seed)"
+    return f"{gap.mean:+.1f} {interval}"
+
+
+printed = {
+    name: run.printed("Table 4", name, "test accuracy") for name in ("MV", "Naive soft", "WAUM")
+}
+rows = {}
+for a, b in [("Naive soft", "MV"), ("WAUM", "Naive soft"), ("WAUM", "Random pruning")]:
+    if b not in best:
+        continue
+    delta = printed[a] - printed.get(b, printed["Naive soft"])  # the paper has no random pruning
+    rows[f"{a} − {b}"] = {
+        "best epoch": in_points(best[a], best[b]),
+        "last epoch": in_points(last[a], last[b]),
+        "δ": f"{delta:.1f}",
+        "seeds, best epoch": seeds_needed(best[a] - best[b], delta),
+        "seeds, last epoch": seeds_needed(last[a] - last[b], delta),
+    }
+gaps = pd.DataFrame(rows).T.rename_axis("gap")
+caption = "Gaps in test accuracy, in points, and the seeds that it would take to find a gap of δ."
+run.table("cifar10h_gaps", gaps, caption)
+
+# %% [markdown]
+# ## How much of the gap is the choice of the epoch?
+#
+# The validation loss is a cross-entropy, which punishes a confident mistake far more than a hesitant
+# one. Hard labels teach a network to be confident. Its loss can therefore rise while its accuracy still
+# improves, and the rule then keeps an early, less accurate network. Soft labels hold the confidence back.
+
+# %% tags=["hide-input"]
+losses = runs["validation losses"].str.split(expand=True).astype(float)
+curves = losses.groupby(runs["method"], sort=False).mean().T
+curves.index = pd.RangeIndex(1, len(curves) + 1, name="epoch")
+figure = lines_figure({"": curves}, ylabel="validation loss")
 run.figure("cifar10h_validation", figure, "The loss on the validation images, mean over the seeds.")
-best = each_run["best epoch"].median()
-late = " So these networks have not begun to memorise their labels." * bool(
-    best > 0.8 * setup.recipe.epochs
+hard, half = losses[runs["method"] == "MV"].to_numpy(), (len(curves) + 1) // 2
+lows = [f"{own[:half].min():.3f} and {own[-half:].min():.3f}" for own in hard]
+say(
+    "Seed by seed, MV's lowest losses in the first and the second half of its run are "
+    f"{'; '.join(lows)}. Where the two are close, chance decides which network is kept."
 )
-say(f"The epoch that is kept is, in the median, number {best:g} of {setup.recipe.epochs}.{late}")
+
+# %%
+methods = table.index
+rule = pd.DataFrame(
+    {
+        "best epochs": runs["best epoch"].astype(str).groupby(runs["method"]).agg(", ".join),
+        "accuracy there": best.mean(),
+        "at the last epoch": last.mean(),
+        "cost of the rule": [in_points(last[name], best[name]) for name in methods],
+    },
+    methods,
+)
+caption = "What keeping the epoch of lowest validation loss costs, in points of test accuracy."
+run.table("cifar10h_best_epoch", rule, caption, digits=1)
+lead_at_best, lead_at_last = best["Naive soft"] - best["MV"], last["Naive soft"] - last["MV"]
+say(
+    f"The rule changes the lead of soft labels over MV by {in_points(lead_at_best, lead_at_last)} points."
+)
 
 # %% [markdown]
+# ## Which ECE does the paper print?
+#
+# The [ECE](../docs/glossary.md#ece) of Equation 7 sorts *all* the test images into 15 bins of confidence,
+# and sets each bin's accuracy against its confidence. The authors' library, peerannot, does that within
+# each test batch of 64 and averages the results. It reads the images folder by folder, so a batch holds
+# one class. A bin of four images cannot have the accuracy that it should, so this estimator stays well
+# above 0 even for a classifier that is perfectly calibrated. Here is one, about as accurate as the
+# paper's: we draw its softmax, and then draw the truth from that softmax.
+
+# %%
+rng = np.random.default_rng(0)
+proba = rng.dirichlet(np.full(10, 0.06), size=10_000)
+drawn = rng.multinomial(1, proba).argmax(axis=1)
+floor = measures.ece_by_batch(proba, drawn)
+print(f"accuracy {waum.accuracy(proba, drawn):.2f}")
+print(f"ECE over all the images {waum.ece(proba, drawn):.3f}, and by batch {floor:.3f}")
+
+# %% tags=["hide-input"]
+estimators = {"ECE": "ECE, best epoch", "ECE by batch": "by batch"}
+estimators |= {"last ECE": "ECE, last epoch", "last ECE by batch": "by batch, last"}
+calibration = runs.groupby("method", sort=False)[list(estimators)].mean().rename(columns=estimators)
+in_print = methods.difference(["Random pruning", "WDS"])
+calibration["printed"] = pd.Series({name: run.printed("Table 4", name, "ECE") for name in in_print})
+caption = "The ECE over all the test images and as a mean over batches of 64. Means of the seeds."
+run.table("cifar10h_ece", calibration, caption)
+
+# %% [markdown]
+# ## Which images are pruned?
+#
+# These have the lowest WAUMs. Above each is its true class, and below it are its most given votes.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+each_image = pd.DataFrame({"WAUM": scores.iloc[:, 0]})
+each_image["true class"] = np.array(cifar10h.CLASSES)[truth[scores.index]]
+each_image["pruned"] = scores.index.isin(pruned[runs["method"].tolist().index("WAUM")])
+each_image["entropy of the votes"] = stats.entropy(seen.counts(), axis=1)
+each_image["votes"] = [", ".join(cifar10h.in_words(own)) for own in seen.counts()]
+lowest = each_image.nsmallest(16, "WAUM")
+if found := cifar10h.pictures_at_hand(lowest.index, images):
+    tallies = [own.split(", ")[:3] for own in lowest["votes"]]
+    figure = gallery(found[0], lowest["true class"], tallies)
+    run.figure("cifar10h_pruned", figure, f"The {len(lowest)} lowest WAUMs of the first seed.")
+else:
+    say(
+        "The pictures are not here. [The notebook on the votes](11_appendix_f_cifar10h_votes.ipynb) fetches them."
+    )
+
+# %% [markdown]
+# You may have expected images like the disputed deer of Figure 2. But the margin is 0 for the class that
+# comes second, so when the votes *and* the network hesitate between two classes, the WAUM stays near 0.
+# It falls below 0 only if the network ranks the voted class third or lower. The lowest scores therefore go
+# to what the network cannot learn, whether or not people find it hard, and a weak network has many such
+# images. We can see it by setting the WAUM against the [entropy](../docs/glossary.md#entropy) of the votes.
+
+# %% tags=["hide-input"]
+gone, entropy = each_image["pruned"], each_image["entropy of the votes"]
+figure, axes = panels(size=(4.2, 2.3))
+dots = {"x": "entropy of the votes", "y": "WAUM"}
+axes[0, 0].scatter(
+    **dots, data=each_image[~gone], s=3, color=GREY, alpha=0.35, lw=0, label="kept", rasterized=True
+)
+axes[0, 0].scatter(
+    **dots, data=each_image[gone], s=10, color=PRUNED, marker="x", lw=0.9, label="pruned"
+)
+axes[0, 0].set(xlabel=dots["x"], ylabel=dots["y"])
+axes[0, 0].legend(markerscale=1.8)
+run.figure(
+    "cifar10h_scores",
+    figure,
+    "Each training image's WAUM at the first seed, against its votes' entropy.",
+)
+
+
+def agreement(other):
+    """How far another score of the images agrees with the first seed's WAUM."""
+    rank = each_image["WAUM"].corr(other, method="spearman")
+    both = gone[other.reindex(gone.index).nsmallest(gone.sum()).index].sum()
+    return f"would prune {both} of our {gone.sum()}; the rank correlation is {rank:.2f}"
+
+
+say(
+    f"A random ranking would prune about {gone.sum() * gone.mean():.0f} of our {gone.sum()} images."
+)
+say(f"A ranking by the votes' agreement (−entropy) {agreement(-entropy)}.")
+for name in scores.columns[1:3]:
+    say(f"The WAUM of {name} {agreement(scores[name])}.")
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+if (theirs := cifar10h.authors_scores(reference)) is not None:
+    say(f"The authors' own WAUM, from a ResNet-34 and the real workers, {agreement(theirs)}.")
+
+# %% [markdown]
+# On the features of a pretrained network, the WAUM is closer to what people dispute: see
+# [Real ambiguity](beyond/22_real_ambiguity.ipynb).
+#
 # ## What we found
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-recovery, tested = table["train accuracy"], table["test accuracy"]
-say(
-    f"- **Labels.** Every method recovers between {recovery.min():.1f}% and {recovery.max():.1f}% "
-    "of the true labels."
-)
-if gone.any():
+# %% tags=["hide-input"]
+accuracy, ece = by_seed["test accuracy"], by_seed["ECE"]
+claims = {
+    "soft labels beat the majority vote": ("Naive soft", "MV"),
+    "the WAUM beats naive soft labels": ("WAUM", "Naive soft"),
+}
+words = {"holds": "Yes", "does not hold": "No", "undecided": "These runs cannot tell"}
+for claim, (a, b) in claims.items():
+    pair = on_common_seeds(accuracy[a], accuracy[b])
+    gap = run.claim(f"On CIFAR-10H, {claim}", f"test accuracy of {a} minus {b}", *pair)
     say(
-        f"- **Pruned images.** Their votes have a mean entropy of {entropy[gone].mean():.2f}, "
-        f"against {entropy[~gone].mean():.2f} for the kept ones. Over all images, the WAUM's rank "
-        "correlation is "
-        + " and ".join(
-            f"{rank:.2f} with {name}"
-            for name, rank in agreement["rank correlation"][: len(others)].items()
-        )
-        + "."
+        f"- **Is it true that {claim}?** {words[gap.verdict()]}. The gap is {in_points(best[a], best[b])} "
+        f"points at the best epoch, and {in_points(last[a], last[b])} at the last. The paper prints "
+        f"{printed[a] - printed[b]:+.1f}. The ECE changes by {paired(*on_common_seeds(ece[a], ece[b]))}."
     )
-    both = agreement["pruned by both"]
-    theirs_too = both.get("the authors' WAUM")
-    say(
-        f"- Of the pruned images, {both.iloc[0]:.0%} are among the {gone.sum()} most disputed ones"
-        + ("" if theirs_too is None else f", and {theirs_too:.0%} among the authors' lowest")
-        + f". Chance would give {alpha:.0%}."
-    )
-say(
-    f"- **Test accuracy** runs from {tested.min():.1f}% ({tested.idxmin()}) to {tested.max():.1f}% "
-    f"({tested.idxmax()}). The WAUM is {wins(gains)}."
+gap = run.claim(
+    "On CIFAR-10H, keeping the epoch of lowest validation loss widens the lead of soft labels",
+    "lead of Naive soft over MV in test accuracy, at the best epoch minus at the last",
+    *on_common_seeds(lead_at_best / 100, lead_at_last / 100),
 )
-say(f"- **Calibration.** The WAUM is {wins(gains, 'better calibrated')}.")
-if run.stand_in:
-    say("All this is about the stand-in named above. It neither confirms nor refutes Table 4.")
+say(
+    f"- **Does the choice of the epoch widen the first gap?** {words[gap.verdict()]}. It accounts for "
+    f"{in_points(lead_at_best, lead_at_last)} of its {lead_at_best.mean():.1f} points."
+)
+soft = calibration.loc["Naive soft"]
+say(
+    f"- **Which ECE is printed?** For naive soft labels ours is {soft['ECE, best epoch']:.3f} over all the "
+    f"images and {soft['by batch']:.3f} by batch, where the paper prints {soft['printed']:.3f}. A perfectly "
+    f"calibrated classifier gets {floor:.3f} by batch. So the printed numbers allow two readings: "
+    "networks that are clearly miscalibrated, or nearly calibrated ones measured by batch. The authors' "
+    "library suggests the second, but we cannot prove that it made the table."
+)
 
 # %% [markdown]
-# A network trained from nothing on so few images finds most of them hard. On the features of a
-# pretrained one, the WAUM is closer to what people dispute: see [Real ambiguity](22_real_ambiguity.ipynb).
+# ## Exercise
 #
-# ## Exercises
-#
-# Replace each `...` and run the cell, which says whether you are right.
-#
-# **1. Predict.** With 9,500 images, 50 votes each and batches of 64, how many steps does an epoch
-# take with one row per vote, and how many with one row per image? Answer with a list of two.
+# Write the summed cross-entropy of all the votes on one image, from a single forward pass and the count
+# of votes for each class. Replace the `...` and run the cell, which says whether you are right.
 
 # %% tags=["exercise"]
 from companion.exercises import check
 
-answer = ...
-check("steps_per_epoch", answer)
 
-# %% [markdown]
-# **2. Build.** Write the summed cross-entropy of all the votes on one image, from a single forward
-# pass and the count of votes for each class.
-
-
-# %% tags=["exercise"]
 def shared_loss(log_softmax, counts):
     return ...
 
@@ -389,42 +470,30 @@ check("shared_loss", shared_loss)
 # %% [markdown]
 # ## Bookkeeping and checks
 #
-# These cells check what this notebook says, and complete the [scorecard](05_conclusion.ipynb). With an
-# `output` folder, `tables/cifar10h_images.csv` lists every image with its score and its votes, the
-# pruned ones first, and `tables/cifar10h_runs.csv` lists every training run.
+# This cell checks what the notebook says, and completes the [scorecard](05_conclusion.ipynb). With an
+# `output` folder, `tables/cifar10h_images.csv` lists every image with its score and its votes, the pruned
+# ones first, and `tables/cifar10h_runs.csv` lists every run.
 
 # %% tags=["hide-cell"]
-run.check(torch.isclose(one_by_one, together), "a row per image gives the loss of a row per vote")
-run.check(recovery.min() > 98, "every method recovers over 98% of the true labels")
-chance = 100 / crowd.votes.n_classes
-run.check(tested.min() > 1.5 * chance, "the networks learn from every method's labels")
+run.check(np.isclose(one_by_one, together), "a row per image gives the loss of a row per vote")
 run.check(
-    spearmanr(score, -entropy, alternative="greater").pvalue < 0.01,
-    "the images that people agree on have higher WAUMs",
+    np.allclose(runs["train accuracy"], as_recorded, atol=1e-5),
+    "today's labels are as accurate as the recorded ones",
 )
-kept_by_waum = labels[ours][0].rows
+run.check(runs["test accuracy"].min() > 0.15, "the networks learn from every method's labels")
 run.check(
-    len(kept_by_waum) == n_train - gone.sum() and (score[gone] < score[kept_by_waum].min()).all(),
-    "the WAUM's network learns without the images that have the lowest scores",
+    each_image["WAUM"][gone].max() <= each_image["WAUM"][~gone].min(),
+    "the pruned images have the lowest WAUMs",
 )
-
-# %% tags=["hide-cell"]
+run.number("CIFAR-10H", "test images", "count", used["test images"])
+run.number("Table 4 caption", "WAUM", "pruned tasks", gone.sum())
+if "DS" not in methods:
+    reason = "It needs the worker-level votes, and make table4."
+    for name in ("DS", "DS without spammers", "GLAD"):
+        for metric in ("test accuracy", "ECE"):
+            run.number("Table 4", name, metric, None, reason=reason)
 if output:
-    each_image["votes"] = [", ".join(in_words(own)) for own in counts]
     listing = each_image.sort_values("WAUM").round(4).assign(stand_in=run.stand_in)
     write_text(Path(output, "tables", "cifar10h_images.csv"), listing.to_csv())
-    listing = each_run.drop(columns="losses").round(4).assign(stand_in=run.stand_in)
+    listing = runs.assign(stand_in=run.stand_in)
     write_text(Path(output, "tables", "cifar10h_runs.csv"), listing.to_csv(index=False))
-
-run.number("CIFAR-10H", "test images", "count", n_tested)
-run.number("Table 4 caption", "WAUM", "pruned tasks", np.sum(pruned) / repetitions, n=repetitions)
-if has_workers:
-    claim = "GLAD does worse than majority vote"
-    versus = "CIFAR-10H: test accuracy of MV minus GLAD"
-    run.claim(claim, versus, comparison.of("MV"), comparison.of("GLAD"))
-if counts_are_real:  # these two rows are entered again, without the note on the workers
-    run.stand_in = run.stand_in.replace(workers_note, "").strip("; ")
-    for row in ("MV", "Naive soft"):
-        for metric in ("train accuracy", "test accuracy", "ECE"):
-            mean, sd = table.loc[row, [metric, f"{metric} sd"]]
-            run.number("Table 4", row, metric, mean, sd, n=repetitions)

@@ -1,11 +1,3 @@
-# ---
-# jupyter:
-#   waum:
-#     check:
-#       images: $WAUM_DATA/cifar10h-stand-in/crowd_images.zip
-#       votes: $WAUM_DATA/cifar10h-stand-in/votes.zip
-# ---
-
 # %% [markdown]
 # # Appendix F. The votes of CIFAR-10H
 #
@@ -18,8 +10,9 @@
 #
 # Peterson, Battleday, Griffiths and Russakovsky (2019) showed the 10,000 test images of CIFAR-10
 # (Krizhevsky, 2009) to workers on Mechanical Turk, and published the answers under CC BY-NC-SA 4.0.
-# This notebook rebuilds Figures 2 and 16 of [the paper](https://arxiv.org/abs/2209.15380), and the
-# talk's count of spammers. It trains nothing: [the next one](11_appendix_f_cifar10h.ipynb) does.
+# This notebook rebuilds Figures 2 and 16 of [the paper](https://arxiv.org/abs/2209.15380) and, given
+# the file that says who voted, the talk's count of spammers.
+# [The next one](11_appendix_f_cifar10h.ipynb) is about the networks that learn from these votes.
 
 # %% tags=["parameters"]
 votes = ""  # a file of worker-level votes; "" downloads the official one
@@ -27,15 +20,17 @@ images = ""  # the voted images, as <class>/<number>.png in a folder or archive;
 output = None  # a folder in which to save the figures
 
 # %% tags=["hide-input"]
+import sys
+import zipfile
+
 import numpy as np
+import pandas as pd
 from scipy.special import entr
 
 import waum
-from companion import scorecard
-from companion.images import cifar10h
-from companion.images.cifar10h import CLASSES
-from companion.images.tallies import in_words, spam_split
-from companion.plots.images import log_histogram, votes_figure
+from companion.images import cifar10h, measures
+from companion.images.cifar10h import CLASSES, in_words
+from companion.plots import BLUE, GREY, histograms, panels
 from companion.run import Run, say
 from waum.errors import MissingData
 
@@ -44,23 +39,12 @@ run = Run("11_appendix_f_cifar10h_votes", output)
 # %% [markdown]
 # ## Fifty votes an image
 #
-# There are three files: how many votes each class got on each image, the pictures with their true
-# classes, and who gave each vote. Only the counts are needed to go on. If another file cannot be had,
+# There are three files: how many votes each class got on each image, the pictures, and who gave
+# each vote. Only the counts are needed to go on. If another file cannot be had,
 # the parts that need it are left out.
 
-# %% tags=["nbval-ignore-output"]
-counts = cifar10h.vote_counts()
-pictures, source, answers, workers_source = None, "", None, ""
-try:
-    pictures, source = cifar10h.any_voted_pictures(images)
-except MissingData as error:
-    run.lacks(error)
-try:
-    answers, workers_source = cifar10h.worker_votes(votes)
-except MissingData as error:
-    run.lacks(error)
-
 # %%
+counts = cifar10h.vote_counts()
 per_image, n_train = counts.sum(axis=1), cifar10h.n_training(len(counts))
 say(
     f"{counts.sum():,} votes on {len(counts):,} images: from {per_image.min()} to "
@@ -97,10 +81,23 @@ deers = np.flatnonzero((ranked[:, :3] == [deer, horse, dog]).all(axis=1) & (coun
 shown = [frogs[0], deers[entropy[deers].argmax()]]
 say(f"{len(frogs)} frogs and {len(deers)} deer fit. We show images {shown[0]} and {shown[1]}.")
 
-# %% tags=["nbval-ignore-output"]
-titles = [f"image {image}: entropy {entropy[image]:.2f}" for image in shown]
-figure = votes_figure(counts[shown], CLASSES, titles, pictures.pixels[shown] if pictures else None)
-caption = "An easy and a hard image of CIFAR-10H, with their real votes."
+# %% tags=["hide-input", "nbval-ignore-output"]
+try:
+    (pixels, _), source = cifar10h.any_voted_pictures(images, np.array(shown))
+except MissingData as error:
+    pixels, source = None, ""
+    run.lacks(error)
+figure, axes = panels(1, 4, (1.5, 1.7), width_ratios=[1, 1.5] * 2)
+for n, (picture, bars) in enumerate(axes.reshape(2, 2)):
+    picture.set_axis_off()
+    picture.set_title(["(a) an easy frog", "(b) a hard deer"][n])
+    if pixels is not None:
+        picture.imshow(pixels[n], interpolation="nearest")
+    own = counts[shown[n]]
+    bars.bar_label(bars.barh(CLASSES, own, color=BLUE), [c or "" for c in own], padding=2)
+    bars.set(xlabel="votes", xlim=(0, 60), title=f"entropy {entropy[shown[n]]:.2f}")
+    bars.invert_yaxis()
+caption = "Two images of CIFAR-10H with their real votes, picked to fit the paper's description."
 run.figure(2, figure, caption, stand_in=source)
 
 # %% [markdown]
@@ -111,11 +108,21 @@ run.figure(2, figure, caption, stand_in=source)
 # ## How rare is the deer?
 
 # %%
+
+
+def log_histogram(groups, bins, **axis):
+    """On a logarithmic scale, a handful shows beside thousands."""
+    figure, axes = panels(size=(5.0, 2.1))
+    histograms(axes[0, 0], groups, bins, yscale="log", **axis)
+    axes[0, 0].set_ylim(bottom=0.7)
+    return figure
+
+
 bins = np.linspace(0, np.log(len(CLASSES)), 47)
 figure = log_histogram({"images": entropy}, bins, xlabel="entropy of the votes", ylabel="images")
-caption = (
-    "The entropy of each image's real votes, on a logarithmic scale. The most possible is log 10."
-)
+figure.axes[0].axvline(bins[-1], color=GREY, ls="--", lw=0.8)
+figure.axes[0].text(bins[-1], 3000, "the most possible, log 10 ", ha="right")
+caption = "How many images have each entropy of their real votes, on a logarithmic scale."
 run.figure(16, figure, caption)
 unanimous, split = np.mean(entropy == 0), np.mean(soft.max(axis=1) <= 0.5)
 say(
@@ -129,18 +136,14 @@ say(
 # [train accuracy](../docs/glossary.md#train-accuracy) in Table 4. It is measured on the first 9,500
 # images; the other 500 are kept for validation.
 
-# %% tags=["nbval-ignore-output"]
-if pictures:
-    recovered = 100 * waum.accuracy(soft[:n_train], pictures.labels[:n_train])
-    printed = run.printed("Table 4", "MV", "train accuracy")
-    say(f"Counting recovers {recovered:.2f}% of the true labels. The paper prints {printed}%.")
+# %%
+truth = cifar10h.true_labels()
+recovered = 100 * waum.accuracy(soft[:n_train], truth[:n_train])
+printed = run.printed("Table 4", "MV", "train accuracy")
+say(f"Counting recovers {recovered:.2f}% of the true labels. The paper prints {printed}%.")
 
 # %% [markdown]
 # ## Are some workers to blame?
-#
-# The rest needs to know who gave each vote. Where the official file cannot be had, `votes` may name a
-# [stand-in](../docs/glossary.md#stand-in), such as one that deals each image's real votes to simulated
-# workers. Whatever follows is then about those workers, and says so.
 #
 # A spammer's answer does not depend on the image. Worker $j$'s
 # [confusion matrix](../docs/glossary.md#confusion-matrix) holds the chance $\pi^{(j)}_{ck}$ of a vote
@@ -148,23 +151,48 @@ if pictures:
 # how far apart the rows of the $K$ classes are, from 0 for a spammer to 1 for a perfect worker:
 #
 # $$s^{(j)} = \frac{1}{K(K-1)} \sum_{c < c'} \sum_k \left(\pi^{(j)}_{ck} - \pi^{(j)}_{c'k}\right)^2 .$$
-#
-# As in the talk, [Dawid–Skene](../docs/glossary.md#dawid-skene) estimates the matrices, and k-means
-# splits the scores into the two tightest groups.
+
+# %%
+perfect, always_cat = np.eye(10), np.tile(np.eye(10)[3], (10, 1))
+workers = {
+    "perfect": perfect,
+    "always says cat": always_cat,
+    "either, at random": (perfect + always_cat) / 2,
+}
+for name, confusion in workers.items():
+    print(f"{name}: {waum.spam_score(confusion):.2f}")
+
+# %% [markdown]
+# As in the talk, [Dawid–Skene](../docs/glossary.md#dawid-skene) estimates the real workers' matrices, and
+# k-means splits their scores into the two tightest groups. This needs to know who gave each vote, and so
+# do the labels of Table 4's other methods. Where the official file cannot be had, `votes` may name a
+# [stand-in](../docs/glossary.md#stand-in). What follows is then about its workers, and says so.
 
 # %% tags=["nbval-ignore-output"]
-if answers:
-    kind = "stand-in workers" if workers_source else "workers"
-    spam = spam_split(waum.dawid_skene(answers))
-    low, high = spam["score"][spam["spammer"]], spam["score"][~spam["spammer"]].dropna()
+try:
+    answers, source = cifar10h.worker_votes(votes)
+except MissingData as error:
+    answers = None
+    print(error, file=sys.stderr)
+    run.lacks(MissingData("It needs `cifar10h-raw.zip`, the file of worker-level votes."))
+else:
+    scores, spammer = measures.spam_split(waum.dawid_skene(answers))
+    low, high = scores[spammer], scores[~spammer]
     groups = {f"upper group ({len(high):,})": high, f"lower group ({len(low):,})": low}
     figure = log_histogram(groups, np.linspace(0, 1, 51), xlabel="spam score", ylabel="workers")
     caption = "Each worker's spam score, and the best split of the scores into two groups."
-    run.figure("cifar10h_spam_scores", figure, caption, stand_in=workers_source)
+    run.figure("cifar10h_spam_scores", figure, caption, stand_in=source)
+    run.number("CIFAR-10H", "spammers", "count", len(low), stand_in=source)
     say(
-        f"The lower group holds {len(low):,} of the {answers.n_workers:,} {kind}, and its median "
-        f"score is {low.median():.2f}. The talk counts {run.printed('CIFAR-10H', 'spammers', 'count'):.0f} spammers."
+        f"The lower group holds {len(low):,} of the {answers.n_workers:,} workers, and "
+        f"{(scores < 0.5).sum():,} score under ½. The talk counts "
+        f"{run.printed('CIFAR-10H', 'spammers', 'count'):.0f} spammers."
     )
+    training = answers.keep_tasks(np.arange(answers.n_tasks) < n_train)
+    for method, labels in measures.worker_models(training).items():
+        right = 100 * waum.accuracy(labels.proba, truth[training.task_ids])
+        run.number("Table 4", method, "train accuracy", right, stand_in=source)
+        say(f"- {method} recovers {right:.2f}% of the true labels.")
 
 # %% [markdown]
 # k-means always finds two groups, even in a crowd without spammers. The split means something only
@@ -173,43 +201,29 @@ if answers:
 #
 # ## What we found
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
+clear = np.mean(soft.max(axis=1) >= 0.9)
 say(
-    f"- CIFAR-10H is an easy crowd: {np.mean(soft.max(axis=1) >= 0.9):.0%} of its images have nine "
-    f"votes in ten on one class, and only {split:.1%} have no majority."
+    f"- CIFAR-10H is an easy crowd: {clear:.0%} of its images have nine votes in ten on one class, "
+    f"and only {split:.1%} have no majority."
 )
-if pictures:
-    say(f"- Counting votes leaves {100 - recovered:.1f}% of the labels for other methods to mend.")
-if answers:
-    say(
-        f"- k-means calls {len(low):,} of the {kind} spammers, while "
-        f"{(spam['score'] < 0.5).sum():,} are nearer to a spammer's score than to a perfect one."
-    )
+say(f"- Counting votes leaves {100 - recovered:.1f}% of the labels for other methods to mend.")
 
 # %% [markdown]
 # So methods can hardly differ here in *which* class they put first. They can differ in how much
 # doubt they keep in a label, and in which images they leave out. [The next
 # notebook](11_appendix_f_cifar10h.ipynb) asks whether a network notices, and
-# [Real ambiguity](22_real_ambiguity.ipynb) whether the WAUM finds the disputed images from a few votes.
+# [Real ambiguity](beyond/22_real_ambiguity.ipynb) whether the WAUM finds the disputed images from a few votes.
 #
-# ## Exercises
+# ## Exercise
 #
-# Replace each `...` and run the cell, which says whether you are right.
-#
-# **1. Predict.** Fifty votes split 40, 5 and 5. What is the entropy of the votes, in nats,
-# to two decimals?
+# Write the entropy of Figure 16, from an images × classes array of vote counts. Replace the `...` and
+# run the cell, which says whether you are right.
 
 # %% tags=["exercise"]
 from companion.exercises import check
 
-answer = ...
-check("entropy_by_hand", answer)
 
-# %% [markdown]
-# **2. Build.** Write the entropy of Figure 16, from an images × classes array of vote counts.
-
-
-# %% tags=["exercise"]
 def my_entropy(counts):
     return ...
 
@@ -223,66 +237,42 @@ check("entropy", my_entropy)
 # check what this notebook says. One figure is about attention checks: now and then a worker was shown
 # an obvious image, and the paper counts the workers who got less than 75% of those right.
 
-# %% tags=["hide-cell", "nbval-ignore-output"]
-if not (pictures and answers):
-    lacking = "the images of CIFAR-10" if answers else "the worker-level votes of CIFAR-10H"
-    paper = scorecard.printed().query("item in ['Table 4', 'Table 4 caption', 'CIFAR-10H']")
-    for key in paper[scorecard.KEY].to_numpy():
-        run.number(*key, None, reason=f"This run lacked {lacking}.")
-
-run.number("CIFAR-10H", "voted images", "count", len(counts))
-run.number("CIFAR-10H", "training images", "count", n_train)
-run.number("CIFAR-10H", "validation images", "count", len(counts) - n_train)
-run.number("CIFAR-10H", "votes per image", "count", per_image.mean())
+# %% tags=["hide-cell"]
+run.check(0.85 < clear < 0.9, "nearly nine images in ten have nine votes in ten on one class")
+run.check(split < 0.01, "fewer than one image in a hundred has no majority")
+run.check(round(recovered, 1) == printed, "counting finds as many true labels as is printed")
+for method in ("MV", "Naive soft"):
+    run.number("Table 4", method, "train accuracy", recovered)
 against = per_image[shown[0]] - counts[shown[0], frog]
 chosen = "the paper does not say which frog it shows, so ours was chosen to fit its caption"
 run.number("Figure 2", "frog", "votes against the label", against, stand_in=chosen)
-if pictures:
-    doubt = "" if cifar10h.are_true_labels(pictures.labels) else source
-    for method in ("MV", "Naive soft"):
-        run.number("Table 4", method, "train accuracy", recovered, stand_in=doubt)
-if answers:
-    of_workers = {
-        "workers": answers.n_workers,
-        "images per worker": answers.n_votes / answers.n_workers,
-        "spammers": len(low),
-    }
-    if pictures:
-        true_class = pictures.labels[answers.task_ids[answers.task]]
-        seen = np.bincount(answers.worker * len(CLASSES) + true_class)
-        of_workers["images per worker and class"] = np.median(seen)
-    for row, count in of_workers.items():
-        run.number("CIFAR-10H", row, "count", count, stand_in=workers_source)
+sizes = {"voted images": len(counts), "votes per image": per_image.mean()}
+sizes |= {"training images": n_train, "validation images": len(counts) - n_train}
+for row, count in sizes.items():
+    run.number("CIFAR-10H", row, "count", count)
 
-# %% tags=["hide-cell", "nbval-ignore-output"]
-failed = "CIFAR-10H", "workers who failed the attention checks", "count"
-spacing = "CIFAR-10H", "trials per attention check", "count"
-if answers and len(passed := cifar10h.attention(votes)):
-    run.number(*failed, (passed < 0.75).sum(), stand_in=workers_source)
-    n_checks = answers.notes["attention checks left out"]
-    run.number(*spacing, answers.n_votes / n_checks, stand_in=workers_source)
-    theirs = np.isin(answers.worker_ids, passed.index[passed < 0.75])[answers.worker]
-    finding = (
-        f"{(passed < 0.75).sum()} workers are under 75%. Without them the file holds "
-        f"{(~theirs).sum():,} votes, and the published counts hold {counts.sum():,}."
-    )
-    run.explain(*failed, finding)
-    say(finding)
-elif answers:
-    for key in (failed, spacing):
-        run.number(*key, None, reason="The votes file that was given holds no attention checks.")
-    say("This votes file holds no attention checks, so those numbers cannot be computed from it.")
 
 # %% tags=["hide-cell"]
-clear = np.mean(soft.max(axis=1) >= 0.9)
-run.check(0.85 < clear < 0.9, "nearly nine images in ten have nine votes in ten on one class")
-run.check(split < 0.01, "fewer than one image in a hundred has no majority")
-if pictures:
-    run.check(round(recovered, 1) == printed, "counting finds as many true labels as is printed")
+def share_of_checks_passed(file):
+    if zipfile.is_zipfile(file):
+        file = next(each for each in zipfile.Path(file).iterdir() if each.name.endswith(".csv"))
+    with file.open("rb") as table:
+        trials = pd.read_csv(table, usecols=["annotator_id", "is_attn_check", "correct_guess"])
+    return trials[trials["is_attn_check"] == 1].groupby("annotator_id")["correct_guess"].mean()
+
+
 if answers:
-    right = answers.label == soft.argmax(axis=1)[answers.task_ids[answers.task]]
-    agreement = np.bincount(answers.worker, right) / answers.votes_per_worker.clip(1)
-    run.check(
-        agreement[spam["spammer"]].mean() < agreement[~spam["spammer"]].mean(),
-        "the lower group of spam scores agrees less often with the majority",
-    )
+    seen = np.bincount(answers.worker * len(CLASSES) + truth[answers.task_ids[answers.task]])
+    sizes = {"workers": answers.n_workers, "images per worker": answers.n_votes / answers.n_workers}
+    sizes["images per worker and class"] = np.median(seen)
+    if n_checks := answers.notes.get("attention checks left out"):
+        sizes["trials per attention check"] = answers.n_votes / n_checks
+        passed = share_of_checks_passed(cifar10h.votes_file(votes))
+        sizes["workers who failed the attention checks"] = (passed < 0.75).sum()
+    for row, count in sizes.items():
+        run.number("CIFAR-10H", row, "count", count, stand_in=source)
+else:
+    reason = "This run lacked the worker-level votes of CIFAR-10H."
+    run.number("CIFAR-10H", "spammers", "count", None, reason=reason)
+    for method in ("DS", "DS without spammers", "GLAD"):
+        run.number("Table 4", method, "train accuracy", None, reason=reason)

@@ -3,8 +3,10 @@ import json
 import pickle
 import shutil
 import threading
+import zipfile
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,8 +15,9 @@ import pytest
 from PIL import Image
 
 import waum
-from companion.images import cifar10h
+from companion.images import cifar10h, records
 from companion.images.cifar10h import CLASSES
+from companion.notebook import Notebook
 from waum import datasets
 from waum.datasets import cifar10, downloads
 from waum.datasets.cifar10 import BATCHES
@@ -103,7 +106,6 @@ def test_the_official_layout_with_its_attention_checks(tmp_path, column):
     votes, note = cifar10h.worker_votes(str(path))
     assert votes.task_ids.tolist() == list(range(N)) and tuple(votes.classes) == CLASSES
     assert votes.n_votes == 3 * N and votes.notes == {"attention checks left out": 12}
-    assert cifar10h.attention(str(path)).tolist() == [1, 1, 0.5]
     assert note == "the workers of cifar10h-raw.zip, not the official file's"
 
 
@@ -143,9 +145,9 @@ def test_the_batches_checksums_are_torchvisions():
     assert dict(CIFAR10.test_list) == cifar10.TEST_MD5
 
 
-def test_every_lacking_file_is_named(csv, folder):
-    with pytest.raises(MissingData, match=r"cifar10h-raw\.zip.*cifar-10-python\.tar\.gz.*PARAMS"):
-        cifar10h.load()
+def test_a_lacking_file_is_named(csv, folder):
+    with pytest.raises(MissingData, match=r"cifar-10-python\.tar\.gz"):
+        cifar10h.load(csv)
     with pytest.raises(MissingData, match="votes: there is no file"):
         cifar10h.load("$WAUM_DATA/absent.zip", str(folder), str(folder))
     with pytest.raises(waum.WaumError, match="test_images: there is no file") as mistake:
@@ -169,7 +171,6 @@ def test_peerannots_answers_on_some_images_and_some_classes(tmp_path, folder):
     crowd, _ = cifar10h.load(str(path), str(folder), str(folder), n_images=20)
     assert np.array_equal(crowd.x_train, PIXELS[some[:19]]) and len(crowd.y_valid) == 1
     assert np.array_equal(crowd.votes.counts(), 2 * np.eye(10)[crowd.y_train])
-    assert cifar10h.attention(str(path)).empty
 
 
 @pytest.mark.parametrize(
@@ -217,8 +218,7 @@ def test_the_real_files_agree_with_each_other(shared, real_data):
     assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
 
     pictures, note = cifar10h.any_voted_pictures()
-    assert cifar10h.are_true_labels(pictures.labels) and note == cifar10h.COPIES
-    assert not cifar10h.are_true_labels(counts.argmax(axis=1))
+    assert np.array_equal(cifar10h.true_labels(), pictures.labels) and note == cifar10h.COPIES
     named = pd.read_csv(shared / cifar10h.AUTHORS_SCORES)["task"].str.extract(r"(\w+)-(\d+)")
     assert (
         named[0].map(cifar10h.SPELLINGS).tolist() == pictures.labels[named[1].astype(int)].tolist()
@@ -228,6 +228,52 @@ def test_the_real_files_agree_with_each_other(shared, real_data):
 
 def test_the_counts_serve_without_a_file_of_workers(shared, real_data):
     copies = str(shared / datasets.COPY_OF_TEST)
-    crowd, workers_note, _ = cifar10h.load_with_notes("counts", copies, copies, 40, 10)
+    crowd, note = cifar10h.load("counts", "", copies, 40, 10)
     assert np.array_equal(crowd.votes.counts(), cifar10h.vote_counts()[:38])
-    assert crowd.votes.n_workers == 1 and workers_note == cifar10h.POOLED
+    assert crowd.votes.n_workers == 1 and note == f"{cifar10h.POOLED}; {cifar10h.COPIES}"
+
+
+def run_notebook(name, **parameters):
+    """Run the notebook's cells in this process, and return its variables."""
+    notebook, variables = Notebook(Path(__file__).parents[2] / "notebooks" / f"{name}.py"), {}
+    for cell in notebook.source.cells:
+        if cell.cell_type == "code":
+            exec(cell.source, variables)
+        if "parameters" in cell.metadata.get("tags", []):
+            variables |= parameters
+    return variables
+
+
+def test_table_4_trains_records_and_resumes(csv, folder, tmp_path, monkeypatch, capsys):
+    before = pd.read_csv(shutil.copy(records.RUNS, tmp_path / "runs.csv"))
+    monkeypatch.setattr(records, "RUNS", tmp_path / "runs.csv")
+    monkeypatch.setattr(records, "SCORES", tmp_path / "scores.csv")
+    files = {"votes": csv, "images": str(folder), "test_images": str(folder)}
+    tiny = {"device": "cpu", "epochs": 1, "repetitions": 2, "jobs": 1, "alpha": 0.1, "record": True}
+    folders = {"cache": tmp_path / "cache", "output": tmp_path / "results"}
+
+    first = run_notebook("11_appendix_f_cifar10h", **files, **tiny, **folders)
+    told = capsys.readouterr().err
+    assert told.index("18 networks (resnet18-quarter)") < told.index("runs are done")
+    table = pd.read_csv(tmp_path / "results" / "tables" / "table_04.csv")
+    assert len(table) == 8 and "epochs 1, not 150" in table["stand_in"][0]
+    assert "recorded" not in table["stand_in"][0]
+
+    run_notebook("11_appendix_f_cifar10h", **files, **tiny, **folders)
+    assert "runs are done" not in capsys.readouterr().err
+    after, (runs, scores) = pd.read_csv(records.RUNS), records.read()
+    assert len(after) == len(before) + 16 and list(after) == list(before)
+    pd.testing.assert_frame_equal(runs, first["runs"], check_like=True)
+    assert scores.shape == (38, 2)
+
+
+def test_the_notebook_on_the_votes_with_a_file_of_workers(csv, tmp_path, real_data):
+    with zipfile.ZipFile(path := tmp_path / "cifar10h-raw.zip", "w") as archive:
+        archive.writestr("__MACOSX/._cifar10h-raw.csv", "left by macOS")
+        archive.write(csv, "cifar10h-raw.csv")
+    numbers = run_notebook("11_appendix_f_cifar10h_votes", votes=str(path))["run"].numbers
+    ours = {row: found["ours"] for (_, row, _), found in numbers.items() if found["stand_in"]}
+    assert ours["workers"] == 3 and ours["trials per attention check"] == 10
+    assert ours["workers who failed the attention checks"] == 1
+    right = 100 * np.mean(cifar10h.true_labels()[:N] == TRUTH)
+    assert ours["GLAD"] == pytest.approx(right)

@@ -11,7 +11,7 @@ import torch
 from distributed import Client, LocalCluster
 
 import waum
-from companion.images import experiment
+from companion.images import experiment, measures
 from companion.images import runs as runs_module
 from companion.images.large import Mode
 from companion.images.networks import build
@@ -131,7 +131,7 @@ def test_the_ece_by_batch_takes_the_classes_in_turn():
     truth = np.tile([0, 0, 0, 1], 64)
     proba = np.tile([0.75, 0.25], (256, 1))
     assert waum.ece(proba, truth) == pytest.approx(0)
-    assert experiment.ece_by_batch(proba, truth) == pytest.approx((3 * 0.25 + 0.75) / 4)
+    assert measures.ece_by_batch(proba, truth) == pytest.approx((3 * 0.25 + 0.75) / 4)
 
 
 def test_spammers_are_dropped_and_idle_workers_are_not_spammers():
@@ -139,7 +139,9 @@ def test_spammers_are_dropped_and_idle_workers_are_not_spammers():
     truth = rng.integers(3, size=300)
     answers = np.c_[np.tile(truth, (4, 1)).T, rng.integers(3, size=(300, 2)), np.full(300, -1)]
     fitted = waum.dawid_skene(waum.Votes.from_matrix(answers))
-    assert experiment.spam_split(fitted)["spammer"].tolist() == [0, 0, 0, 0, 1, 1, 0]
+    assert measures.spam_split(fitted)[1].tolist() == [0, 0, 0, 0, 1, 1, 0]
+    refitted = measures.worker_models(fitted.votes)["DS without spammers"]
+    assert refitted.votes.votes_per_worker.tolist() == [300] * 4 + [0] * 3
 
 
 def rates(recipe):

@@ -4,9 +4,8 @@ Each function takes a path, or "" for the official file. With its data it return
 caption needs if that file is not the official one.
 """
 
-import hashlib
-import io
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,31 +15,18 @@ import pandas as pd
 import pooch
 from numpy.typing import ArrayLike, NDArray
 
-from waum import datasets
-from waum.crowd import Crowd
-from waum.datasets.cifar10 import (
-    BATCHES,
-    SPELLINGS,
-    LabelledImages,
-    evenly,
-    read_numbered,
-    read_official,
-    read_some,
-)
+import waum
+from waum import Crowd, Votes, datasets
+from waum.datasets import cifar10
+from waum.datasets.cifar10 import BATCHES, CLASSES, SPELLINGS, LabelledImages
 from waum.errors import MissingData, WaumError, require_whole
-from waum.tool.read import read_votes
-from waum.tool.read.cifar10h import CLASSES
-from waum.tool.read.source import read_bytes
-from waum.votes import Votes
 
 REPOSITORY = "jcpeterson/cifar-10h"
 COUNTS = "48da312b193b82e6939ec20f23d1f09cbdd849c8/data/cifar10h-counts.npy"
 COUNTS_SHA256 = "9b36b4550349af56c79083356312eb4af856cc5fd3caf1f669d40b9d0bbb69ff"
 VOTES = "389f22d9d300ec71a4c44735d46f550c94b957ab/data/cifar10h-raw.zip"
 VOTES_SHA256 = "4b0283f9b2ae72a616eeb4a2a38474cc2a238eb041bfb8df5ead3a8a47f35aa3"
-TRUTH_SHA256 = "cec8a24a1e92aa2ecaa0bbd3dbfa86bf6cd8759fbd209a832824c8cf0afca9d5"  # labels as bytes
-
-# It is used if it lies in the data folder, and never downloaded.
+# The authors' WAUM is used if it lies in the data folder, and never downloaded.
 AUTHORS_SCORES = "reference/cifar10h_waum_resnet34.csv"
 
 N_IMAGES = 10_000
@@ -54,6 +40,18 @@ POOLED = "real votes without their workers' ids"
 def vote_counts() -> NDArray[np.int64]:
     """Images × classes: the published number of votes."""
     return np.load(votes_file("counts"), allow_pickle=False)
+
+
+def true_labels() -> NDArray[np.intp]:
+    """CIFAR-10's class of each voted image, without the download of its pictures."""
+    _credit, *lines = Path(__file__).with_name("true_labels.txt").read_text("ascii").splitlines()
+    return np.array([int(digit) for line in lines for digit in line])
+
+
+def in_words(counts: NDArray[Any], classes: Sequence[str] = CLASSES) -> list[str]:
+    """One image's votes, the most given first: ["frog 49", "bird 1"]."""
+    order = np.argsort(-counts, kind="stable")
+    return [f"{classes[k]} {counts[k]:.0f}" for k in order if counts[k]]
 
 
 def votes_file(path: str = "") -> Path:
@@ -78,7 +76,7 @@ def worker_votes(path: str = "") -> tuple[Votes, str]:
     file = votes_file(path)
     with warnings.catch_warnings():  # they belong in this file; `notes` still counts them
         warnings.filterwarnings("ignore", r".*: attention checks left out: [\d,]+$")
-        votes = read_votes(file)
+        votes = waum.read_votes(file)
     for name in votes.classes:
         if str(name).lower() not in SPELLINGS:
             raise WaumError(f"{file}: the label '{name}' is not one of CIFAR-10's ten classes")
@@ -97,55 +95,32 @@ def worker_votes(path: str = "") -> tuple[Votes, str]:
     return votes, f"the workers of {file.name}, not the official file's"
 
 
-def attention(path: str = "") -> "pd.Series[float]":
-    """The share of attention checks that each worker passed. Empty if the file has none."""
-    columns = ["annotator_id", "is_attn_check", "correct_guess"]
-    try:
-        trials = pd.read_csv(io.BytesIO(read_bytes(votes_file(path))), usecols=columns)
-    except ValueError as error:
-        if isinstance(error, WaumError):
-            raise
-        return pd.Series(dtype=float)  # another layout than the official one
-    return trials[trials["is_attn_check"] == 1].groupby("annotator_id")["correct_guess"].mean()
-
-
-def voted_pictures(path: str, numbers: NDArray[Any]) -> tuple[LabelledImages, str]:
-    """The voted images of these numbers, with their true labels."""
-    file, official = _images_file(path, "images")
-    if not official:
-        return read_numbered(file, numbers), COPIES
-    return read_official(file, train=False).at(numbers), ""
-
-
 def any_voted_pictures(
     path: str = "", numbers: NDArray[Any] | None = None
 ) -> tuple[LabelledImages, str]:
-    """The voted images, by default all. If the data folder has a copy, nothing is downloaded."""
-    if not path and datasets.uses_copies(datasets.COPY_OF_TEST):
-        path = str(datasets.data_folder() / datasets.COPY_OF_TEST)
-    return voted_pictures(path, np.arange(N_IMAGES) if numbers is None else numbers)
+    """The voted images of these numbers, by default all, with their true labels."""
+    numbers = np.arange(N_IMAGES) if numbers is None else numbers
+    file, official = _images_file(path, "images", datasets.COPY_OF_TEST)
+    if not official:
+        return cifar10.read_numbered(file, numbers), COPIES
+    return cifar10.read_official(file, train=False).at(numbers), ""
 
 
-def pictures_at_hand(numbers: ArrayLike) -> tuple[NDArray[np.uint8], str] | None:
+def pictures_at_hand(numbers: ArrayLike, path: str = "") -> tuple[NDArray[np.uint8], str] | None:
     """The pixels of these voted images, or None if they would have to be downloaded."""
-    if not (datasets.has_cifar10() or datasets.uses_copies(datasets.COPY_OF_TEST)):
+    if not (path or datasets.has_cifar10() or datasets.uses_copies(datasets.COPY_OF_TEST)):
         return None
-    images, note = any_voted_pictures(numbers=np.asarray(numbers))
+    images, note = any_voted_pictures(path, np.asarray(numbers))
     return images.pixels, note
-
-
-def are_true_labels(labels: NDArray[Any]) -> bool:
-    """Whether these are CIFAR-10's labels for the 10,000 voted images, whatever file gave them."""
-    return hashlib.sha256(labels.astype(np.uint8).tobytes()).hexdigest() == TRUTH_SHA256
 
 
 def held_out_pictures(path: str, limit: int | None = None) -> tuple[LabelledImages, str]:
     """The images that nobody voted on, or `limit` of them: CIFAR-10's training split."""
-    file, official = _images_file(path, "test_images")
+    file, official = _images_file(path, "test_images", datasets.COPY_OF_TRAIN)
     if not official:
-        return read_some(file, limit), COPIES
-    split = read_official(file, train=True)
-    return split.at(evenly(len(split.labels), limit)), ""
+        return cifar10.read_some(file, limit), COPIES
+    split = cifar10.read_official(file, train=True)
+    return split.at(cifar10.evenly(len(split.labels), limit)), ""
 
 
 def n_training(n_images: int) -> int:
@@ -161,23 +136,14 @@ def load(
     n_test: int | None = None,
 ) -> tuple[Crowd, str]:
     """The crowd of Table 4, or its first `n_images` voted images and `n_test` test images."""
-    crowd, *notes = load_with_notes(votes, images, test_images, n_images, n_test)
-    return crowd, "; ".join(filter(None, notes))
-
-
-def load_with_notes(
-    votes: str, images: str, test_images: str, n_images: int | None, n_test: int | None
-) -> tuple[Crowd, str, str]:
-    """`load`, with a note on the workers and one on the images. `votes` may be "counts"."""
     for name, size, least in [("n_images", n_images, 20), ("n_test", n_test, 1)]:
         if size is not None:
             require_whole(name, size, least)
-    _find_all(votes, images, test_images)
     answers, workers_note = (pooled_votes(), POOLED) if votes == "counts" else worker_votes(votes)
     numbers = answers.task_ids[answers.votes_per_task > 0][:n_images]
     if len(numbers) < 20:
         raise WaumError(f"{votes} has votes on {len(numbers)} images; a split needs 20 or more")
-    (pixels, labels), images_note = voted_pictures(images, numbers)
+    (pixels, labels), images_note = any_voted_pictures(images, numbers)
     n = n_training(len(numbers))
     answers = answers.keep_tasks(np.isin(answers.task_ids, numbers[:n]))
     if (agreement := np.mean(answers.counts().argmax(axis=1) == labels[:n])) < 0.25:
@@ -187,7 +153,7 @@ def load_with_notes(
         )
     test, test_note = held_out_pictures(test_images, n_test)
     crowd = Crowd("CIFAR-10H", pixels[:n], labels[:n], *test, answers, pixels[n:], labels[n:])
-    return crowd, workers_note, images_note or test_note
+    return crowd, "; ".join(filter(None, [workers_note, images_note or test_note]))
 
 
 def authors_scores(path: str = "") -> "pd.Series[float] | None":
@@ -205,24 +171,10 @@ def authors_scores(path: str = "") -> "pd.Series[float] | None":
         ) from None
 
 
-def _find_all(votes: str, images: str, test_images: str) -> None:
-    """Name every missing file at once, so that one trip fetches them all."""
-    lacking = []
-    wanted = {"votes": votes, "images": images} | (
-        {"test_images": test_images} if images or test_images else {}
-    )
-    for name, path in wanted.items():
-        try:
-            votes_file(path) if name == "votes" else _images_file(path, name)
-        except MissingData as error:
-            lacking.append(str(error))
-    if lacking:
-        advice = 'Or name other files: PARAMS="votes=... images=... test_images=..."'
-        raise MissingData(". ".join([*lacking, advice]))
-
-
-def _images_file(path: str, parameter: str) -> tuple[Path, bool]:
-    """The file or folder, and whether it is CIFAR-10's own."""
+def _images_file(path: str, parameter: str, copy: str) -> tuple[Path, bool]:
+    """The file or folder, and whether it is CIFAR-10's own. A `copy` at hand spares a download."""
+    if not path and datasets.uses_copies(copy):
+        return datasets.data_folder() / copy, False
     if not path:
         return datasets.cifar10_files(), True
     if ((place := _given(path, parameter)) / BATCHES).is_dir():

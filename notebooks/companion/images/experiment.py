@@ -1,25 +1,30 @@
 """Train Table 4: choose the settings for the machine, label the images each way, and measure."""
 
+import math
+import shutil
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from joblib import cpu_count
 
 import waum
 from companion.images.large import Mode, train_large
+from companion.images.measures import ece_by_batch, worker_models
 from companion.images.networks import NETWORKS, build
 from companion.images.runs import ImageTrainer, Setup, one_thread
-from companion.images.tallies import spam_split
 from waum.errors import WaumError, require_whole
-from waum.evaluation.protocol import prune_at_random
+from waum.evaluation import prune_at_random, seeds_from
 from waum.train.devices import as_device
 from waum.train.recipe import ConstantRate, Job, Recipe
+
+MAX_PROCESSES = 8  # each holds its own torch and the images, about 1 GB
 
 
 class LateDrop(Recipe):
@@ -51,22 +56,33 @@ def settings(
     return Setup(model, recipe, ConstantRate(scoring_epochs or min(recipe.epochs, scoring)), mode)
 
 
-def seconds_per_epoch(crowd: waum.Crowd, setup: Setup) -> float:
-    """From the time that a few steps take here, before any compilation."""
+def plan(
+    setup: Setup, seed: int, repetitions: int | None, jobs: int | None
+) -> tuple[Sequence[int], int]:
+    """The seeds, and how many runs to make at a time. What is None follows the device."""
+    usual = (3, min(cpu_count(), MAX_PROCESSES)) if setup.mode.device == "cpu" else (10, 1)
+    require_whole("jobs", jobs := usual[1] if jobs is None else jobs, 1)
+    return seeds_from(seed, usual[0] if repetitions is None else repetitions), jobs
+
+
+def forecast(trainer: ImageTrainer, n_seeds: int) -> str:
+    """What is to be trained, and how long it will take, from the time of a few steps here."""
+    crowd, setup = trainer.crowd, trainer.setup
+    n_runs = n_seeds * (8 if crowd.votes.n_workers > 1 else 4)
+    epochs = n_seeds * setup.scoring.epochs + n_runs * setup.recipe.epochs
+    work = f"Table 4 trains {n_seeds + n_runs} networks ({setup.model}), {epochs:,} epochs in all."
+    if trainer.scheduler:
+        return f"{work} How long that takes depends on the cluster."
     n, ends = min(len(crowd.y_train), 512), []
     job = Job(np.arange(n), np.eye(crowd.votes.n_classes)[crowd.y_train[:n]])
     network = build(setup.model, crowd.votes.n_classes, seed=0)
     mode = replace(setup.mode, device=str(as_device(setup.mode.device)), compile=None)
-    with one_thread():
-        train_large(
-            network,
-            crowd.x_train,
-            job,
-            Recipe(epochs=2),  # the first one warms up
-            mode,
-            after_epoch=lambda _: ends.append(time.perf_counter()),
-        )
-    return (ends[1] - ends[0]) * len(crowd.y_train) / n
+    train = partial(train_large, network, crowd.x_train, job, Recipe(epochs=2), mode)
+    with one_thread():  # the first epoch warms up
+        train(after_epoch=lambda _: ends.append(time.perf_counter()))
+    images = epochs * len(crowd.y_train) + n_runs * len(crowd.y_test)  # two tests cost one step
+    minutes = math.ceil((ends[1] - ends[0]) * images / n / min(trainer.jobs, n_runs) / 60)
+    return f"{work} Expect about {minutes:,} min, less what {trainer.cache} already holds."
 
 
 def all_labels(scores: waum.Scores, alpha: float, seed: int) -> dict[str, waum.Aggregation]:
@@ -79,18 +95,8 @@ def all_labels(scores: waum.Scores, alpha: float, seed: int) -> dict[str, waum.A
         "Random pruning": prune_at_random(votes, alpha, seed),
     }
     if votes.n_workers > 1:
-        labels["DS"] = waum.dawid_skene(votes)
-        spammer = spam_split(labels["DS"])["spammer"].to_numpy()
-        labels["DS without spammers"] = waum.dawid_skene(votes.keep_votes(~spammer[votes.worker]))
-        labels["GLAD"] = waum.glad(votes)
-        labels["WDS"] = waum.weighted_dawid_skene(votes)
+        labels |= worker_models(votes) | {"WDS": waum.weighted_dawid_skene(votes)}
     return labels
-
-
-def ece_by_batch(proba: NDArray[Any], truth: NDArray[Any]) -> float:
-    """The ECE of the authors' library: a mean over batches of 64, taken class by class."""
-    batches = np.split(np.argsort(truth, kind="stable"), range(64, len(truth), 64))
-    return sum(len(rows) * waum.ece(proba[rows], truth[rows]) for rows in batches) / len(truth)
 
 
 def train_and_test(
@@ -99,8 +105,14 @@ def train_and_test(
     """Train a network for each (method, seed, labels), and give its row of table_4_runs.csv."""
     crowd, setup, rows = trainer.crowd, trainer.setup, []
     jobs = {f"{name}, seed {seed}": Job(own.rows, own.proba, seed) for name, seed, own in cases}
-    describe = ["git", "describe", "--always", "--dirty", "--exclude=*"]
-    commit = subprocess.run(describe, cwd=Path(__file__).parent, capture_output=True, text=True)
+    rates = Counter(map(setup.recipe.learning_rate, range(setup.recipe.epochs)))
+    used = {
+        "rates": " then ".join(f"{n} at {rate:g}" for rate, n in rates.items()),
+        "scoring epochs": setup.scoring.epochs,
+        "training images": len(crowd.y_train),
+        "test images": len(crowd.y_test),
+        "commit": _commit(),
+    }
     for (name, seed, labels), run in zip(cases, trainer.learn(jobs), strict=True):
         row = {"method": name, "seed": seed, "model": setup.model, "epochs": setup.recipe.epochs}
         row["best epoch"] = int(np.nanargmin(run["losses"])) + 1
@@ -110,8 +122,15 @@ def train_and_test(
             row[f"{prefix}ECE"] = waum.ece(proba, crowd.y_test)
             row[f"{prefix}ECE by batch"] = ece_by_batch(proba, crowd.y_test)
         row |= {column: run[column] for column in ("seconds", "hardware", "precision")}
-        row["commit"] = commit.stdout.strip()
         row["validation losses"] = " ".join(f"{loss:.3f}" for loss in run["losses"])
         row["pruned"] = " ".join(map(str, np.delete(crowd.votes.task_ids, labels.rows)))
         rows.append(row)
-    return pd.DataFrame(rows).round(5).round({"seconds": 1})
+    return pd.DataFrame(rows).round(5).round({"seconds": 1}).assign(**used)
+
+
+def _commit() -> str:
+    """The commit of this code, if it lies in a git repository."""
+    if not shutil.which("git"):
+        return ""
+    command = ["git", "-C", str(Path(__file__).parent), "describe", "--always", "--dirty"]
+    return subprocess.run([*command, "--exclude=*"], capture_output=True, text=True).stdout.strip()

@@ -84,8 +84,7 @@ class ImageTrainer:
             if results[path] is None
         }
         if missing:
-            parallel = self._cluster() if self.scheduler else self._cores(len(missing))
-            with parallel as shared:
+            with self._cluster() if self.scheduler else self._cores(len(missing)) as shared:
                 runs = Parallel(batch_size=1, return_as="generator_unordered")
                 finished = runs(delayed(run)(shared) for run in missing.values())
                 for n, (path, result) in enumerate(finished, start=1):
@@ -147,15 +146,12 @@ def _run(
             result["best"] = predict(network, crowd.x_test, mode).softmax(dim=1)
     result["seconds"] = time.perf_counter() - start
     result["precision"] = str(mode.precision()).removeprefix("torch.")
-    result["hardware"] = torch.cuda.get_device_name(mode.device) if on_gpu else _processor(mode)
+    names = {"cpu": f"one CPU core with {torch.backends.cpu.get_cpu_capability()}"}
+    hardware = torch.cuda.get_device_name(mode.device) if on_gpu else names.get(mode.device)
+    result["hardware"] = hardware or mode.device
     store.save(path, result)
     checkpoint.unlink(missing_ok=True)
     return path, result
-
-
-def _processor(mode: Mode) -> str:
-    instructions = torch.backends.cpu.get_cpu_capability()
-    return f"one CPU core with {instructions}" if mode.device == "cpu" else mode.device
 
 
 @contextmanager
