@@ -2,198 +2,302 @@
 # jupyter:
 #   waum:
 #     check: quick
-#     group: beyond
 #     quick:
 #       draws: 2
-#       epochs: 100
+#       epochs: 90
 #       real: []
 #       simulators: [two_moons, colours]
 # ---
 
 # %% [markdown]
-# # Which α?
+# # Where to cut: rare classes, and α
 #
-# **The paper picks α, the share of pruned tasks, by hand, and the best share differs from crowd to crowd.
-# Can it be chosen without a single true label?**
+# **Algorithm 1 makes one cut for all the classes, at a share α that the paper picks by hand. What does that do to a
+# rare class? And can α be chosen without a single true label?**
 #
-# Roughly, yes. Cross-validation against the crowd's own labels, which is what `alpha="auto"` does, prunes much
-# where that pays and little where it hurts. On average it beats never pruning, and does about as well as a fixed
-# α = 0.1. It cannot see a gain that comes from overturning what the crowd believes.
+# One cut removes far more than a rare class's share, which is why `waum.prune` cuts each class on its own. And
+# cross-validation against the crowd's own labels, `alpha="auto"`, prunes much where that pays much. Elsewhere its
+# choice hardly matters.
 
 # %% tags=["parameters"]
-draws = 5  # fresh crowds from each simulator
-repetitions = 3  # seeds on each real crowd
+alpha = 0.1  # the share of tasks pruned where α is fixed
+imbalance = 30  # the size of the commonest class over that of the rarest
+draws = 16  # fresh crowds from each simulator; three times as many with rare classes
+repetitions = 5  # seeds on each real crowd
 simulators = "all"  # or a list of names, such as ["two_circles", "colours"]
 real = ["labelme", "music"]
 epochs = 150
-seed = 0
+seed = 100  # of the first draw
 output = None
 
 # %% tags=["hide-input"]
-import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.stats import entropy
 
 import waum
-from companion.beyond import PAPER_CROWDS, SIMULATED, guessed, points, real_crowds, tested
-from companion.plots.beyond import means_figure
+from companion.beyond import PAPER_CROWDS, SIMULATED, points, real_crowds
+from companion.plots import means_figure
 from companion.run import Run, say
-from waum.evaluation.paired import gain
-from waum.evaluation.protocol import seeds_from
-from waum.scoring.pruning import CANDIDATES, agreement, best
-from waum.train import Recipe
+from waum.evaluation import (
+    paired,
+    paper_recipe,
+    prune_at_random,
+    scaled,
+    score_crowds,
+    seeds_from,
+    train_and_test,
+    train_and_test_linear,
+)
+from waum.train import Job, Recipe, train_many
 
-sizes = {"draws": (draws, 5), "repetitions": (repetitions, 3), "epochs": (epochs, 150)}
-run, recipe = Run("17_choosing_alpha", output, **sizes), Recipe(epochs=epochs)
-warnings.filterwarnings("ignore", "the median worker has")  # the paper scores its crowds per worker
+sizes = {"draws": (draws, 16), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
+run, recipe = Run("17_choosing_alpha", output, **sizes), paper_recipe(epochs)
+crowds_of_people, real_seeds = real_crowds(run, real), seeds_from(seed, repetitions)
 
 # %% [markdown]
-# ## The rule
+# ## Rare classes
+#
+# [The talk](../12_talk.ipynb) ends on crowds like Pl@ntNet's, with many classes and most of them rare. We simulate
+# fifteen Gaussian classes that differ in size alone: the workers, three on each task, find them equally easy. The
+# test set is balanced, so every class counts alike in the test accuracy.
+
+# %% tags=["nbval-ignore-output"]
+seeds = seeds_from(seed, 3 * draws)
+crowds = [waum.simulate.long_tail(s, imbalance=imbalance) for s in seeds]
+print("training tasks per class:", *np.bincount(crowds[0].y_train))
+
+# %% [markdown]
+# [Algorithm 1](../03_waum.ipynb) makes one cut: it keeps task $i$ when $\mathrm{WAUM}_i$ reaches the
+# $\alpha$-quantile $q_\alpha$ of all the scores. A cut per class compares a task only with those of the
+# same label:
+#
+# $$\mathrm{WAUM}_i \;\ge\; q_\alpha\big(\{\mathrm{WAUM}_{i'} : c_{i'} = c_i\}\big),$$
+#
+# where $c_i$ is the task's likeliest class under [WDS](../../docs/glossary.md#wds). Each label then loses the share
+# $\alpha$ of its tasks, to within one task. We score with the [stacked WAUM](../../docs/glossary.md#stacked-waum),
+# and train the paper's network on what each cut leaves.
+
+
+# %%
+def four_ways(crowds, seeds):
+    """For each way to prune, the labels that it leaves of each crowd."""
+    scores = score_crowds(crowds, seeds, recipe, stacked=True)
+    return {
+        "one cut": [waum.prune(own.votes, own, alpha, per_class=False) for own in scores],
+        "cut per class": [waum.prune(own.votes, own, alpha) for own in scores],
+        "random pruning": [
+            prune_at_random(own.votes, alpha, s) for own, s in zip(scores, seeds, strict=True)
+        ],
+        "no pruning": [waum.prune(own.votes, own, 0) for own in scores],
+    }
+
+
+tail = train_and_test(crowds, four_ways(crowds, seeds), seeds, recipe)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+WAYS = ["one cut", "cut per class", "random pruning"]
+gone = pd.DataFrame({way: np.concatenate([~own.kept for own in tail.labels[way]]) for way in WAYS})
+draw = np.repeat(seeds, crowds[0].votes.n_tasks)
+true_class = 1 + np.concatenate([crowd.y_train for crowd in crowds])
+by_class = 100 * gone.groupby([true_class, draw]).mean().droplevel(1)
+figure = means_figure(
+    {"": by_class.rename_axis("true class, from common to rare")}, 1, "training tasks pruned, in %"
+)
+caption = (
+    f"What each class loses at α = {alpha:g}: means of {len(seeds)} crowds with simulated workers, "
+    "and 95% intervals."
+)
+alt = (
+    "The share of each of fifteen classes that is pruned. With one cut it climbs from the common "
+    "classes to the rare ones. With a cut per class, or at random, it stays nearly level."
+)
+run.figure("rare_classes", figure, caption, alt=alt)
+
+rare_gone = gone[true_class > 10].groupby(draw[true_class > 10]).mean()
+rare_test = crowds[0].y_test >= 10
+on_rare = {way: right[:, rare_test].mean(axis=1) for way, right in tail.right.items()}
+rows = {
+    way: {
+        "rare tasks pruned, in %": points(paired(rare_gone[way], 0)).replace("+", ""),
+        "gain on the rare classes": points(paired(on_rare[way], on_rare["no pruning"])),
+        "gain on all the classes": points(tail.gain(way, "no pruning")),
+    }
+    for way in WAYS
+}
+caption = (
+    f"Means of {len(seeds)} crowds with simulated workers [95% interval]. The last five classes count "
+    "as rare. Gains are in points of test accuracy, over no pruning."
+)
+run.table("rare_classes", pd.DataFrame(rows).T.rename_axis("pruning"), caption)
+
+# %% [markdown]
+# A network learns the common classes first, so a rare task keeps a low margin for many epochs even when its label is
+# beyond doubt: the WAUM cannot tell *rare* from *ambiguous*. The cut per class is not quite as level as random
+# pruning, because it does not know the true classes. A rare task that the workers gave to a common class is judged
+# with that class.
+#
+# ### The same with real votes
+#
+# [LabelMe](../13_real_crowds.ipynb) is balanced, but an innocent step unbalances it: keeping the half of its tasks
+# whose votes agree most. We prune that half, and train the logistic regression of that notebook on what is left.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+def agreed_half(crowd):
+    noise = 1e-6 * np.random.default_rng(seed).random(crowd.votes.n_tasks)  # breaks the ties
+    discord = entropy(crowd.votes.counts(), axis=1) + noise
+    half = discord < np.median(discord)
+    tasks = {"x_train": crowd.x_train[half], "y_train": crowd.y_train[half]}
+    return replace(crowd, votes=crowd.votes.keep_tasks(half), **tasks)
+
+
+for half in [agreed_half(crowd) for crowd in crowds_of_people if crowd.name == "LabelMe"]:
+    labels = four_ways(scaled(half), real_seeds)
+    regression = train_and_test_linear(half, labels)
+    kept = pd.DataFrame({way: np.mean([own.kept for own in labels[way]], axis=0) for way in labels})
+    left = kept.groupby(labels["no pruning"][0].labels).sum()
+    left = left.sort_values("no pruning", ascending=False).round().astype(int)
+    gains = {way: points(regression.gain(way, "no pruning")) for way in WAYS}
+    caption = (
+        "LabelMe's most agreed half, which is one crowd: the tasks left in each class, as a mean of "
+        f"{repetitions} seeds, and the gain over no pruning in points of test accuracy [95% interval "
+        "over the seeds and the test tasks]."
+    )
+    table = left.T.add_prefix("class ").assign(gain=gains).rename_axis("pruning")
+    run.table("rare_classes_labelme", table, caption)
+
+# %% [markdown]
+# ## Choosing α
 #
 # The crowd's labels are noisy, but a better classifier should still agree with more of them, provided that it
 # never saw them. So split the tasks into five folds. For each candidate $\alpha$ and each fold, train on the kept
 # tasks of the other four, and let $c_i(\alpha)$ be the class predicted for task $i$ of that fold. With
-# $\hat y_i$ the [WDS](../docs/glossary.md#wds) label before pruning, the agreement is
+# $\hat y_i$ the WDS label before pruning, the agreement is
 #
 # $$A(\alpha) = \frac1n \sum_{i=1}^n \hat y_{i,\,c_i(\alpha)}.$$
 #
-# The sum runs over **all** the tasks, pruned or not; otherwise dropping every hard task would always win. The
-# curve is noisy, so we average each value with its neighbours (weights 1, 2, 1) and then take the largest.
-# Here is one crowd:
+# The sum runs over **all** the tasks, pruned or not; otherwise dropping every hard task would always win. Here it is
+# on one crowd of noisy pictures, the colours of [When does pruning help?](15_when_pruning_helps.ipynb)
+
 
 # %% tags=["nbval-ignore-output"]
-crowd = SIMULATED["three_difficulties"](seed)
-scores = waum.identify(crowd.x_train, crowd.votes, stacked=True, seed=seed, recipe=recipe)
-curve = agreement(crowd.x_train, crowd.votes, scores, recipe=recipe, seed=seed)
-say(f"The rule picks α = {best(curve):g}.")
-curve.to_frame("A(α)").T.round(3)
+def agreement(x, votes, scores, alpha):
+    tasks, kept = np.arange(votes.n_tasks), waum.prune(votes, scores, alpha)
+    fold = tasks % 5
+    outside = [fold[kept.rows] != k for k in range(5)]
+    networks = train_many(x, [Job(kept.rows[own], kept.proba[own]) for own in outside], recipe)
+    predicted = networks.predict(x)[fold, tasks].argmax(axis=1)
+    return waum.weighted_dawid_skene(votes).proba[tasks, predicted].mean()
+
+
+ALPHAS = [0, 0.05, 0.1, 0.2, 0.3, 0.5]
+crowd = SIMULATED["colours"](seed)
+scores = waum.identify(crowd.x_train, crowd.votes, seed=seed, recipe=recipe)
+curve = pd.Series({a: agreement(crowd.x_train, crowd.votes, scores, a) for a in ALPHAS})
+curve.rename_axis("α").to_frame("A(α)").T.round(3)
 
 # %% [markdown]
-# `waum.choose_alpha(x, votes, scores)` returns that choice, and `waum.prune(votes, scores, alpha="auto")` prunes
-# at it. It costs 30 small networks.
+# The curve is noisy, so `waum.choose_alpha(x, votes, scores)` averages each value with its neighbours (weights 1, 2, 1)
+# and returns the α of the largest. `waum.prune(votes, scores, alpha="auto")` prunes at it. It costs 30 small networks.
 #
-# ## Does the agreement follow the test accuracy?
+# ### Does it choose well?
 #
-# We try fresh draws of the paper's crowds (new points and workers, so not the figures of its tables), the two
-# simulators of [When does pruning help?](15_when_pruning_helps.ipynb), and the
-# [real crowds](13_real_crowds.ipynb). The rule chooses α for the paper's network, so that is what we test, on the
-# real crowds too. For each α we train two of them; the next section says why.
+# We try fresh draws of the paper's four crowds, scored by a network per worker as there. The two simulators of
+# [When does pruning help?](15_when_pruning_helps.ipynb) and the [real crowds](../13_real_crowds.ipynb) have few votes
+# per worker, and get the stacked WAUM. The rule chooses α for the paper's network, so that is what we test, on the real
+# crowds too.
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-def trial(crowds, seeds, stacked):
-    """Each crowd's curve A(α), and α × 2 networks × crowds × test tasks: 1 where it is right."""
-    curves, labels = [], []
-    for crowd, s in zip(crowds, seeds, strict=True):
-        scores = waum.identify(crowd.x_train, crowd.votes, stacked, s, recipe=recipe)
-        curves.append(agreement(crowd.x_train, crowd.votes, scores, recipe=recipe, seed=s))
-        labels.append({a: waum.prune(crowd.votes, scores, a) for a in CANDIDATES})
-    twins = [2 * s + twin for twin in (0, 1) for s in seeds]
-    right = np.array(list(tested(2 * crowds, 2 * labels, twins, recipe).values()))
-    return curves, right.reshape(len(CANDIDATES), 2, len(crowds), -1)
+# %%
+def trial(crowds, seeds, recipe):
+    """The α that the rule chooses on each crowd, and the networks tested at it and at every α."""
+    scores = score_crowds(crowds, seeds, recipe, stacked=crowds[0].name not in PAPER_CROWDS)
+    chosen = [
+        waum.choose_alpha(crowd.x_train, crowd.votes, own, recipe=recipe, seed=s)
+        for crowd, own, s in zip(crowds, scores, seeds, strict=True)
+    ]
+    labels = {a: [waum.prune(own.votes, own, a) for own in scores] for a in [*ALPHAS, alpha]}
+    labels["auto"] = [labels[a][n] for n, a in enumerate(chosen)]
+    return chosen, train_and_test(crowds, labels, seeds, recipe)
 
 
-seeds, trials = seeds_from(seed, draws), {}
+seeds, chosen, tested = seeds_from(seed, draws), {}, {}
 for name in SIMULATED if simulators == "all" else simulators:
-    crowds = [SIMULATED[name](s) for s in seeds]
-    trials[name] = trial(crowds, seeds, stacked=name not in PAPER_CROWDS)
-for crowd in real_crowds(run, real):
-    trials[crowd.name] = trial([crowd] * repetitions, seeds_from(seed, repetitions), stacked=True)
-
-panels = {}
-for name, (curves, right) in trials.items():
-    seen, truth = np.array(curves).T, right.mean(axis=(1, 3))
-    lines = {"test accuracy": truth - truth[0], "A(α), which the rule sees": seen - seen[0]}
-    index = pd.Index([f"{100 * a:g}" for a in CANDIDATES], name="α, in %").repeat(len(curves))
-    panels[name] = 100 * pd.DataFrame({k: line.ravel() for k, line in lines.items()}, index)
-caption = (
-    f"Change from α = 0, with 95% intervals over {draws} draws of each crowd with simulated "
-    f"workers, and over {repetitions} seeds on the real ones."
-)
-figure = means_figure(panels, 3, "gain, in points")
-run.figure("alpha_curves", figure, caption, stand_in=guessed(trials))
-
-# %% [markdown]
-# The two lines need to peak in the same place, not to have the same height. The rule is blind where the workers
-# share a mistake: a network that sheds the mistake then agrees with them *less*.
-#
-# ## Against the best α in hindsight
-#
-# Hindsight sees the test labels. But the largest of six noisy test scores is too high even when α does not
-# matter. So hindsight picks its α on one of the two networks and is scored on the other, and then they swap. If one
-# α for all the draws does better than that, it takes that α instead.
-
+    chosen[name], tested[name] = trial([SIMULATED[name](s) for s in seeds], seeds, recipe)
+for crowd in crowds_of_people:
+    repeated = [scaled(crowd)] * repetitions
+    chosen[crowd.name], tested[crowd.name] = trial(repeated, real_seeds, Recipe(epochs=epochs))
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-def strategies(curves, right):
-    """For each way to set α, crowds × test tasks: how often its two networks are right."""
-    each, both = np.arange(len(curves)), right.mean(axis=1)
-    picks = right.mean(axis=3).argmax(axis=0)
-    per_draw = (right[picks[0], 1, each] + right[picks[1], 0, each]) / 2
-    overall = both[both.mean(axis=(1, 2)).argmax()]
-    return {
-        "auto": both[[CANDIDATES.index(best(curve)) for curve in curves], each],
-        "α=0": both[0],
-        "α=0.1": both[CANDIDATES.index(0.1)],
-        "hindsight": max(per_draw, overall, key=np.mean),
-    }
+by_alpha = {
+    name: pd.concat({100 * a: pd.DataFrame(100 * (own.of(a) - own.of(0))) for a in ALPHAS})
+    for name, own in tested.items()
+    if name in SIMULATED
+}
+by_alpha = {name: own.droplevel(1).rename_axis("α, in %") for name, own in by_alpha.items()}
+if by_alpha:
+    caption = (
+        f"What there is to gain: test accuracy at each α, less that at α = 0. Means of {draws} crowds "
+        "with simulated workers, and 95% intervals. The scales differ from panel to panel."
+    )
+    alt = (
+        "A line chart for each simulator, of the gain in test accuracy as α grows from 0 to 50%. "
+        "The gain is largest on colours."
+    )
+    run.figure("alpha_curves", means_figure(by_alpha, 3, "gain, in points"), caption, alt=alt)
 
-
-rows = {}
-for name, (curves, right) in trials.items():
-    of = strategies(curves, right)
-    rows[name] = {
-        "α chosen": ", ".join(f"{a:g}" for a in sorted(map(best, curves))),
-        **{strategy: float(own.mean()) for strategy, own in of.items()},
-        "auto − hindsight": points(gain(of["auto"], of["hindsight"], name not in SIMULATED)),
+rows = {
+    name: {
+        "mean α chosen": np.mean(chosen[name]),
+        "accuracy at α = 0": own.of(0).mean(),
+        "gain over α = 0": points(own.gain("auto", 0)),
+        f"gain over a fixed α = {alpha:g}": points(own.gain("auto", alpha)),
     }
-table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("crowd")
+    for name, own in tested.items()
+}
 caption = (
-    "Test accuracy for each way to set α, and the gap in points [95% interval]. Only LabelMe and "
-    "Music have real workers."
+    f"What the rule gains, in points of test accuracy. The 95% intervals are over {draws} draws of "
+    "each crowd with simulated workers. LabelMe and Music are one real crowd each, and theirs are "
+    f"over {repetitions} seeds and the test tasks."
 )
-run.table("alpha_auto", table, caption, stand_in=guessed(trials))
+run.table("alpha_auto", pd.DataFrame(rows).T.rename_axis("crowd"), caption, digits=2)
 
 # %% [markdown]
 # ## What we found
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-loss = 100 * table[["auto", "α=0", "α=0.1"]].rsub(table["hindsight"], axis=0)
-for strategy, own in loss.items():
-    say(
-        f"- With **{strategy}**, test accuracy is {own.mean():.1f} points under hindsight on average, "
-        f"and {own.max():.1f} at worst ({own.idxmax()})."
-    )
+lost, verdicts = (
+    rare_gone.mean(),
+    pd.Series({n: c.gain("auto", 0).verdict() for n, c in tested.items()}),
+)
+outcomes = {"holds": "ahead on", "undecided": "not told apart on", "does not hold": "behind on"}
+said = [
+    f"{outcomes[v]} {', '.join(own.index)}" for v, own in verdicts.groupby(verdicts, sort=False)
+]
+say(
+    f"- **Rare classes.** On the simulated crowds, one cut at α = {alpha:g} removes "
+    f"{lost['one cut']:.0%} of their tasks, and a cut per class {lost['cut per class']:.0%}. In test "
+    f"accuracy, the cut per class gains {points(tail.gain('cut per class', 'one cut'))} points over "
+    f"one cut.\n- **The rule for α**, against never pruning, is {'; '.join(said)}."
+)
 
 # %% [markdown]
-# At the default settings the rule's largest misses are on the circles. On a few of those draws, Dawid–Skene
-# underrates the one good worker until 30% of the tasks are pruned, and a rule that is judged by the unpruned labels
-# cannot see that gain. If you can afford a few hundred true labels, choose α on them.
+# The rule is blind where the workers share a mistake: a network that sheds the mistake then agrees with them *less*.
+# It was also designed on other draws of these simulators and on LabelMe's validation split, so it may do less well on
+# a crowd unlike them. If you can afford a few hundred true labels, choose α on those.
 #
-# The rule was designed on other draws of these same simulators and on LabelMe's validation split, so it may do
-# less well on a crowd unlike them.
-#
-# ## Bookkeeping and checks
-#
-# The four crowds of the paper are scored per worker, and the others with `stacked=True`. At α = 0.1, colours and
-# LabelMe are left with last batches of 2 and 4 tasks,
-# [which helps by itself](../docs/beyond.md#a-trap-the-last-batch) and flatters both hindsight and that α.
-
-# %% tags=["hide-cell", "nbval-ignore-output"]
-if "three_circles" in trials:
-    of = strategies(*trials["three_circles"])
-    say(
-        "Section 4 prunes one draw of three_circles. Over the draws here, α = 0.1 changes its test "
-        f"accuracy by {points(gain(of['α=0.1'], of['α=0']))} points."
-    )
+# ## Checks
 
 # %% tags=["hide-cell"]
-run.check(loss["auto"].mean() < loss["α=0"].mean(), "on average, the rule beats never pruning")
-run.check(loss["auto"].mean() < 2.5, "on average, the rule is within 2.5 points of hindsight")
-if "colours" in trials:
-    gained = table.at["colours", "auto"] - table.at["colours", "α=0"]
-    run.check(gained > 0.02, "on colours, where pruning pays, the rule gains over 2 points")
-if "two_moons" in trials:
-    chosen = np.mean([best(curve) for curve in trials["two_moons"][0]])
-    run.check(chosen < 0.2, "on two_moons, where pruning hurts, the rule prunes little")
+run.check(lost["one cut"] > 2 * alpha, "one cut removes over twice their share of the rare classes")
+run.check(lost["cut per class"] < 0.7 * lost["one cut"], "a cut per class removes far fewer")
+run.check(curve.iloc[2:].max() > curve[0], "on colours, pruning raises the agreement")
+if "colours" in tested:
+    run.check(np.mean(chosen["colours"]) > 0.1, "on colours, the rule prunes much")
+    run.check(tested["colours"].gain("auto", 0).mean > 0, "on colours, the rule gains")
+if "two_moons" in tested:
+    gap = tested["two_moons"].gain("auto", 0).mean
+    run.check(abs(gap) < 0.05, "on two_moons, the rule changes little")

@@ -1,16 +1,10 @@
-# ---
-# jupyter:
-#   waum:
-#     group: beyond
-# ---
-
 # %% [markdown]
 # # Playground
 #
 # **What does pruning do to the training points, and to the boundary that a network learns from them?**
 #
-# The first tasks to go lie near the boundary or carry a wrong vote, and the boundary hardly moves.
-# Prune much more, and the network has to guess across a widening gap.
+# Here is one simulated crowd to look at. Its first tasks to go lie near the boundary or carry a wrong vote, and the
+# boundary hardly moves. Prune much more, and the network has to guess across a widening gap.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of the tasks to prune
@@ -29,23 +23,27 @@ import numpy as np
 from sklearn.datasets import make_circles
 
 import waum
-from companion.plots import display
-from companion.plots.moving import show_moving
-from companion.plots.points import boundary, boundary_figure, legend
-from companion.plots.style import panels
+from companion.plots import (
+    BLACK,
+    GREY,
+    boundary,
+    boundary_figure,
+    display,
+    legend,
+    panels,
+    show_moving,
+)
 from companion.run import Run, say
-from waum.evaluation.protocol import compare, waum_name
-from waum.scoring.identify import identify_many
-from waum.train import Recipe
+from waum.evaluation import paper_recipe, pruned, score_crowds, train_and_test, waum_name
 
 run = Run("20_playground", output, stand_in=f"simulated workers, the stacked WAUM, {epochs} epochs")
-recipe = Recipe(epochs=epochs)
+recipe = paper_recipe(epochs)
 
 # %% [markdown]
-# This page builds on [Section 3](03_waum.ipynb). The tasks are a disc inside a ring. Nine simulated
+# This page builds on [Section 3](../03_waum.ipynb). The tasks are a disc inside a ring. Nine simulated
 # workers of uneven skill label them, and all of them get worse near the boundary, where they end up
 # tossing a coin. Each worker sees only some of the tasks, too few for a network of their own. So one
-# network learns everybody's votes together: the [stacked WAUM](../docs/glossary.md#stacked-waum).
+# network learns everybody's votes together: the [stacked WAUM](../../docs/glossary.md#stacked-waum).
 # Unlike in Section 3, disagreement between workers then lowers the margin too.
 
 
@@ -62,7 +60,7 @@ def scored_crowd(quality, votes_per_task):
     answers = np.where(right, y[train, None], 1 - y[train, None])
     votes = waum.Votes.from_matrix(np.where(asked, answers, -1))
     crowd = waum.Crowd("playground", x[train], y[train], x[test], y[test], votes)
-    return crowd, identify_many(x[train], votes, [seed], stacked=True, recipe=recipe)[0]
+    return crowd, score_crowds(crowd, [seed], recipe, stacked=True)
 
 
 # %% [markdown]
@@ -75,22 +73,30 @@ def scored_crowd(quality, votes_per_task):
 # %% tags=["hide-input", "nbval-ignore-output"]
 crowd, scores = scored_crowd(quality, votes_per_task)
 alphas = [0, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8]
-labels = {f"α = {a:g}": [waum.prune(crowd.votes, scores, a)] for a in alphas}
-trained = compare(crowd, labels, [seed], recipe)
+trained = train_and_test(crowd, {a: pruned(scores, a) for a in alphas}, [seed], recipe)
+accuracy = {a: trained.of(a)[0] for a in alphas}
 
-figure, ((ax,),) = panels(size=(3.6, 3.5))
+figure, ((left, right),) = panels(1, 2, (3.05, 2.7))
 legend(figure, crowd.votes.classes, pruned=True)
+right.plot(alphas, list(accuracy.values()), ".-", color=GREY)
+right.set(xlabel="α, the share of the tasks pruned", ylabel="test accuracy", ylim=(0.45, 1))
+(marker,) = right.plot([], [], "o", color=BLACK, markersize=7)
 
 
-def draw(name):
-    for old in list(ax.collections):
+def draw(a):
+    for old in list(left.collections):
         old.remove()
-    boundary(ax, crowd, name, labels[name][0], trained.networks[name])
+    boundary(left, crowd, f"α = {a:g}", trained.labels[a][0], trained.networks[a])
+    marker.set_data([a], [accuracy[a]])
 
 
-about = "The pruned points and a network's boundary as α grows, with simulated workers."
-show_moving(figure, draw, labels, about, still=alphas.index(0.1))
-accuracy = {a: trained.of(name)[0] for a, name in zip(alphas, labels, strict=True)}
+about = (
+    "As α grows: on the left the pruned points and a network's boundary, and on the right its test "
+    "accuracy. The workers are simulated."
+)
+show_moving(figure, draw, alphas, about, still=alphas.index(0.1))
+
+# %% tags=["hide-input"]
 say(
     f"With these simulated workers, the network is right on {accuracy[0]:.0%} of new tasks with "
     f"nothing pruned, on {accuracy[0.1]:.0%} at α = 0.1, and on {accuracy[0.8]:.0%} at α = 0.8."
@@ -99,9 +105,9 @@ say(
 # %% [markdown]
 # ## Change the crowd
 #
-# On the left the votes are weighted and nothing is pruned ([WDS](../docs/glossary.md#wds)). On the right
-# is Algorithm 1. When you run this notebook (`make lab`), a live copy appears under the still one, with
-# sliders for the workers' quality and the number of votes too.
+# On the left the votes are weighted and nothing is pruned ([WDS](../../docs/glossary.md#wds)). On the right
+# the tasks of lowest WAUM are pruned first. When you run this notebook (`make lab`), a live copy appears under the
+# still one, with sliders for the workers' quality and the number of votes too.
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -110,13 +116,18 @@ def with_and_without_pruning(alpha, quality, votes_per_task):
     crowd, scores = scored_crowd(quality, votes_per_task)
     labels = {
         "WDS": [waum.weighted_dawid_skene(crowd.votes)],
-        waum_name(alpha): [waum.prune(crowd.votes, scores, alpha)],
+        waum_name(alpha): pruned(scores, alpha),
     }
-    return compare(crowd, labels, [seed], recipe)
+    return train_and_test(crowd, labels, [seed], recipe)
 
 
 figure = boundary_figure(with_and_without_pruning(alpha, quality, votes_per_task))
-run.figure("playground", figure, "Weighted votes without pruning (left) and with it (right).")
+alt = (
+    "Two scatter plots of a disc of points inside a ring, each over the regions that a network "
+    "predicts. In the second, crosses mark the pruned points."
+)
+caption = "Weighted votes without pruning (left) and with it (right)."
+run.figure("playground", figure, caption, alt=alt)
 
 look = {
     "continuous_update": False,
@@ -148,18 +159,19 @@ ipywidgets.VBox([*sliders, screen])
 # - Set the quality to 1. The only wrong votes are now near the boundary. Where do the crosses go?
 # - Give each task one vote. The votes no longer disagree, so what is the WAUM going on?
 # - Raise α until the right panel breaks. Does the boundary drift, or does a class lose all its points?
+# - Change `seed`. Which of your conclusions hold on the next crowd?
 #
-# Each picture is one training run, so a gap of a point or two in accuracy is noise.
-# [Section 4](04_experiments.ipynb) measures the gain with repetitions, and
-# [When does pruning help?](15_when_pruning_helps.ipynb) does so on many more crowds.
+# Each picture is one training run on one crowd, so a gap of a few points in accuracy proves nothing.
+# [Fresh draws](../04_fresh_draws.ipynb) measures the gain over many draws of the paper's crowds, and
+# [When does pruning help?](15_when_pruning_helps.ipynb) on other kinds of crowd.
 #
-# ## Bookkeeping and checks
+# ## Checks
 #
 # If you changed a parameter, a claim that no longer holds is named here.
 
 # %% tags=["hide-input"]
 distance = abs(np.linalg.norm(crowd.x_train, axis=1) - 0.7)
-first = ~labels["α = 0.1"][0].kept
+first = ~trained.labels[0.1][0].kept
 run.check(distance[first].mean() < distance.mean(), "the first tasks to go are near the boundary")
 run.check(abs(accuracy[0.1] - accuracy[0]) < 0.05, "pruning a tenth hardly moves the accuracy")
 run.check(accuracy[0.8] < accuracy[0], "pruning most of the tasks costs accuracy")

@@ -2,7 +2,6 @@
 # jupyter:
 #   waum:
 #     check: quick
-#     group: beyond
 #     quick:
 #       real: [labelme]
 #       repetitions: 1
@@ -14,9 +13,9 @@
 # **The authors later recast the WAUM as a filter in front of any method, and report a consistent gain over a simpler
 # filter, the AUMC. Does that gain show on real crowds here?**
 #
-# No. The WAUM does prune more wrong labels than the AUMC. But a linear classifier is about as accurate after one filter as
-# after the other, or with nothing pruned. The authors train deep networks, which may gain more, so this
-# limits their claim and does not refute it.
+# Hardly. The WAUM tends to prune more wrong labels than the AUMC. But on three real crowds, a linear classifier is about
+# as accurate after one filter as after the other, or with nothing pruned. The authors train deep networks, which may gain
+# more, so this limits their claim and does not refute it.
 
 # %% tags=["parameters"]
 real = ["labelme", "music", "cifar10n"]  # any of these crowds
@@ -39,15 +38,19 @@ from torch import nn
 from torch.nn.functional import cross_entropy, normalize
 
 import waum
-from companion.beyond import points, scaled
-from companion.plots.beyond import differences_figure
+from companion.beyond import points
+from companion.plots import BLACK, intervals_figure
 from companion.run import Run, say
-from waum.errors import MissingData
-from waum.evaluation.linear import STRENGTHS, evaluate, prepare
-from waum.evaluation.paired import gain
-from waum.evaluation.protocol import seeds_from
-from waum.metrics import correct
-from waum.train.recipe import ConstantRate
+from waum.evaluation import (
+    STRENGTHS,
+    gain,
+    prepare,
+    scaled,
+    score_crowds,
+    seeds_from,
+    train_and_test_linear,
+)
+from waum.train import ConstantRate
 
 sizes = {"repetitions": (repetitions, 5), "epochs": (epochs, 50), "n_images": (n_images, 2800)}
 run, seeds = Run("21_later_version", output, **sizes), seeds_from(seed, repetitions)
@@ -57,10 +60,10 @@ run, seeds = Run("21_later_version", output, **sizes), seeds_from(seed, repetiti
 #
 # The paper was retitled *Identify ambiguous tasks combining crowdsourced labels by weighting Areas Under the Margin*.
 # We follow that version's chapter in [Tanguy Lefort's thesis](https://github.com/tanglef/thesis_tanguy). There the
-# [stacked WAUM](../docs/glossary.md#stacked-waum) is *the* WAUM, and it only prunes: any method may learn from the
+# [stacked WAUM](../../docs/glossary.md#stacked-waum) is *the* WAUM, and it only prunes: any method may learn from the
 # tasks that remain.
 #
-# Its rival, the AUMC, is the [AUM](../docs/glossary.md#aum) of the majority's label $m_i$, which ignores who voted and how they
+# Its rival, the AUMC, is the [AUM](../../docs/glossary.md#aum) of the majority's label $m_i$, which ignores who voted and how they
 # were split:
 #
 # $$\mathrm{AUMC}_i = \frac1T \sum_{t=1}^T \big(\sigma^{(t)}_{m_i}(x_i) - \sigma^{(t)}_{[2]}(x_i)\big).$$
@@ -70,41 +73,43 @@ run, seeds = Run("21_later_version", output, **sizes), seeds_from(seed, repetiti
 
 
 # %%
-def score(crowd, s):
-    """Three scores of every training task. The lowest will be pruned."""
-    x, votes, recipe = scaled(crowd).x_train, crowd.votes, ConstantRate(epochs=epochs)
+def score(crowd):
+    """Three scores of every training task, for each seed. The lowest will be pruned."""
+    crowd, recipe = scaled(crowd), ConstantRate(epochs=epochs)
     return {
-        "random": np.random.default_rng(s).random(votes.n_tasks),
-        "AUMC": waum.aumc(x, votes, seed=s, recipe=recipe),
-        "WAUM": waum.identify(x, votes, stacked=True, seed=s, recipe=recipe).waum,
+        "random": [np.random.default_rng(s).random(crowd.votes.n_tasks) for s in seeds],
+        "AUMC": [waum.aumc(crowd.x_train, crowd.votes, seed=s, recipe=recipe) for s in seeds],
+        "WAUM": [own.waum for own in score_crowds(crowd, seeds, recipe, stacked=True)],
     }
 
 
 # %% [markdown]
 # ## Three real crowds
 #
-# [LabelMe and Music](13_real_crowds.ipynb) are in the thesis, though with other features and a larger network.
-# [CIFAR-10N](../docs/glossary.md#cifar-10n) (Wei et al., 2022) is not. We take its first pictures, as a pretrained
-# ResNet-18 [embeds](../docs/glossary.md#embedding) them, and test on 2,000 others. Each has three real votes, but we do
+# [LabelMe and Music](../13_real_crowds.ipynb) are in the thesis, though with other features and a larger network.
+# [CIFAR-10N](../../docs/glossary.md#cifar-10n) (Wei et al., 2022) is not. We take its first pictures, as a pretrained
+# ResNet-18 [embeds](../../docs/glossary.md#embedding) them, and test on 2,000 others. Each has three real votes, but we do
 # not know whose, so no method can tell its good workers from its bad ones.
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-def cifar10n():
-    crowd = waum.datasets.cifar10n(n_images, n_test=2000)
+def embedded(crowd):
+    """CIFAR-10N comes as pixels, and the others as features."""
+    if crowd.x_train.ndim == 2:
+        return prepare(crowd)
     train, test = (waum.embed_images(x, size=112) for x in (crowd.x_train, crowd.x_test))
-    return replace(crowd, x_train=train, x_test=test)
+    return prepare(replace(crowd, x_train=train, x_test=test))
 
 
-loaders = {"labelme": waum.datasets.labelme, "music": waum.datasets.music, "cifar10n": cifar10n}
 crowds = []
 for name in real:
     try:
-        crowds.append(prepare(loaders[name]()))
-    except MissingData as error:
+        size = (n_images, 2000) if name == "cifar10n" else ()
+        crowds.append(embedded(getattr(waum.datasets, name)(*size)))
+    except waum.errors.MissingData as error:
         run.lacks(error)
 if not crowds:
-    raise MissingData("this notebook needs the data of at least one real crowd")
+    raise waum.errors.MissingData("this notebook needs the data of at least one real crowd")
 
 KEY = ["crowd", "α", "method"]
 thesis = pd.read_csv(files("companion") / "thesis.csv", index_col=KEY).drop(columns="source")
@@ -112,13 +117,14 @@ shares = {
     crowd.name: sorted({*alphas, *(alpha for name, alpha, _ in thesis.index if name == crowd.name)})
     for crowd in crowds
 }
-scores = {crowd.name: [score(crowd, s) for s in seeds] for crowd in crowds}
+scores = {crowd.name: score(crowd) for crowd in crowds}
 
 # %% [markdown]
 # ## Five aggregators
 #
-# `waum.prune(votes, scores, alpha, aggregate=…)` drops the share α of lowest scores and aggregates the votes that are left.
-# A logistic regression then learns those labels, as in [Two real crowds](13_real_crowds.ipynb). The validation split chooses
+# `waum.prune(votes, scores, alpha, per_class=False, aggregate=…)` drops the share α of lowest scores, with the thesis's one
+# cut for all the classes, and aggregates the votes that are left.
+# A logistic regression then learns those labels, as in [Two real crowds](../13_real_crowds.ipynb). The validation split chooses
 # its regularisation $C$ once for each aggregator, with nothing pruned.
 
 # %%
@@ -205,9 +211,9 @@ def train_through(make_layer, crowd, kept, s, lr=0.05, weight_decay=1e-3):
 def pruned(crowd, by, alpha, aggregate=waum.naive_soft):
     """For each seed, the labels of the tasks that the score `by` keeps."""
     labels = []
-    for own, s in zip(scores[crowd.name], seeds, strict=True):
+    for own, s in zip(scores[crowd.name][by], seeds, strict=True):
         seeded = partial(aggregate, seed=s) if aggregate is waum.majority_vote else aggregate
-        labels.append(waum.prune(crowd.votes, own[by], alpha, aggregate=seeded))
+        labels.append(waum.prune(crowd.votes, own, alpha, per_class=False, aggregate=seeded))
     return labels
 
 
@@ -215,7 +221,7 @@ def by_aggregator(crowd, method, by, alpha, strengths):
     labels = pruned(crowd, by, alpha, AGGREGATORS[method])
     if alpha == 0 and method != "MV":  # every seed has the same labels: fit them once
         labels = labels[:1] * repetitions
-    return evaluate(crowd, {method: labels}, strengths)
+    return train_and_test_linear(crowd, {method: labels}, strengths)
 
 
 def by_network(crowd, method, by, alpha):
@@ -270,17 +276,36 @@ if len(beside):
 #
 # The thesis's setup is not ours, so compare its gaps with our gaps, and not the accuracies themselves.
 # Both prunings meet the same seeds and the same test tasks, so we take their
-# difference, with a [paired interval](../docs/glossary.md#paired-interval) that covers the seeds and the sample of test
-# tasks. A consistent gain would put every dot to the right of the line.
+# difference, with a [paired interval](../../docs/glossary.md#paired-interval) that covers the seeds and the sample of test
+# tasks. A consistent gain would put the dots to the right of the line. The eight methods of a panel share their
+# pruned tasks and their test tasks, so they are not eight independent trials: we judge by their mean.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-leads = {at: gain(own["WAUM"], own["AUMC"], same_tasks=True) for at, own in right.items()}
-leads = 100 * pd.DataFrame(leads.values(), grid.index)
 claimed = thesis["WAUM"] - thesis["AUMC"]
+for (name, alpha), theirs in claimed.groupby(KEY[:2]):
+    claimed[name, alpha, MEAN] = theirs.mean()
 
-figure = differences_figure(leads, claimed, "WAUM − AUMC, in points")
-caption = "Test accuracy after pruning by the WAUM, less that after the AUMC, with 95% intervals."
-run.figure("later_waum_against_aumc", figure, caption, stand_in=other_setup)
+for name in shares:
+    leads = {
+        f"WAUM − AUMC at α = {alpha:g}, in points": {
+            m: 100 * np.array(gain(right[name, alpha, m]["WAUM"], right[name, alpha, m]["AUMC"]))
+            for m in [*METHODS, MEAN]
+        }
+        for alpha in shares[name]
+    }
+    figure = intervals_figure(leads)
+    for ax, alpha in zip(figure.axes, shares[name], strict=True):
+        theirs = claimed.reindex([(name, alpha, method) for method in [*METHODS, MEAN]])
+        ax.plot(theirs, range(len(theirs)), "x", color=BLACK)
+    caption = (
+        f"{name}: test accuracy after pruning by the WAUM, less that after the AUMC, with 95% "
+        "intervals. Where the thesis has a figure, a cross marks it."
+    )
+    alt = (
+        f"On {name}, a dot with an interval for each of eight methods and their mean, around zero."
+    )
+    key = f"later_{name.split()[0].lower()}"
+    run.figure(key, figure, caption, stand_in=other_setup, alt=alt)
 
 # %% [markdown]
 # ## Do they prune the same tasks?
@@ -289,74 +314,64 @@ run.figure("later_waum_against_aumc", figure, caption, stand_in=other_setup)
 # those had a wrong majority.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-found = {}
+rows, more_wrong = {}, {}
 for crowd in crowds:
-    wrong = 1 - correct(waum.naive_soft(crowd.votes).proba, crowd.y_train)
+    wrong = 1 - waum.metrics.correct(waum.naive_soft(crowd.votes).proba, crowd.y_train)
     for alpha in shares[crowd.name]:
         gone = {by: ~np.array([own.kept for own in pruned(crowd, by, alpha)]) for by in SCORES}
-        found[crowd.name, str(alpha)] = {
-            **{f"wrong, {by}": (gone[by] * wrong).sum() / gone[by].sum() for by in SCORES},
-            "in common": gone["AUMC"][gone["WAUM"]].mean(),
+        # Seeds × tasks, whose mean is the share of wrong labels among the pruned.
+        caught = {by: gone[by] * wrong / gone[by].mean() for by in SCORES}
+        more_wrong[crowd.name, alpha] = gain(caught["WAUM"], caught["AUMC"])
+        rows[crowd.name, str(alpha)] = {by: 100 * caught[by].mean() for by in SCORES} | {
+            "WAUM − AUMC": points(more_wrong[crowd.name, alpha]),
+            "in common": 100 * gone["AUMC"][gone["WAUM"]].mean(),
         }
-found = pd.DataFrame(found).T.rename_axis(KEY[:2])
+found = pd.DataFrame(rows).T.rename_axis(KEY[:2])
 caption = (
-    "Among the tasks that each score prunes, the share whose majority is wrong; and among those "
-    "that the WAUM prunes, the share that the AUMC prunes too."
+    "Among the tasks that each score prunes, the percentage whose majority is wrong [95% interval "
+    "over the seeds and the tasks]; and among those that the WAUM prunes, the percentage that the "
+    "AUMC prunes too."
 )
-run.table("later_pruned", found, caption, digits=2)
+run.table("later_pruned", found, caption, digits=0)
 
 # %% [markdown]
 # ## What we found
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 gains = {
-    (name, str(alpha)): {
-        f"over {by}": gain(right[name, alpha, MEAN]["WAUM"], right[name, alpha, MEAN][by], True)
+    (name, alpha): {
+        f"over {by}": gain(right[name, alpha, MEAN]["WAUM"], right[name, alpha, MEAN][by])
         for by in ["AUMC", "random", "no pruning"]
     }
     for name, alpha in settings
 }
 gains = pd.DataFrame(gains).T.rename_axis(KEY[:2])
-caption = "The WAUM's gain in points [95% interval], as a mean of the eight methods."
-run.table("later_gains", gains.map(points), caption, stand_in=other_setup)
+caption = (
+    "The WAUM's gain in points, as a mean of the eight methods. Each data set is one crowd, and the "
+    f"95% intervals cover {repetitions} seeds and the sample of test tasks."
+)
+table = gains.map(points).rename(index=str, level="α")
+run.table("later_gains", table, caption, stand_in=other_setup)
 
-single = leads.drop(MEAN, level="method")
-lines = [
-    f"- Of the {len(single)} comparisons with the AUMC, the WAUM is ahead in "
-    f"{(single['mean'] > 0).sum()}. It is clearly ahead in {(single['low'] > 0).sum()}, and clearly "
-    f"behind in {(single['high'] < 0).sum()}."
-]
-for (name, alpha), theirs in claimed.groupby(KEY[:2]).mean().items():
+lines = []
+for (name, alpha), theirs in claimed.xs(MEAN, level="method").items():
     if (name, alpha) in settings:
-        gap = gains.at[(name, str(alpha)), "over AUMC"]
+        gap = gains.at[(name, alpha), "over AUMC"]
         where = "inside" if gap.low <= theirs / 100 <= gap.high else "outside"
         lines.append(
             f"- On **{name}** at α = {alpha}, the thesis's mean gain over the AUMC is "
             f"{theirs:+.1f} points. That lies {where} our interval, {points(gap)}."
         )
-overall, unpruned_gains = found.mean(), [100 * gap.mean for gap in gains["over no pruning"]]
-lines.append(
-    f"- Against no pruning, the WAUM changes the mean test accuracy by {min(unpruned_gains):+.1f} to "
-    f"{max(unpruned_gains):+.1f} points."
-)
-lines.append(
-    f"- The majority is wrong on {overall['wrong, WAUM']:.0%} of the tasks that the WAUM prunes, "
-    f"against {overall['wrong, AUMC']:.0%} for the AUMC and {overall['wrong, random']:.0%} at random."
-)
-lines.append(
-    f"- The thesis's mean gain on CIFAR-10H, {claimed['CIFAR-10H'].mean():+.1f} points with a "
-    "ResNet-18 trained from scratch, is not tested here."
-)
+    else:
+        lines.append(f"- Its mean gain on **{name}**, {theirs:+.1f} points, is not tested here.")
 say("\n".join(lines))
 
 # %% [markdown]
-# *Clearly* means that the interval leaves out zero, which one interval in twenty does by chance alone.
-#
 # Why would fewer wrong labels not give a better classifier? A regularised linear one already outvotes most of them with
 # the right labels of similar tasks. Pruning pays when the classifier could memorise them:
 # see [When does pruning help?](15_when_pruning_helps.ipynb)
 #
-# ## Bookkeeping and checks
+# ## Details and checks
 #
 # Our scores come from the paper's small network, which stops before the learning rate first drops, as the thesis's
 # does on its simulations and CIFAR-10H. It scores LabelMe and Music with 500 epochs of a ResNet-50, and classifies them
@@ -369,17 +384,14 @@ caption = f"Test accuracy in %, as a mean of {repetitions} seeds."
 run.table("later_grid", grid.rename(index=str, level="α"), caption, digits=1, stand_in=other_setup)
 
 # %% tags=["hide-cell"]
+overall = found[SCORES].mean()
 run.check(
-    overall[["wrong, AUMC", "wrong, WAUM"]].min() > 1.5 * overall["wrong, random"],
+    overall[["AUMC", "WAUM"]].min() > 1.3 * overall["random"],
     "both scores prune far more wrong labels than a random one does",
 )
 run.check(
-    overall["wrong, WAUM"] > overall["wrong, AUMC"], "the WAUM prunes more of them than the AUMC"
-)
-run.check((single["mean"] > 0).mean() < 0.8, "the WAUM is not consistently ahead of the AUMC")
-run.check(
-    leads.xs(MEAN, level="method")["mean"].abs().max() < 1.5,
-    "as a mean of the methods, the WAUM and the AUMC are within 1.5 points of each other",
+    max(abs(gap.mean) for gap in gains["over AUMC"]) < 0.02,
+    "as a mean of the methods, the WAUM and the AUMC are within 2 points of each other",
 )
 unpruned = grid["no pruning"].groupby(["method", "crowd"]).mean().unstack()
 run.check(

@@ -6,13 +6,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from waum.aggregate.result import Aggregation, Floats, normalise
-from waum.errors import WaumWarning
+from waum import Aggregation, Votes, WaumWarning, label, review
+from waum.aggregate.result import Floats, normalise
 from waum.features import scaler
-from waum.ids import positions
-from waum.labelling.label import label
-from waum.labelling.review import review
-from waum.votes import Indices, Votes
+from waum.votes import Indices
 
 Ranking = Callable[[Votes], Indices]
 """From the votes so far to every task's position, the one most in need of a vote first."""
@@ -23,7 +20,7 @@ PURCHASES = 8  # the votes of the budget are bought in this many batches, or mor
 
 def review_order(result: Aggregation) -> Indices:
     """The whole review list, as positions of tasks."""
-    return positions(review(result, result.votes.n_tasks)["task"].to_numpy(), result.task_ids)
+    return pd.Index(result.task_ids).get_indexer(review(result, result.votes.n_tasks)["task"])
 
 
 def by_review(votes: Votes) -> Indices:
@@ -74,7 +71,8 @@ def logistic_predictions(x: Floats, labels: Aggregation, seed: int = 0) -> Float
     from sklearn.model_selection import KFold, cross_val_predict
 
     folds, model = KFold(5, shuffle=True, random_state=seed), LogisticRegression(max_iter=1000)
-    return cross_val_predict(model, scaler(x)(x), labels.labels, cv=folds, method="predict_proba")
+    rows = scaler(x)(x).reshape(len(x), -1)
+    return cross_val_predict(model, rows, labels.labels, cv=folds, method="predict_proba")
 
 
 def crowdkit_dawid_skene(votes: Votes) -> Aggregation:
