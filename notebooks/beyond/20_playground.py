@@ -67,7 +67,7 @@ def scored_crowd(quality, votes_per_task):
 # ## Move α
 #
 # Each position of the slider prunes a larger share α of the tasks, those with the lowest WAUM, and
-# trains a new network on the rest. The background is the class that this network predicts, and pale
+# trains a new network on the rest. The background is the class that this network predicts, and grey
 # points have unsure labels. Before you drag it: where will the first crosses appear?
 
 # %% tags=["hide-input", "nbval-ignore-output"]
@@ -77,7 +77,7 @@ trained = train_and_test(crowd, {a: pruned(scores, a) for a in alphas}, [seed], 
 accuracy = {a: trained.of(a)[0] for a in alphas}
 
 figure, ((left, right),) = panels(1, 2, (3.05, 2.7))
-legend(figure, crowd.votes.classes, pruned=True)
+legend(figure, crowd.votes.classes, pruned=True, grey="unsure")
 right.plot(alphas, list(accuracy.values()), ".-", color=GREY)
 right.set(xlabel="α, the share of the tasks pruned", ylabel="test accuracy", ylim=(0.45, 1))
 (marker,) = right.plot([], [], "o", color=BLACK, markersize=7)

@@ -1,14 +1,21 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
-#     quick:
+#     check:
+#       crowds: [music]
 #       draws: 1
 #       epochs: 30
 #       n_images: 1200
 #       n_test: 150
 #       size: 64
 #       votes: $WAUM_DATA/cifar10h/answers_9500_9999.json
+#       votes_per_task: [1, 3]
+#     quick:
+#       crowds: [music]
+#       draws: 2
+#       n_images: 1200
+#       n_test: 150
+#       size: 64
 #       votes_per_task: [1, 3]
 # ---
 
@@ -34,6 +41,7 @@ votes_per_task = [1, 3, 5]  # how many of a task's votes a method sees
 share = 0.1  # of the images: so many are called ambiguous, and so many are pruned
 n_images = 3000  # that are scored
 n_test = 1500  # other images to test classifiers on; as many again, up to 500, validate them
+crowds = ["labelme", "music"]  # other real crowds, from `waum.datasets`
 draws = 5  # of the real votes; each simulator draws three times as many crowds
 epochs = 50  # of the networks that score
 size = 112  # pixels: the pretrained network sees each image enlarged to this side
@@ -53,7 +61,7 @@ from sklearn.metrics import roc_auc_score
 
 import waum
 from companion import replay
-from companion.beyond import N_TASKS, crowdlab, points
+from companion.beyond import N_TASKS, crowdlab, points, real_crowds
 from companion.claims import wins
 from companion.images import cifar10h
 from companion.plots import gallery, intervals_figure
@@ -134,8 +142,7 @@ for i in (ambiguous[0].argmin(), ambiguous[0].argmax()):
 # Every vote is real, but the published counts do not say *who* voted. So we credit each image's
 # first vote to a worker 0, its second to a worker 1, and so on. These
 # [stand-in](../../docs/glossary.md#stand-in) workers are all alike, and the WAUM's weights have little to
-# do: what we test is its use of the features. The last section adds the real workers, on the 500
-# images where we know them.
+# do: what we test is its use of the features. Further down we add real workers.
 
 
 # %%
@@ -382,15 +389,19 @@ def colours(s, k):
     return crowd, crowd.difficulty > 0.4
 
 
-fresh, exact, simulated = seeds_from(seed, 3 * draws), paper_recipe(epochs), {}
+def with_two_more(crowds, seeds, recipe):
+    return suspicion(crowds, seeds, recipe) | {
+        "WAUM per worker": -waums(crowds, seeds, recipe, stacked=False),
+        "WAUM, long training": -waums(crowds, seeds, replace(recipe, epochs=3 * epochs)),
+    }
+
+
+fresh, simulated = seeds_from(seed, 3 * draws), {}
 for name, draw in {"three_difficulties": difficulties, "colours": colours}.items():
     for k in few[:2]:
-        crowds, hard = zip(*(draw(s, k) for s in fresh), strict=True)
-        own = suspicion(crowds, fresh, exact) | {
-            "WAUM per worker": -waums(crowds, fresh, exact, stacked=False),
-            "WAUM, long training": -waums(crowds, fresh, paper_recipe(3 * epochs)),
-        }
-        simulated[name, k] = {score: t.mean(axis=1) for score, t in judged(own, hard).items()}
+        each, hard = zip(*(draw(s, k) for s in fresh), strict=True)
+        terms = judged(with_two_more(each, fresh, paper_recipe(epochs)), hard)
+        simulated[name, k] = {score: own.mean(axis=1) for score, own in terms.items()}
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 titled = {
@@ -418,8 +429,28 @@ table = pd.DataFrame(simulated_leads).map(in_hundredths).rename_axis("over")
 run.table("simulated_ambiguity", table, caption)
 
 # %% [markdown]
-# ## With the real workers
+# ## With real workers
 #
+# Nobody knows the difficulty of a [LabelMe photograph or a song of Music](../13_real_crowds.ipynb), but their true
+# classes are known, and so are their workers. So we ask a related question: which tasks have a wrong WDS label? This is
+# hard on CROWDLAB and `waum.label`, which score their own label, and may already have corrected it.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+columns = {}
+for crowd in real_crowds(run, crowds):
+    wrong = waum.weighted_dawid_skene(crowd.votes).labels != crowd.y_train
+    terms = judged(with_two_more([crowd] * draws, seeds, recipe), [wrong] * draws)
+    columns[crowd.name] = {name: own.mean() for name, own in terms.items()}
+    gaps = {name: in_hundredths(gain(terms["WAUM"], terms[name])) for name in list(terms)[1:]}
+    columns[f"lead, {crowd.name}"] = gaps
+if columns:
+    caption = (
+        "Each score's AUROC for finding the wrong labels, and the stacked WAUM's lead over it. Each "
+        f"data set is one crowd: the 95% intervals cover {draws} seeds, and the tasks."
+    )
+    run.table("wrong_labels_auroc", pd.DataFrame(columns).rename_axis("score"), caption, digits=2)
+
+# %% [markdown]
 # For the last 500 images of CIFAR-10H we draw votes together with their workers' ids, and compute the WAUM with the
 # ids and without them. The difference is what the weights bring.
 
