@@ -5,7 +5,7 @@
 #     quick:
 #       ambiguous: [0.2]
 #       draws: 1
-#       good: [0.5, 0.75]
+#       good: [0.75]
 #       real: []
 #       votes_per_task: [1, 10]
 # ---
@@ -33,6 +33,7 @@ seed = 100  # of the first draw
 output = None
 
 # %% tags=["hide-input"]
+import warnings
 from dataclasses import replace
 
 import pandas as pd
@@ -56,6 +57,7 @@ from waum.evaluation import (
 
 sizes = {"draws": (draws, 3), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
 run, recipe = Run("15_when_pruning_helps", output, **sizes), paper_recipe(epochs)
+warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below are built that way
 
 # %% [markdown]
 # ## What is compared

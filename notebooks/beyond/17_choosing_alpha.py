@@ -22,7 +22,7 @@
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned where α is fixed
 imbalance = 30  # the size of the commonest class over that of the rarest
-draws = 16  # fresh crowds from each simulator; three times as many with rare classes
+draws = 12  # fresh crowds from each simulator; three times as many with rare classes
 repetitions = 5  # seeds on each real crowd
 simulators = "all"  # or a list of names, such as ["two_circles", "colours"]
 real = ["labelme", "music"]
@@ -38,7 +38,7 @@ import pandas as pd
 from scipy.stats import entropy
 
 import waum
-from companion.beyond import PAPER_CROWDS, SIMULATED, points, real_crowds
+from companion.beyond import N_TASKS, PAPER_CROWDS, SIMULATED, points, real_crowds
 from companion.plots import means_figure
 from companion.run import Run, say
 from waum.evaluation import (
@@ -53,7 +53,7 @@ from waum.evaluation import (
 )
 from waum.train import Job, Recipe, train_many
 
-sizes = {"draws": (draws, 16), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
+sizes = {"draws": (draws, 12), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
 run, recipe = Run("17_choosing_alpha", output, **sizes), paper_recipe(epochs)
 crowds_of_people, real_seeds = real_crowds(run, real), seeds_from(seed, repetitions)
 
@@ -66,7 +66,7 @@ crowds_of_people, real_seeds = real_crowds(run, real), seeds_from(seed, repetiti
 
 # %% tags=["nbval-ignore-output"]
 seeds = seeds_from(seed, 3 * draws)
-crowds = [waum.simulate.long_tail(s, imbalance=imbalance) for s in seeds]
+crowds = [waum.simulate.long_tail(s, n_tasks=N_TASKS, imbalance=imbalance) for s in seeds]
 print("training tasks per class:", *np.bincount(crowds[0].y_train))
 
 # %% [markdown]
@@ -288,6 +288,8 @@ say(
 # The rule is blind where the workers share a mistake: a network that sheds the mistake then agrees with them *less*.
 # It was also designed on other draws of these simulators and on LabelMe's validation split, so it may do less well on
 # a crowd unlike them. If you can afford a few hundred true labels, choose α on those.
+#
+# At α = 0.1, LabelMe is left with a last batch of four tasks, [which can help by itself](15_when_pruning_helps.ipynb).
 #
 # ## Checks
 

@@ -15,6 +15,7 @@ seed = 0
 output = None
 
 # %% tags=["hide-input"]
+import warnings
 from functools import cache
 
 import ipywidgets
@@ -38,6 +39,7 @@ from waum.evaluation import paper_recipe, pruned, score_crowds, train_and_test, 
 
 run = Run("20_playground", output, stand_in=f"simulated workers, the stacked WAUM, {epochs} epochs")
 recipe = paper_recipe(epochs)
+warnings.filterwarnings("ignore", "no task has two votes")  # a slider below goes down to one
 
 # %% [markdown]
 # This page builds on [Section 3](../03_waum.ipynb). The tasks are a disc inside a ring. Nine simulated
