@@ -5,6 +5,7 @@
 #     quick:
 #       ambiguous: [0.2]
 #       draws: 1
+#       epochs: 100
 #       good: [0.75]
 #       real: []
 #       votes_per_task: [1, 10]
@@ -25,7 +26,7 @@ alpha = 0.2  # the share of tasks pruned
 ambiguous = [0.0, 0.2, 0.4]  # shares of ambiguous tasks
 votes_per_task = [1, 3, 10]
 good = [0.5, 0.75, 1.0]  # shares of good workers
-draws = 3  # fresh crowds for each combination, from each simulator
+draws = 2  # fresh crowds for each combination, from each simulator
 real = ["labelme", "music"]
 repetitions = 5  # seeds on each real crowd
 epochs = 150
@@ -55,7 +56,7 @@ from waum.evaluation import (
     train_and_test_linear,
 )
 
-sizes = {"draws": (draws, 3), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
+sizes = {"draws": (draws, 2), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
 run, recipe = Run("15_when_pruning_helps", output, **sizes), paper_recipe(epochs)
 warnings.filterwarnings("ignore", "no task has two votes")  # some crowds below are built that way
 
@@ -215,7 +216,7 @@ def mean_colour(crowd):
     return scaled(replace(crowd, x_train=train, x_test=test))
 
 
-seeds, short = seeds_from(seeds.stop, 7 * draws), paper_recipe(max(1, epochs // 5))
+seeds, short = seeds_from(seeds.stop, 8 * draws), paper_recipe(max(1, epochs // 5))
 crowds = [colours(s, ambiguous=0.2, votes=fewest, good=0.75) for s in seeds]
 plain = trial(crowds, seeds)
 restrained = {
