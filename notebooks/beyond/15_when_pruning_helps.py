@@ -5,7 +5,6 @@
 #     quick:
 #       ambiguous: [0.2]
 #       draws: 1
-#       epochs: 100
 #       good: [0.75]
 #       real: []
 #       votes_per_task: [1, 10]
@@ -19,7 +18,8 @@
 #
 # Yes: those with many wrong labels, when the classifier would memorise them. On simulated pictures with one vote
 # each, pruning gains some 15 points of test accuracy, and with ten votes about one. But it is only one cure for
-# memorising: stopping the training early does at least as well there.
+# memorising, and stopping the training early does better there. On two real crowds, the gain is clear only for a
+# network that learns LabelMe from one vote a task.
 
 # %% tags=["parameters"]
 alpha = 0.2  # the share of tasks pruned

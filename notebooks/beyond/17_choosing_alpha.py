@@ -22,8 +22,8 @@
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned where α is fixed
 imbalance = 30  # the size of the commonest class over that of the rarest
-draws = 12  # fresh crowds from each simulator; three times as many with rare classes
-repetitions = 5  # seeds on each real crowd
+draws = 10  # fresh crowds from each simulator; three times as many with rare classes
+repetitions = 3  # seeds on each real crowd
 simulators = "all"  # or a list of names, such as ["two_circles", "colours"]
 real = ["labelme", "music"]
 epochs = 150
@@ -53,7 +53,7 @@ from waum.evaluation import (
 )
 from waum.train import Job, Recipe, train_many
 
-sizes = {"draws": (draws, 12), "repetitions": (repetitions, 5), "epochs": (epochs, 150)}
+sizes = {"draws": (draws, 10), "repetitions": (repetitions, 3), "epochs": (epochs, 150)}
 run, recipe = Run("17_choosing_alpha", output, **sizes), paper_recipe(epochs)
 crowds_of_people, real_seeds = real_crowds(run, real), seeds_from(seed, repetitions)
 
