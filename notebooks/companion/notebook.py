@@ -22,8 +22,12 @@ KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python
 FOLDS = {"source_hidden": "hide-input", "outputs_hidden": "hide-output"}
 # Imports create millions of objects, which the garbage collector would scan again and again.
 START_UP = ["-c", "__import__('gc').set_threshold(200_000)", "--HistoryManager.enabled=False"]
-PAPERMILL = {"progress_bar": False, "request_save_on_cell_execute": False, "start_timeout": 600}
-PAPERMILL |= {"shutdown_kernel": "immediate"}  # unloading torch would take two seconds
+PAPERMILL = {
+    "progress_bar": False,
+    "request_save_on_cell_execute": False,
+    "start_timeout": 600,
+    "shutdown_kernel": "immediate",  # unloading torch would take two seconds
+}
 kernels: list[AsyncKernelManager] = []
 
 
