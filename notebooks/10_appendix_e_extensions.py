@@ -265,22 +265,21 @@ estimators = {
 
 
 # %% tags=["hide-input"]
-def with_each_estimator(comparison, scores, seeds):
-    rows = {}
+def with_each_estimator(comparison, scores, n):
+    """On the first n draws."""
+    rows = {"Dawid–Skene": comparison.labels["WAUM"][:n]}
     for name, estimator in estimators.items():
-        rescored = [each.reweighted(estimator(each.votes)) for each in scores]
+        rescored = [each.reweighted(estimator(each.votes)) for each in scores[:n]]
         rows[name] = pruned(rescored, alpha, estimator=estimator)
-    plain = comparison.table(["WAUM"]).set_axis(["Dawid–Skene"])
-    others = train_and_test(comparison.crowds, rows, seeds, recipe).table()
-    return pd.concat([plain, others]).rename_axis("estimator")
+    trained = train_and_test(comparison.crowds[:n], rows, seeds_from(seed, n), recipe)
+    return trained.table().rename_axis("estimator")
 
 
-few_workers = with_each_estimator(on_thinned, scores_thinned, seeds_9)
-run.table(
-    "estimators_thinned", few_workers, f"Algorithm 1 on the crowds of Table 9, {legend(draws)}"
-)
-many_workers = with_each_estimator(on_many, scores_many["WAUM"], seeds_10)
-caption = f"Algorithm 1 on the crowds of Table 10, {legend(repetitions)}"
+n = min(5, draws, repetitions)
+few_workers = with_each_estimator(on_thinned, scores_thinned, n)
+run.table("estimators_thinned", few_workers, f"Algorithm 1 on the crowds of Table 9, {legend(n)}")
+many_workers = with_each_estimator(on_many, scores_many["WAUM"], n)
+caption = f"Algorithm 1 on the crowds of Table 10, {legend(n)}"
 run.table("estimators_many_workers", many_workers, caption, stand_in=guess)
 
 # %% [markdown]
@@ -307,7 +306,7 @@ say(
     f"- Without the random tasks GLAD scores {gap:+.3f}; on the same tasks, {helps}.\n"
     f"- Iterating the WAUM {change(again)}.\n"
     f"- Stacking {change(stacking)}.\n"
-    f"- The choice of estimator moves test accuracy by up to {spans[0]:.3f} with three workers, "
+    f"- On {n} draws, the estimator moves test accuracy by up to {spans[0]:.3f} with three workers, "
     f"and {spans[1]:.3f} with 150.\n"
     f"- {run.matches('Table 9')}\n- {run.matches('Table 10')} Its points are our guess."
 )
