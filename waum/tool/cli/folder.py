@@ -1,5 +1,6 @@
 """The folder of `waum label`: how a round takes over from the last, and loses nobody's work."""
 
+import codecs
 import itertools
 import json
 import shlex
@@ -131,11 +132,13 @@ class LastRound:
 
     def read_labels(self, file: Path, votes: Votes) -> Known:
         """A file of true labels, in which a class may still have its name of the last round."""
-        self._read.add(digest(file.read_bytes()))
+        self._read.add(digest(content := file.read_bytes()))
+        is_utf8 = content.startswith(codecs.BOM_UTF8) or content.isascii()  # as all of ours are
+        encoding = None if is_utf8 else self.arguments.encoding
         classes = {str(name): name for name in votes.classes.tolist()}
         today = {old: classes[new] for old, new in self.renamed.items()}
         votes = replace(votes, classes=np.array([*classes.values(), *today], dtype=object))
-        found = read_known(file, votes, self.arguments.encoding, self.arguments.classes)
+        found = read_known(file, votes, encoding, self.arguments.classes)
         return replace(found, labels={t: today.get(k, k) for t, k in found.labels.items()})
 
     def known(self, votes: Votes) -> tuple[dict[Any, Any], dict[str, str]]:
