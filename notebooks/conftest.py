@@ -21,6 +21,7 @@ TRAIN_NOTHING = {
     "01_introduction",
     "05_conclusion",
     "06_appendix_a_aggregation",
+    "11_appendix_f_cifar10h",
     "11_appendix_f_cifar10h_votes",
 }
 REFUSE_TORCH = """
