@@ -129,7 +129,7 @@ def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[floa
     else:
         sample = getattr(x, "iloc", x)[rows] if hasattr(x, "shape") else [x[i] for i in rows]
     points = as_features(sample)
-    points = scaler(points)(points).reshape(len(rows), -1)
+    points = scaler(points)(points, in_place=True).reshape(len(rows), -1)
     products = points @ points.T
     distances = products.diagonal() - 2 * products  # squared, up to a constant in each row
     np.fill_diagonal(distances, np.inf)
