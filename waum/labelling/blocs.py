@@ -25,7 +25,9 @@ from waum.votes import Indices, Votes
 COMMON_TASKS = 100, 25  # on which the agreement of two workers is known to 0.05, and to 0.1
 MOST_WORKERS = 100  # who are compared pair by pair
 LINKED, CERTAIN = 3, 4  # standard errors, to link a pair and to accept a bloc
-HARMLESS = 0.05  # of excess agreement: counting could win back about half as much accuracy
+# The share of their agreement beyond chance that workers may owe to shared mistakes. Two sides then
+# differ on at most 1 task in 16, and counting could win back half of those.
+HARMLESS = 1 / 8
 
 
 class Dispute:
@@ -121,7 +123,7 @@ def _pooled_fit(votes: Votes, common_tasks: int) -> tuple[Aggregation, Indices]:
 
 def _blocs(fit: Aggregation) -> list[Mask]:
     """The sets of workers who agree with each other more often than `fit` expects."""
-    votes = fit.votes
+    votes, confusions = fit.votes, np.asarray(fit.confusions)
 
     def pairs_within(group: Indices, weight: Floats) -> Floats:
         """Workers × workers: their pairs of votes in one group, each pair once, times weights."""
@@ -133,13 +135,14 @@ def _blocs(fit: Aggregation) -> list[Mask]:
     pairs = pairs_within(votes.task, np.ones(votes.n_votes))
     expected = sum(
         pairs_within(votes.task, np.sqrt(fit.proba[votes.task, truth])) * (rows @ rows.T)
-        for truth, rows in enumerate(np.swapaxes(fit.confusions, 0, 1))
+        for truth, rows in enumerate(confusions.swapaxes(0, 1))
     )
     agreed = pairs_within(votes.task * votes.n_classes + votes.label, np.ones(votes.n_votes))
     excess, variance = agreed - expected, np.abs(expected * (1 - expected / np.maximum(pairs, 1)))
     linked = excess > LINKED * np.sqrt(variance + 1)
     component = connected_components(linked, directed=False)[1]
-    surplus = excess - HARMLESS * pairs
+    answers = fit.prevalence @ confusions
+    surplus = excess - HARMLESS * np.maximum(agreed - pairs * (answers @ answers.T), 0)
     return [
         bloc
         for bloc in component == np.unique(component[linked.any(axis=1)])[:, None]
