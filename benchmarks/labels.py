@@ -133,7 +133,7 @@ def simulated():
 
 def blocs():
     """Crowds whose workers err together, before and after 100 known labels from the review list."""
-    for seed in range(80):
+    for seed in range(100, 180):  # the seeds from 0 to 79 were in view when the test was designed
         table, truth = crowds.with_blocs(seed)
         crowd = waum.Votes.from_frame(table)
         ours = waum.label(crowd)

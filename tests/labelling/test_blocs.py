@@ -46,6 +46,7 @@ CROWDS = {  # the crowd, the sizes of its sides, and the side that is most often
     "two classes": (([COPIES], [0.92] * 5, 3, 2), [3, 5], 1),
     "ten classes": (([(4, 0.7, 0.9)], [0.85] * 4, 4, 10), [4, 4], 1),
     "a bloc that outvotes the rest": (([(6, 0.75, 0.95)], [0.9] * 3), [6, 3], 1),
+    "others who are weak": (([(3, 0.62, 0.97)], [0.68] * 8, 6, 2), [3, 8], 1),
     "others with few votes each": (([COPIES], [0.9] * 150), [3, 150], 1),
     "the first bloc is the better": (([(3, 0.92, 0.97), (3, 0.7, 0.95)], []), [3, 3], 0),
     "two blocs and others": (([COPIES, (3, 0.7, 0.95)], [0.9] * 3), [3, 3, 3], 2),

@@ -143,8 +143,13 @@ def _blocs(fit: Aggregation) -> list[Mask]:
     component = connected_components(linked, directed=False)[1]
     answers = fit.prevalence @ confusions
     surplus = excess - HARMLESS * np.maximum(agreed - pairs * (answers @ answers.T), 0)
-    return [
-        bloc
-        for bloc in component == np.unique(component[linked.any(axis=1)])[:, None]
-        if bloc @ surplus @ bloc > CERTAIN * np.sqrt(bloc @ variance @ bloc + 1)
-    ]
+
+    def holds(bloc: Mask) -> bool:
+        return bloc @ surplus @ bloc > CERTAIN * np.sqrt(bloc @ variance @ bloc + 1)
+
+    # No one pair of weak workers may stand out, so all below the widest gap in accuracy are tried.
+    accuracy = fit.worker_accuracy
+    ranked = np.sort(accuracy[votes.votes_per_worker > 0])
+    weak = accuracy <= ranked[np.diff(ranked, append=ranked[-1]).argmax()]
+    groups = component == np.unique(component[linked.any(axis=1)])[:, None]
+    return list(filter(holds, groups)) or list(filter(holds, [weak]))
