@@ -8,29 +8,26 @@ import pytest
 from companion.exercises import CHECKS, judge
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-PAPER = [path for path in sorted(FOLDER.glob("[0-9][0-9]_*.py")) if 1 <= int(path.name[:2]) <= 13]
+SOLUTIONS = FOLDER / "exercises" / "solutions.py"
+BLANKS = [
+    cell.source
+    for script in sorted(FOLDER.glob("[0-9][0-9]_*.py"))
+    for cell in jupytext.read(script).cells
+    if "exercise" in cell.metadata.get("tags", [])
+]
 
 
-def exercises_of(script):
-    cells = jupytext.read(script).cells
-    return [cell.source for cell in cells if "exercise" in cell.metadata.get("tags", [])]
-
-
-@pytest.mark.parametrize("script", PAPER, ids=lambda path: path.stem)
-def test_the_blanks_fail(script, capsys, monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    blanks = exercises_of(script)
-    exec("\n".join(blanks), {})
-    assert 2 <= len(blanks) <= 3
-    assert capsys.readouterr().out.splitlines() == ["Not answered yet."] * len(blanks)
+@pytest.mark.parametrize("name", CHECKS)
+def test_an_exercise_runs_on_its_own_and_its_blank_fails(name, capsys):
+    (blank,) = [source for source in BLANKS if f'check("{name}"' in source]
+    exec(blank, {})
+    assert capsys.readouterr().out == "Not answered yet.\n"
 
 
 def test_every_exercise_has_a_solution_that_passes(capsys):
-    runpy.run_path(str(FOLDER / "exercises" / "solutions.py"))
-    assert capsys.readouterr().out.splitlines() == ["Correct."] * len(CHECKS)
-    asked = "".join(source for script in PAPER for source in exercises_of(script))
-    solved = (FOLDER / "exercises" / "solutions.py").read_text("utf-8")
-    assert all(f'check("{name}"' in text for name in CHECKS for text in (asked, solved))
+    runpy.run_path(str(SOLUTIONS))
+    assert capsys.readouterr().out.splitlines() == ["Correct."] * len(BLANKS)
+    assert all(f'check("{name}"' in SOLUTIONS.read_text("utf-8") for name in CHECKS)
 
 
 @pytest.mark.parametrize("name", CHECKS)
@@ -40,5 +37,42 @@ def test_a_wrong_answer_gets_a_hint(name):
         assert not right and "Hint" in message
 
 
-def test_pleiss_margin_is_not_taken_for_the_papers():
-    assert not judge("margin", lambda p, k: p[k] - np.delete(p, k).max())[0]
+def sorts_first(softmax, label):
+    softmax.sort()
+    return softmax[label] - softmax[-2]
+
+
+def sorts_last(softmax, label):
+    voted = softmax[label]
+    softmax.sort()
+    return voted - softmax[-2]
+
+
+def ece_of_equal_bins(confidence, right, n_bins):
+    bins = np.ceil(confidence * n_bins)
+    return np.mean([abs(np.mean((right - confidence)[bins == b])) for b in set(bins)])
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "is_right"),
+    [
+        ("margin", sorts_first, False),
+        ("margin", sorts_last, True),
+        ("margin", lambda p, k: round(sorts_last(p, k), 2), True),
+        ("margin", lambda p, k: p[k] - np.delete(p, k).max(), False),  # Pleiss's
+        ("ece", ece_of_equal_bins, False),
+        ("unmoved_by_a_liar", ["Dawid-Skene", "glad"], True),
+        ("unmoved_by_a_liar", {"Dawid–Skene", "GLAD"}, True),
+        ("unmoved_by_a_liar", "dawid_skene and GLAD", True),
+        ("unmoved_by_a_liar", ["DS", "GLAD", "naïve soft"], False),
+        ("unmoved_by_a_liar", ["DS"], False),
+        ("trust_reversed", [0.33, 0, 0.67], True),
+        ("trust_reversed", [0.17, 0.33, 0.51], True),
+        ("trust_reversed", [0.4, 0, 0.6], False),
+        ("calibrated_but_useless", [0.5, 0.25, 0.25], True),
+        ("calibrated_but_useless", [0.3, 0.5, 0.2], False),
+        ("accurate_spammer", [[0.33, 0.33, 0.33]] * 3, False),
+    ],
+)
+def test_an_answer_is_judged_by_its_substance(name, answer, is_right):
+    assert judge(name, answer)[0] == is_right
