@@ -21,18 +21,16 @@ seed = 0
 output = None
 
 # %% tags=["hide-input"]
+from importlib import resources
+
 import numpy as np
 import pandas as pd
 
 import waum
 from companion.images import cifar10h
-from companion.images.tallies import in_words
-from companion.plots.charts import lines_figure
-from companion.plots.images import gallery
-from companion.plots.scheme import pipeline_figure
+from companion.plots import BLACK, GREY, display, gallery, lines_figure, panels
 from companion.run import Run, say
 from waum.errors import MissingData
-from waum.simulate.difficulties import LEVELS
 from waum.simulate.images import pictures
 
 run = Run("01_introduction", output, repetitions=(repetitions, 10))
@@ -57,39 +55,42 @@ def six_examples(counts):
 
 
 def top_three(row):
-    others = np.sort(row)[:-3].sum()
-    return in_words(row)[:3] + ([f"others {others:.0f}"] if others else [])
+    ranked = pd.Series(row, cifar10h.CLASSES).sort_values(ascending=False, kind="stable")
+    tally = {**ranked[:3], "others": ranked[3:].sum()}
+    return [f"{name} {count}" for name, count in tally.items() if count]
 
 
-def show_disputes(counts):
+credit = (
+    "Real votes from CIFAR-10H (Peterson, Battleday, Griffiths and Russakovsky, 2019; "
+    "CC BY-NC-SA 4.0), on pictures from CIFAR-10 (Krizhevsky, 2009)."
+)
+alt = "Six tiny pictures with their votes: two with one dissenter, two split evenly, two scattered."
+counts = found = None
+try:
+    counts = cifar10h.vote_counts()
     shown = six_examples(counts)
+    if download:
+        cifar10h.any_voted_pictures()
+    found = cifar10h.pictures_at_hand(shown)
+except MissingData as error:
+    run.lacks(error)
+
+if found:
+    pixels, source = found
     titles = ["one dissenter", "two camps", "no agreement"] * 2
-    tallies = [top_three(row) for row in counts[shown]]
-    credit = (
-        "Real votes from CIFAR-10H (Peterson, Battleday, Griffiths and Russakovsky, 2019; "
-        "CC BY-NC-SA 4.0), on pictures from CIFAR-10 (Krizhevsky, 2009)."
-    )
-    if found := cifar10h.pictures_at_hand(shown):
-        pixels, source = found
-        figure = gallery(pixels, titles, tallies, columns=3)
-        run.figure("disputed_pictures", figure, credit, stand_in=source)
-    else:
-        say("The pictures are not on this computer; `download = True` fetches them. The votes are:")
-        say("\n".join(f"- {a}: {', '.join(b)}" for a, b in zip(titles, tallies, strict=True)))
-        say(credit)
+    figure = gallery(pixels, titles, [top_three(row) for row in counts[shown]], columns=3)
+    run.figure("disputed_pictures", figure, credit, stand_in=source, alt=alt)
+else:
+    recorded = resources.files("companion") / "disputed_pictures.png"
+    display.picture(recorded.read_bytes(), alt, inches=3.7)
+    display.caption(f"{credit} Recorded from an earlier run; download = True draws it anew.")
+
+if counts is not None:
     favourite = counts.max(axis=1) / counts.sum(axis=1)
     say(
         f"Of the {len(counts):,} pictures, {np.mean(favourite < 1):.0%} have at least one dissenting "
         f"vote. Only on {np.mean(favourite < 2 / 3):.0%} does a third of the crowd or more dissent."
     )
-
-
-try:
-    if download:
-        cifar10h.any_voted_pictures()
-    show_disputes(cifar10h.vote_counts())
-except MissingData as error:
-    run.lacks(error)
 
 # %% [markdown]
 # Where one person in fifty dissents, that person made an **error**. Where the crowd splits, nobody is
@@ -123,8 +124,41 @@ votes
 blue, yellow = 1, 6
 difficulty, mix = np.array([0.05, 0.05, 0.65]), np.array([[0, 0.5, 0.5]] * 3)
 tasks = pictures(np.random.default_rng(seed), np.array([blue, yellow, blue]), difficulty, mix)
-figure = pipeline_figure(tasks, votes, waum.naive_soft(votes).proba)
-run.figure(1, figure, "From tasks to a network, with invented votes. Labels are the votes' shares.")
+
+figure, ((ax,),) = panels(size=(6.1, 1.9))
+centred = {"ha": "center", "va": "center"}
+for i, (picture, label) in enumerate(zip(tasks, waum.naive_soft(votes).proba, strict=True)):
+    ax.imshow(picture, extent=(-0.38, 0.38, i + 0.38, i - 0.38))
+    ax.text(-0.7, i, f"$x_{i + 1}$", size=10, **centred)
+    shares = [f"{name} {p:.0%}" for name, p in zip(votes.classes, label, strict=True) if p]
+    ax.text(6.9, i, "\n".join(shares), size=7, **centred)
+for j in range(votes.n_workers):
+    ax.text(1.75 + 1.1 * j, -0.7, f"$w_{j + 1}$", size=10, **centred)
+card = {"boxstyle": "round,pad=0.5", "fc": "#F2F2F2", "ec": GREY}
+for i, j, k in zip(votes.task, votes.worker, votes.label, strict=True):
+    ax.text(1.75 + 1.1 * j, i, votes.classes[k], bbox=card, **centred)
+
+layers = [1 + 0.55 * (np.arange(n) - (n - 1) / 2) for n in (3, 5, votes.n_classes)]
+for left, units, following in zip((8.6, 9.3, 10), layers, [*layers[1:], []], strict=True):
+    for unit in following:
+        ax.plot([left, left + 0.7], [units, np.full(len(units), unit)], color=GREY, lw=0.5)
+    ax.scatter([left] * len(units), units, 70, "white", edgecolors=BLACK, zorder=3)
+for unit, name in zip(layers[-1], votes.classes, strict=True):
+    ax.text(10.25, unit, name, va="center")
+
+for start in (0.55, 5.6, 7.7):
+    ax.annotate("", (start + 0.55, 1), (start, 1), arrowprops={"arrowstyle": "-|>", "fc": BLACK})
+for position, title in {0: "tasks", 3.4: "votes", 6.9: "labels", 9.5: "network"}.items():
+    ax.text(position, -1.25, title, weight="bold", size=9, **centred)
+ax.set(xlim=(-1, 11.1), ylim=(2.5, -1.5))
+ax.axis("off")
+run.figure(
+    1,
+    figure,
+    "From tasks to a network, with invented votes. Labels are the votes' shares, and the network "
+    "has an output for each class.",
+    alt="Three pictures, the votes of four workers on them, their soft labels, and a network.",
+)
 
 # %% [markdown]
 # On $x_2$, worker $w_4$ made an error: anyone can see that it is yellow. Task $x_3$ is ambiguous.
@@ -142,11 +176,12 @@ run.figure(1, figure, "From tasks to a network, with invented votes. Labels are 
 # curve to do?
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 def majority_accuracy(n_votes, seed):
     crowd = waum.simulate.three_difficulties(seed, votes_per_task=n_votes)
     right = waum.majority_vote(crowd.votes).labels == crowd.y_train
-    return {f"{name} tasks": right[crowd.difficulty == d].mean() for d, name in enumerate(LEVELS)}
+    kinds = waum.simulate.LEVELS
+    return {f"{name} tasks": right[crowd.difficulty == d].mean() for d, name in enumerate(kinds)}
 
 
 grid = [(n, s) for n in (1, 3, 5, 9, 15, 25, 49) for s in range(seed, seed + max(repetitions, 1))]
@@ -155,7 +190,8 @@ by_votes = pd.DataFrame([majority_accuracy(*point) for point in grid], index).gr
 mean = by_votes.mean()
 figure = lines_figure({"": mean}, by_votes.std(), ylabel="accuracy of the majority")
 caption = f"Simulated workers: the mean over {repetitions} crowds, ± one standard deviation."
-run.figure("more_votes", figure, caption)
+alt = "Accuracy against votes per task: easy tasks stay at 1, hard ones rise, random ones do not."
+run.figure("more_votes", figure, caption, alt=alt)
 first, last = mean.iloc[0], mean.iloc[-1]
 say(
     f"Going from 1 to {last.name} votes takes hard tasks from {first['hard tasks']:.0%} to "
@@ -172,24 +208,17 @@ say(
 # Next, [Section 2](02_related_work.ipynb) shows what the usual methods do, and that they never look
 # at the features.
 #
-# ## Exercises
+# ## Exercise
 #
-# Replace each `...` and run the cell, which says whether you are right.
+# Replace the `...` and run the cell, which says whether you are right.
 #
-# **1. Predict.** Three workers are each right 75% of the time on a two-class task, independently.
-# What is the chance that their majority is right? Give two decimals.
+# **Predict.** Weak workers are right 55% of the time on a two-class task, independently. What is the
+# smallest odd number of votes whose majority is right 95% of the time? Guess first, then compute it
+# with `scipy.stats.binom`.
 
 # %% tags=["exercise"]
 from companion.exercises import check
 
-answer = ...
-check("majority_of_three", answer)
-
-# %% [markdown]
-# **2. Change.** With weak workers, right 55% of the time, what is the smallest odd number of votes
-# whose majority is right 95% of the time? Guess first, then compute it with `scipy.stats.binom`.
-
-# %% tags=["exercise"]
 answer = ...
 check("votes_needed", answer)
 

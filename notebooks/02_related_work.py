@@ -28,7 +28,7 @@ from sklearn.metrics import roc_auc_score
 
 import waum
 from companion.run import Run, say
-from waum.scoring.identify import identify_many
+from waum.evaluation import baselines, paper_recipe, pruned, score_crowds
 
 run = Run("02_related_work", output, epochs=(epochs, 150))
 
@@ -120,53 +120,37 @@ say(
 # | task difficulty | Rank the tasks by the method's score, if it has one | The [AUROC](../docs/glossary.md#auroc): the chance that an easy task ranks above a hard or random one. 0.5 is useless and 1 is perfect |
 # | features | Give each task the features of another | The share of the labels that move |
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %%
 crowd = waum.simulate.three_difficulties(seed, n_tasks=300, n_workers=5, votes_per_task=3)
-x, votes = crowd.x_train, crowd.votes
-
-
-def with_waum(x, votes):
-    """Each task's label, a row of zeros if it is pruned, and its score."""
-    (scores,) = identify_many(x, votes, [seed], epochs=epochs)
-    kept = waum.prune(votes, scores, alpha)
-    proba = np.zeros((votes.n_tasks, votes.n_classes))
-    proba[kept.rows] = kept.proba
-    return proba, scores.waum
-
-
-def from_votes_alone(method):
-    return lambda x, votes: ((result := method(votes)).proba, result.easiness)
-
-
-methods = {
-    "MV": from_votes_alone(waum.majority_vote),
-    "Naive soft": from_votes_alone(waum.naive_soft),
-    "DS": from_votes_alone(waum.dawid_skene),
-    "GLAD": from_votes_alone(waum.glad),
-    "WAUM": with_waum,
-}
-results = {name: method(x, votes) for name, method in methods.items()}
-
-
-def moved(x, votes):
-    """For each method, the share of the tasks whose label changes on this other input."""
-    gaps = {name: abs(method(x, votes)[0] - results[name][0]) for name, method in methods.items()}
-    return {name: (gap.max(axis=1) > 0.01).mean() for name, gap in gaps.items()}
-
-
 rng = np.random.default_rng(seed)
-shuffled = rng.permuted(votes.label.reshape(votes.n_tasks, -1), axis=1).ravel()
-easy = crowd.difficulty == 0
-soft = {name: ((p > 0.01) & (p < 0.99)).any(axis=1).mean() for name, (p, _) in results.items()}
-ranks = {name: roc_auc_score(easy, ease) for name, (_, ease) in results.items() if ease is not None}
-evidence = pd.DataFrame(
-    {
-        "labels that are soft": soft,
-        "moved by who voted": moved(x, replace(votes, label=shuffled)),
-        "AUROC for easy tasks": ranks,
-        "moved by the features": moved(rng.permutation(x), votes),
+shuffled = rng.permuted(crowd.votes.label.reshape(-1, 3), axis=1).ravel()
+other_voters = replace(crowd, votes=replace(crowd.votes, label=shuffled))
+other_features = replace(crowd, x_train=rng.permutation(crowd.x_train))
+
+crowds, seeds = [crowd, other_voters, other_features], [seed] * 3
+scores = score_crowds(crowds, seeds, paper_recipe(epochs), stacked=False)
+results = baselines([each.votes for each in crowds], seeds) | {"WAUM": pruned(scores, alpha)}
+ease = {"GLAD": results["GLAD"][0].easiness, "WAUM": scores[0].waum}
+
+
+# %% tags=["hide-input"]
+def of_every_task(result):
+    """Each task's label, or a row of zeros if it is pruned."""
+    proba = np.zeros((crowd.votes.n_tasks, crowd.votes.n_classes))
+    proba[result.rows] = result.proba
+    return proba
+
+
+rows, easy = {}, crowd.difficulty == 0
+for name, three in results.items():
+    first, by_voters, by_features = map(of_every_task, three)
+    rows[name] = {
+        "labels that are soft": ((first > 0.01) & (first < 0.99)).any(axis=1).mean(),
+        "moved by who voted": (abs(by_voters - first) > 0.01).any(axis=1).mean(),
+        "AUROC for easy tasks": roc_auc_score(easy, ease[name].round(9)) if name in ease else None,
+        "moved by the features": (abs(by_features - first) > 0.01).any(axis=1).mean(),
     }
-).rename_axis("method")
+evidence = pd.DataFrame(rows, dtype=float).T.rename_axis("method")
 caption = "The four experiments, with simulated workers. A blank: the method does not score tasks."
 run.table("table_01_evidence", evidence, caption, digits=2)
 
@@ -190,8 +174,8 @@ run.table(1, ticks, "What each method takes into account (1: yes), shown with si
 # Replace each `...` and run the cell, which says whether you are right.
 #
 # **1. Predict.** Five workers, each right 80% of the time, label two-class tasks. Then one of them
-# turns liar and flips every vote. Which of `"MV"`, `"Naive soft"`, `"DS"` and `"GLAD"` keep over 95%
-# of their labels? Answer with a list.
+# turns liar and flips every vote. Which of majority vote, naive soft, Dawid–Skene and GLAD keep over
+# 95% of their labels? Answer with a list of names.
 
 # %% tags=["exercise"]
 from companion.exercises import check
@@ -205,6 +189,9 @@ check("unmoved_by_a_liar", answer)
 
 
 # %% tags=["exercise"]
+from companion.exercises import check
+
+
 def weighted_vote(labels, weights, n_classes):
     return ...
 

@@ -2,7 +2,7 @@
 # jupyter:
 #   waum:
 #     quick:
-#       repetitions: 3
+#       repetitions: 1
 # ---
 
 # %% [markdown]
@@ -34,7 +34,7 @@
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of the tasks to prune
-repetitions = 10
+repetitions = 3  # other seeds, to see whether they prune the same tasks
 epochs = 150
 seed = 0
 output = None
@@ -46,18 +46,16 @@ import numpy as np
 import pandas as pd
 
 import waum
-from companion.plots.charts import confusions_figure
-from companion.plots.moving import show_moving
-from companion.plots.points import pruning_figure
-from companion.plots.style import BLACK, BLUE, GREY, ORANGE, panels
+from companion import plots
 from companion.run import Run, say
 from waum.algorithm import algorithm_1
-from waum.evaluation.protocol import seeds_from
+from waum.evaluation import paper_recipe, pruned, score_crowds, seeds_from
 from waum.scoring.identify import identify_many
-from waum.train import Job, Recipe, train_many
+from waum.train import Job, train_many
 
-run = Run("03_waum", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
-pd.set_option("display.float_format", "{:.2f}".format)
+run = Run("03_waum", output, repetitions=(repetitions, 3), epochs=(epochs, 150))
+recipe = paper_recipe(epochs)
+pd.set_option("display.float_format", "{:z.2f}".format)
 
 # %% [markdown]
 # ## Ten tasks and three workers
@@ -114,7 +112,7 @@ pd.DataFrame(diagonal, answers.columns, ["right on class 0", "right on class 1"]
 one_hot = np.eye(2)[answers.T]  # worker, task, class: 1 for the voted class, 0 for the other
 jobs = [Job(np.arange(len(x)), targets, seed) for targets in one_hot]  # one job trains one network
 seen = []
-train_many(x, jobs, Recipe(epochs=epochs), watch=lambda epoch, p: seen.append(p.numpy()))
+train_many(x, jobs, recipe, watch=lambda epoch, p: seen.append(p.numpy()))
 softmax = np.reshape(seen, (epochs, *one_hot.shape))  # epoch, worker, task, class
 
 # %% [markdown]
@@ -147,20 +145,20 @@ def draw_area(ax, worker, task, until=epochs):
     heights = margin[:until, answers.columns.get_loc(worker), answers.index.get_loc(task)]
     for old in [*ax.collections, *ax.lines]:
         old.remove()
-    ax.fill_between(range(1, until + 1), heights, color=BLUE, alpha=0.25, lw=0)
-    ax.plot(range(1, until + 1), heights, color=BLUE)
+    ax.fill_between(range(1, until + 1), heights, color=plots.BLUE, alpha=0.25, lw=0)
+    ax.plot(range(1, until + 1), heights, color=plots.BLUE)
     ax.set(xlim=(0, epochs), ylim=(0, 1.02), xticks=[0, epochs], yticks=[0, 1])
     return heights.sum() / epochs
 
 
 worker, followed = "w1", ["B", "D", "E"]
-figure, axes = panels(2, 3, (1.4, 1.4), sharey="row")
+figure, axes = plots.panels(2, 3, (1.4, 1.4), sharey="row")
 for ax in axes[0]:
     ax.remove()
 top = figure.add_subplot(axes[1, 0].get_gridspec()[0, :])
-top.axhline(0.5, color=GREY, lw=0.6, ls=":")
-top.plot(answers.index, answers[worker], "s", color=ORANGE, markersize=7, label="vote")
-(belief,) = top.plot(answers.index, answers[worker], "o-", color=BLACK, label="network")
+top.axhline(0.5, color=plots.GREY, lw=0.6, ls=":")
+top.plot(answers.index, answers[worker], "s", color=plots.ORANGE, markersize=7, label="vote")
+(belief,) = top.plot(answers.index, answers[worker], "o-", color=plots.BLACK, label="network")
 top.set(xlabel="task", ylabel="probability of class 1", ylim=(-0.1, 1.1), yticks=[0, 0.5, 1])
 top.legend(loc="upper left")
 axes[1, 0].set_ylabel("margin")
@@ -178,20 +176,22 @@ moments = np.unique(np.ceil(epochs * np.linspace(0.1, 1, 12) ** 2).astype(int))
 about = (
     f"A network learning the invented votes of {worker}, and the area under three of its margins."
 )
-show_moving(figure, draw_epoch, moments, about)
+plots.show_moving(figure, draw_epoch, moments, about)
 
 # %% [markdown]
 # Every vote has such an area. Here are three tasks, as each worker's network saw them. Read along a
 # row: a slip leaves one worker's panel empty, and an ambiguous task leaves several.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-figure, axes = panels(3, answers.shape[1], (1.9, 0.95), sharex=True, sharey=True)
+# %% tags=["hide-input"]
+figure, axes = plots.panels(3, answers.shape[1], (1.9, 0.95), sharex=True, sharey=True)
 for row, task in zip(axes, "ABE", strict=True):
     for ax, name in zip(row, answers, strict=True):
         ax.set_title(f"task {task}, {name}: AUM {draw_area(ax, name, task):.2f}")
         ax.set(xlabel="epoch", ylabel="margin")
         ax.label_outer()
-run.figure("ten_tasks_margins", figure, "The areas under the margins of three invented tasks.")
+caption = "The areas under the margins of three invented tasks."
+alt = "Margin against epoch, shaded beneath, with a row per task and a column per worker."
+run.figure("ten_tasks_margins", figure, caption, alt=alt)
 areas = pd.DataFrame(aum, answers.columns, answers.index).rename_axis(columns="AUM")
 areas
 
@@ -204,7 +204,7 @@ areas
 #
 # $$s^{(j)}(x_i) = \sum_k \hat\pi^{(j)}_{kk}\ \mathrm{softmax}^{(T)}_k(x_i).$$
 
-# %% tags=["nbval-ignore-output"]
+# %%
 trust = (diagonal[:, None, :] * softmax[-1]).sum(axis=-1)  # worker, task
 pd.DataFrame(trust, answers.columns, answers.index).rename_axis(columns="trust")
 
@@ -216,11 +216,11 @@ pd.DataFrame(trust, answers.columns, answers.index).rename_axis(columns="trust")
 #
 # $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}.$$
 
-# %% tags=["nbval-ignore-output"]
+# %%
 by_hand = pd.Series((trust * aum).sum(axis=0) / trust.sum(axis=0), answers.index)
 pd.DataFrame({"plain mean": areas.mean(), "WAUM": by_hand}).T
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 lift = by_hand - areas.mean()
 say(
     f"From the most ambiguous task to the least: **{', '.join(by_hand.sort_values().index)}**. "
@@ -238,11 +238,12 @@ say(
 keep = (by_hand >= by_hand.quantile(alpha)).to_numpy()
 refitted = waum.dawid_skene(votes.keep_tasks(keep)).confusions
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-figure = confusions_figure({"all tasks": confusions, "kept tasks": refitted}, answers.columns)
-pruned = ", ".join(answers.index[~keep]) or "nothing"
-caption = f"The invented workers' confusion matrices, before and after pruning {pruned}."
-run.figure("ten_tasks_confusions", figure, caption)
+# %% tags=["hide-input"]
+figure = plots.confusions_figure({"all tasks": confusions, "kept tasks": refitted}, answers.columns)
+gone = ", ".join(answers.index[~keep]) or "nothing"
+caption = f"The invented workers' confusion matrices, before and after pruning {gone}."
+alt = "Each worker's two-by-two confusion matrix, on all the tasks above and the kept ones below."
+run.figure("ten_tasks_confusions", figure, caption, alt=alt)
 before, after = (pi.diagonal(axis1=1, axis2=2).mean(axis=1) for pi in (confusions, refitted))
 moves = (f"{w} from {a:.2f} to {b:.2f}" for w, a, b in zip(answers, before, after, strict=True))
 say(f"Pruning takes the mean chance of being right of {', '.join(moves)}.")
@@ -253,7 +254,7 @@ say(f"Pruning takes the mean chance of being right of {', '.join(moves)}.")
 #
 # $$\hat y_{ik} \propto \sum_{j \text{ who voted } k} \hat\pi^{(j)}_{kk}.$$
 
-# %% tags=["nbval-ignore-output"]
+# %%
 weight = refitted.diagonal(axis1=1, axis2=2)  # worker, class
 totals = (one_hot[:, keep] * weight[:, None, :]).sum(axis=0)  # kept task, class
 labels = totals / totals.sum(axis=1, keepdims=True)
@@ -261,35 +262,48 @@ pd.DataFrame(labels, answers.index[keep], ["class 0", "class 1"]).T
 
 # %% [markdown]
 # That last line needs no pruning and no network. On its own it is called **WDS**, for weighted
-# Dawid–Skene, and it will matter in Section 4.
+# Dawid–Skene. Section 4 uses it to measure what the pruning adds.
 #
 # ## The whole algorithm
 #
 # Here are the eleven lines as one function, from `waum/algorithm.py`. In that file, each function that it
 # calls is one of the equations above.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 say(f"```python\n{inspect.getsource(algorithm_1)}```")
 
 # %% [markdown]
 # In practice, call `waum.identify` for lines 1 to 7 and `waum.prune` for lines 8 to 11. They give the
-# same numbers faster, and trying another $\alpha$ trains nothing again. We run them on the paper's
-# first crowd, two_circles: a disc inside a ring, labelled by three simulated workers. One of them
-# just draws a straight line, so half of the votes are split, even far from the boundary. Watch which
-# of those tasks the WAUM calls ambiguous.
+# same numbers faster, and trying another $\alpha$ trains nothing again. `stacked=False` and
+# `per_class=False` ask for the algorithm as printed: a network per worker, and one cut for all the classes.
+#
+# We run them on the paper's first crowd, two_circles: a disc inside a ring, labelled by three simulated
+# workers. One of them just draws a straight line, so half of the votes are split, even far from the
+# boundary. Watch which of those tasks the WAUM calls ambiguous.
 
 # %%
 crowd = waum.simulate.two_circles()
-scores = waum.identify(crowd.x_train, crowd.votes, seed=seed, epochs=epochs)
-kept = waum.prune(crowd.votes, scores, alpha)
+scores = waum.identify(crowd.x_train, crowd.votes, stacked=False, seed=seed, recipe=recipe)
+kept = waum.prune(crowd.votes, scores, alpha, per_class=False)
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-caption = f"Algorithm 1 on two_circles, with simulated workers and α = {alpha:g}."
-run.figure("algorithm_1", pruning_figure(crowd, scores, kept), caption)
+# %% tags=["hide-input"]
+figure, ((left, middle, right),) = plots.panels(1, 3, (2.03, 2.35))
+points = crowd.x_train
+plots.labelled(left, points, waum.naive_soft(crowd.votes).proba, soft=True, size=9)
+plots.plane(left, points, "1. the votes (greyer: split)")
+plots.colour_bar(middle, plots.scored(middle, points, scores.waum, 9), ticks=[0, 0.6, 0.8, 0.9, 1])
+plots.plane(middle, points, "2. the WAUM (dark: ambiguous)")
+plots.labelled(right, points[kept.rows], kept.proba, soft=True, size=9)
+plots.crosses(right, points[~kept.kept], size=12)
+plots.plane(right, points, "3. pruned and relabelled")
+plots.legend(figure, crowd.votes.classes, pruned=True)
+caption = f"Algorithm 1 on the paper's draw of two_circles: simulated workers, α = {alpha:g}."
+alt = "A disc inside a ring, three times: by its votes, by its WAUM, and with the pruned points crossed."
+run.figure("algorithm_1", figure, caption, alt=alt)
 wrong = waum.majority_vote(crowd.votes).labels != crowd.y_train
 say(
-    f"The majority is wrong on {wrong[~kept.kept].sum()} of the {(~kept.kept).sum()} pruned tasks, "
-    f"and on {wrong[kept.kept].mean():.0%} of the {kept.kept.sum()} kept ones."
+    f"On this draw the majority is wrong on {wrong[~kept.kept].sum()} of the {(~kept.kept).sum()} "
+    f"pruned tasks, and on {wrong[kept.kept].mean():.0%} of the {kept.kept.sum()} kept ones."
 )
 
 # %% [markdown]
@@ -301,14 +315,15 @@ say(
 #   one worker only: what lowers the WAUM is a vote at odds with *that worker's* other votes, not
 #   disagreement between workers as such.
 # - Algorithm 1 does two separate things: it prunes, and it weights the remaining votes. The
-#   [playground](20_playground.ipynb) shows the pruning at work, and
-#   [Section 4](04_experiments.ipynb) asks which of the two helps.
+#   [playground](beyond/20_playground.ipynb) shows the pruning at work.
+#   [Section 4](04_experiments.ipynb) measures both on the paper's crowds, and
+#   [fresh draws](04_fresh_draws.ipynb) of those crowds show how much of that is chance.
 #
-# ## Exercises
+# ## Exercise
 #
-# Replace each `...` and run the cell, which says whether you are right.
+# Replace the `...` and run the cell, which says whether you are right.
 #
-# **1. Build.** Write the paper's margin for one softmax vector with any number of classes. It can
+# **Build.** Write the paper's margin for one softmax vector with any number of classes. It can
 # then be negative: with (0.6, 0.3, 0.1), a vote for the last class has a margin of −0.2.
 
 # %% tags=["exercise"]
@@ -322,14 +337,6 @@ def my_margin(softmax, label):
 check("margin", my_margin)
 
 # %% [markdown]
-# **2. Predict.** Two careful workers (trust 0.9) have AUMs of 0.9 and 0.8 on a task, and a careless
-# one (trust 0.2) has 0. The plain mean is 0.57. What is the WAUM, to two decimals?
-
-# %% tags=["exercise"]
-answer = ...
-check("waum_by_hand", answer)
-
-# %% [markdown]
 # **To go further,** change the votes in `answers` until B is the most ambiguous task, and run the
 # notebook again. Can you do it with all three workers agreeing on B?
 #
@@ -338,9 +345,9 @@ check("waum_by_hand", answer)
 # The steps above give the package's numbers, and other seeds prune much the same tasks. If you changed
 # the votes or the parameters, a claim that no longer holds is named here.
 
-# %% tags=["hide-cell", "nbval-ignore-output"]
-again = identify_many(crowd.x_train, crowd.votes, seeds_from(seed + 1, repetitions), epochs=epochs)
-dropped = np.array([~waum.prune(crowd.votes, each, alpha).kept for each in again])
+# %% tags=["hide-cell"]
+again = score_crowds(crowd, seeds_from(seed + 1, repetitions), recipe, stacked=False)
+dropped = np.array([~each.kept for each in pruned(again, alpha)])
 shared = (dropped & ~kept.kept).sum(axis=1).mean()
 say(
     f"Of the {(~kept.kept).sum()} tasks pruned from two_circles, {shared:.1f} on average are pruned "
@@ -348,9 +355,9 @@ say(
 )
 
 # %% tags=["hide-input"]
-(small,) = identify_many(x, votes, [seed], epochs=epochs)
+(small,) = identify_many([x], [votes], [seed], stacked=False, recipe=recipe)
 run.check(np.allclose(small.waum, by_hand, atol=1e-4), "the package gives the WAUM found by hand")
-relabelled = waum.prune(votes, small, alpha).proba
+relabelled = waum.prune(votes, small, alpha, per_class=False).proba
 same = relabelled.shape == labels.shape and np.allclose(relabelled, labels)
 run.check(same, "the package gives the labels found by hand")
 run.check(shared >= 0.5 * (~kept.kept).sum(), "other seeds prune mostly the same tasks")

@@ -5,7 +5,7 @@
 # do they part ways?**
 #
 # The first two count the votes. The other two learn how each worker errs, with an algorithm called EM,
-# and can overrule a majority. But EM only climbs to the nearest summit. On one of the paper's own crowds
+# and can overrule a majority. But EM only climbs to the nearest summit. On the paper's draw of three_circles
 # there are several, and the highest one does *not* have the best labels.
 #
 # We work each method on a crowd small enough to check with a pencil, and then watch EM climb.
@@ -17,17 +17,18 @@ seed = 0
 output = None
 
 # %% tags=["hide-input"]
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 import waum
-from companion.optima import optima
-from companion.plots.charts import confusions_figure, lines_figure
-from companion.plots.optima import show_em
+from companion import plots
 from companion.run import Run, say
 
 run = Run("06_appendix_a_aggregation", output)
-pd.set_option("display.float_format", "{:.2f}".format)
+pd.set_option("display.float_format", "{:z.2f}".format)
 
 # %% [markdown]
 # Four workers label eight tasks. The first two mostly agree; $w_3$ says 1 whatever it is shown; $w_4$
@@ -105,8 +106,9 @@ pd.DataFrame(labels, answers.index).rename_axis(columns="class").T
 
 # %%
 ds = waum.dawid_skene(votes)
-figure = confusions_figure({"first step": pi, "converged": ds.confusions}, answers.columns)
-run.figure("tiny_confusions", figure, "Dawid–Skene's confusions for the invented workers.")
+figure = plots.confusions_figure({"first step": pi, "converged": ds.confusions}, answers.columns)
+alt = "Four workers' two-by-two confusion matrices, after one step above and at the end below."
+run.figure("tiny_confusions", figure, "Dawid–Skene's confusions for the invented workers.", alt=alt)
 
 # %% [markdown]
 # The two rows of $w_3$ are equal: its answer does not depend on the truth, so it drops out of Bayes'
@@ -169,14 +171,18 @@ curves = {
         ("GLAD: log-likelihood + log-prior", "GLAD", waum.glad),
     ]
 }
-run.figure("tiny_likelihood", lines_figure(curves, ylabel="objective"), "EM on the invented crowd.")
+figure = plots.lines_figure(curves, ylabel="objective")
+alt = "The objectives of Dawid–Skene and of GLAD against the iteration: both rise, then level off."
+run.figure("tiny_likelihood", figure, "EM on the invented crowd.", alt=alt)
 
 # %% [markdown]
 # ## Where it starts decides where it ends
 #
-# A climber who only goes up stops on the first summit, a *local optimum*. Take the paper's
-# [three_circles](04_experiments.ipynb): three rings of points, and three simulated workers, of whom
-# only the third is good. Algorithm 2 starts from the vote shares. It is just as natural to start from a
+# A climber who only goes up stops on the first summit, a *local optimum*. Take the paper's own
+# [draw](../docs/glossary.md#draw) of three_circles: three rings of points, and three simulated workers,
+# of whom only the third is good. All that follows is about this one draw.
+#
+# Algorithm 2 starts from the vote shares. It is just as natural to start from a
 # guess about the workers, say that each is right 70% of the time.
 
 # %%
@@ -190,13 +196,59 @@ for name, fit in {"the vote shares": from_shares, "the guess": from_guess}.items
     )
 
 # %% [markdown]
-# Both runs have converged, so more iterations would not bring them together. Drag the slider to watch
-# them, beside a start from random confusions. A pale point is a label that EM is unsure of.
+# Both runs have converged, so more iterations would not bring them together. To look for other summits we
+# start from random confusions. EM cannot know the classes' names, since renaming them changes no
+# likelihood, so we give them the names that make the most votes right.
+
+
+# %%
+def from_random_confusions(seed):
+    """A start and the fit that it leads to."""
+    start = np.random.default_rng(seed).dirichlet(np.ones(3), (3, 3))  # worker, true class, vote
+    fit = waum.dawid_skene(three.votes, start=start)
+    _, order = linear_sum_assignment(three.votes.counts().T @ fit.proba, maximize=True)
+    fit = replace(fit, proba=fit.proba[:, order], confusions=fit.confusions[:, order])
+    return start[:, order], fit
+
+
+optima = {}  # a log-likelihood, and the runs that end there
+for start, fit in map(from_random_confusions, range(seed, seed + starts)):
+    optima.setdefault(round(fit.objective[-1], 1), []).append((start, fit))
+
+# %% [markdown]
+# Drag the slider to watch the first two runs, beside a random start that leads to the commonest summit.
+# A grey point is a label that EM is unsure of.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-found = optima(three.votes, starts, seed)
-commonest = max(found, key=lambda optimum: optimum.n_starts)
-show_em(three, {"the vote shares": None, "70% right": 0.7, "a random start": commonest.start})
+commonest, _ = max(optima.values(), key=len)[0]
+watched = {"the vote shares": None, "70% right": 0.7, "a random start": commonest}
+figure, (above, below) = plots.panels(2, 3, (2.0, 1.7), height_ratios=[2, 1], sharey="row")
+dots = []
+for start, ax in zip(watched.values(), below, strict=True):
+    climb = waum.dawid_skene(three.votes, start=start, max_iter=100, tol=0).objective
+    ax.plot(range(1, 101), climb, color=plots.GREY)
+    ax.set(xscale="log", xlabel="iteration")
+    ax.set_xticks([1, 10, 100], ["1", "10", "100"])
+    ax.minorticks_off()
+    dots += ax.plot([], [], "o", color=plots.BLACK)
+below[0].set_ylabel("log-likelihood")
+plots.legend(figure, three.votes.classes, grey="unsure")
+
+
+def draw(step):
+    for (name, start), ax, dot in zip(watched.items(), above, dots, strict=True):
+        fit = waum.dawid_skene(three.votes, start=start, max_iter=step, tol=0)
+        for points in list(ax.collections):
+            points.remove()
+        plots.labelled(ax, three.x_train, fit.proba, soft=True, size=8)
+        right = waum.accuracy(fit.proba, three.y_train)
+        plots.plane(ax, three.x_train, f"from {name}\niteration {step}: {right:.1%} right")
+        dot.set_data([step], fit.objective[-1:])
+        dot.axes.set_title(f"{fit.objective[-1]:.1f}")
+
+
+about = "EM on three_circles from three starts: the labels above, and the log-likelihood below."
+plots.show_moving(figure, draw, [1, 2, 3, 5, 10, 20, 30, 35, 40, 100], about)
 
 # %% [markdown]
 # Watch the middle run. Until about iteration 30 it heads for the same labels as the left one, and its
@@ -208,7 +260,7 @@ show_em(three, {"the vote shares": None, "70% right": 0.7, "a random start": com
 # line of the paper's Algorithm 1.
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 def recovered(fit):
     weighted = waum.weighted_dawid_skene(three.votes, estimator=lambda votes: fit)
     return {
@@ -217,9 +269,12 @@ def recovered(fit):
     }
 
 
-rows = {f"{o.log_likelihood:.1f}": {"starts": o.n_starts} | recovered(o.fit) for o in found}
+rows = {
+    f"{height:.1f}": {"starts": len(runs)} | recovered(runs[0][1])
+    for height, runs in sorted(optima.items(), reverse=True)
+}
 table = pd.DataFrame(rows.values(), pd.Index(rows, name="log-likelihood"))
-caption = f"The optima that {starts} random starts reach on three_circles (simulated workers)."
+caption = f"The optima that {starts} random starts reach on the paper's draw of three_circles (simulated workers)."
 run.table("three_circles_optima", table, caption)
 best = table["DS labels right"]
 say(
@@ -270,15 +325,15 @@ say(
 
 # %% [markdown]
 # So try more than one start, and take a disagreement as a warning about the model. The likelihood cannot
-# settle it; a few true labels can. This is also why the paper's Table 3 is not ours:
-# [Section 4](04_experiments.ipynb) rebuilds it from the other optimum.
+# settle it; a few true labels can. The second optimum also explains much of the gap between the
+# paper's Table 3 and ours: [Section 4](04_experiments.ipynb) rebuilds the table from it.
 
 # %% [markdown]
-# ## Exercises
+# ## Exercise
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell, which says whether you are right.
 #
-# **1. Build.** Write Dawid–Skene's E step for one task. `pi` is workers × true class × vote, and
+# **Build.** Write Dawid–Skene's E step for one task. `pi` is workers × true class × vote, and
 # `answers[j]` is the vote of worker `j`.
 
 # %% tags=["exercise"]
@@ -290,14 +345,6 @@ def posterior(pi, rho, answers):
 
 
 check("posterior", posterior)
-
-# %% [markdown]
-# **2. Predict.** Under GLAD, on a task with β = 1.5, a worker of ability 2 votes 1 and a worker of
-# ability 1 votes 0. What is the probability of class 1?
-
-# %% tags=["exercise"]
-answer = ...
-check("glad_by_hand", answer)
 
 # %% [markdown]
 # ## Bookkeeping and checks

@@ -1,7 +1,6 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -12,7 +11,7 @@
 #
 # **Which margin should we use, and what do trust and relabelling do in extreme cases?**
 #
-# For finding wrong labels the choice hardly matters. But the paper's margin is 0 both when a network
+# For finding wrong labels on three_circles the choice hardly matters. But the paper's margin is 0 both when a network
 # hesitates and when it rejects a label, and the original margin, of Pleiss et al., tells the two apart.
 # Trust favours the worker who is good at the classes in question. The paper's last example holds only
 # after one of its matrices is corrected.
@@ -22,7 +21,7 @@
 # %% tags=["parameters"]
 alpha = 0.1  # the share of the tasks to prune
 flipped_share = 0.05  # the share of the labels that we corrupt
-repetitions = 10
+repetitions = 5
 epochs = 150
 seed = 0
 output = None
@@ -35,21 +34,21 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import waum
-from companion.plots.charts import confusions_figure, lines_figure
+from companion.plots import confusions_figure, lines_figure
 from companion.run import Run, say
-from waum.evaluation.protocol import seeds_from, summarise
-from waum.scoring.identify import identify_many
-from waum.scoring.scores import trust
-from waum.train import Job, Recipe, train_many
+from waum.algorithm import trust
+from waum.evaluation import paper_recipe, pruned, score_crowds, seeds_from, summarise
+from waum.train import Job, train_many
 
-run = Run("07_appendix_b_margins", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
-seeds = seeds_from(seed, repetitions)
+run = Run("07_appendix_b_margins", output, repetitions=(repetitions, 5), epochs=(epochs, 150))
+seeds, recipe = seeds_from(seed, repetitions), paper_recipe(epochs)
 
 # %% [markdown]
 # ## Algorithm 4
 #
 # The [AUM](../docs/glossary.md#aum) needs no crowd, only one label per task. We take the true labels
-# of three_circles, a disc inside two rings, and corrupt a few, so that we know which are wrong.
+# of the paper's [draw](../docs/glossary.md#draw) of three_circles, a disc inside two rings, and corrupt
+# a few, so that we know which are wrong. Every result below is about this one draw.
 
 # %%
 crowd = waum.simulate.three_circles()
@@ -66,7 +65,7 @@ say(f"{flipped.sum()} of the {n} labels are now wrong.")
 # %%
 jobs = [Job(np.arange(n), np.eye(3)[y], s) for s in seeds]
 seen = []
-train_many(x, jobs, Recipe(epochs=epochs), watch=lambda epoch, p: seen.append(p.numpy()))
+train_many(x, jobs, recipe, watch=lambda epoch, p: seen.append(p.numpy()))
 softmax = np.reshape(seen, (epochs, repetitions, n, 3))  # epoch, network, task, class
 
 # %% [markdown]
@@ -96,7 +95,7 @@ margins = {
 # We pick three points by their place and not by their score: the clean point nearest the centre, the
 # corrupted one nearest the centre, and the clean one nearest to halfway between the two outer rings.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 radius = np.linalg.norm(x, axis=1)
 points = {
     "easy": np.where(flipped, np.inf, radius).argmin(),
@@ -109,7 +108,9 @@ curves = {
     for name, margin in margins.items()
 }
 figure = lines_figure(curves, ylabel="margin", ylim=(-1.05, 1.05))
-run.figure("three_margins", figure, "Three points of three_circles with simulated label errors.")
+caption = "Three points of three_circles with simulated label errors."
+alt = "A panel for each margin, with an easy, a mislabelled and an ambiguous point over the epochs."
+run.figure("three_margins", figure, caption, alt=alt)
 
 # %% [markdown]
 # One epoch's margin would be a noisy score: the curves jump about until the learning rate drops, after
@@ -119,7 +120,7 @@ run.figure("three_margins", figure, "Three points of three_circles with simulate
 # How well does each AUM pick out the corrupted labels? The [AUROC](../docs/glossary.md#auroc) is the
 # chance that a corrupted label scores lower than a clean one: 1 is perfect, and 0.5 is useless.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 aurocs = [
     (name, roc_auc_score(flipped, -aum)) for name, m in margins.items() for aum in m.mean(axis=0)
 ]
@@ -133,28 +134,41 @@ run.table("margins_compared", finding, caption)
 # Back to the crowd's votes. Algorithm 1 fits [Dawid–Skene](../docs/glossary.md#dawid-skene) before
 # pruning and again after it.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-every = identify_many(x, crowd.votes, seeds, epochs=epochs)
+# %% tags=["hide-input"]
+every = score_crowds(crowd, seeds, recipe, stacked=False)
 before = waum.dawid_skene(crowd.votes).confusions
-after = waum.prune(crowd.votes, every[0], alpha).confusions
+after = waum.prune(crowd.votes, every[0], alpha, per_class=False).confusions
+
+
+def movement(old, new):
+    if abs(new - old) < 0.005:
+        return f"stays at {old:.2f}"
+    return f"{'rises' if new > old else 'falls'} from {old:.2f} to {new:.2f}"
+
+
+caption = (
+    f"The simulated workers of the paper's draw of three_circles, before and after pruning with "
+    f"α = {alpha:g}. The paper's text has w3's chance of being right rise; ours "
+    f"{movement(before[2].trace() / 3, after[2].trace() / 3)}. It has w1's fall on the innermost "
+    f"class, 1; ours {movement(before[0, 1, 1], after[0, 1, 1])}."
+)
 matrices = {"all tasks": before, "kept tasks": after, "change": after - before}
-caption = f"The simulated workers of three_circles, before and after pruning with α = {alpha:g}."
-run.figure(7, confusions_figure(matrices, ["w1", "w2", "w3"]), caption)
-moved = abs(after - before).max()
-say(f"Pruning moves an entry by up to {moved:.2f}.")
+alt = "Three workers' confusion matrices in three rows: on all tasks, on the kept ones, and the change."
+run.figure(7, confusions_figure(matrices, ["w1", "w2", "w3"]), caption, alt=alt)
+say(f"Pruning moves an entry by up to {abs(after - before).max():.2f}.")
 
 # %% [markdown]
 # Dawid–Skene has no outside truth to hold on to: it finds the classes that best explain the votes.
 # With only three workers, removing a few telling tasks can send it to another explanation, and the
 # weights of the relabelling change with it. The two particular changes that the paper reads in this
-# figure are tested at the end.
+# figure are tested at the end, over every seed and from both of those explanations.
 #
 # ## Example 2: trust
 #
 # [Trust](../docs/glossary.md#trust) averages a worker's chances of being right, with the softmax as the
 # weights. Take two workers, three classes, and a task on which the network hesitates between the first two.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 pi = np.array(
     [
         [[1.0, 0.0, 0.0], [0.5, 0.5, 0.0], [0.5, 0.5, 0.0]],
@@ -174,7 +188,7 @@ run.table("example_2", table, "Example 2.", item="Example 2", digits=2)
 # Three workers vote on two tasks: all alike on the first, two against one on the second. The paper
 # numbers the classes from 1.
 
-# %% tags=["nbval-ignore-output"]
+# %%
 pi = np.array([[[0.25, 0.75], [0.4, 0.6]], [[0.25, 0.75], [0.0, 1.0]], [[0.5, 0.5], [0.0, 1.0]]])
 votes = waum.Votes.from_matrix([[1, 1, 1], [1, 1, 2]])
 unanimous, split = waum.weighted_dawid_skene(votes, estimator=lambda votes: pi).proba
@@ -194,7 +208,7 @@ waum.weighted_dawid_skene(votes, estimator=lambda votes: pi).proba[1]
 # %% [markdown]
 # ## What we found
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 auroc = finding["AUROC"]
 corrupted = {name: m[:, :, flipped].mean() for name, m in margins.items()}
 paper, pleiss, _ = corrupted.values()
@@ -206,24 +220,16 @@ say(
 )
 
 # %% [markdown]
-# ## Exercises
+# ## Exercise
 #
-# Replace each `...` and run the cell, which says whether you are right.
+# Replace the `...` and run the cell, which says whether you are right.
 #
-# **1. Predict.** The softmax is (0.5, 0.3, 0.2) and the label is the class with 0.3. List the
-# paper's margin, Pleiss's and the top-2 margin.
+# **Change.** The two workers of Example 2 have the diagonals (1, 0.5, 0) and (0, 0.5, 1). Find a softmax
+# under which $w_2$ is trusted twice as much as $w_1$.
 
 # %% tags=["exercise"]
 from companion.exercises import check
 
-answer = ...
-check("three_margins", answer)
-
-# %% [markdown]
-# **2. Change.** Keep the two workers of Example 2, and find a softmax under which $w_2$ is trusted
-# twice as much as $w_1$.
-
-# %% tags=["exercise"]
 answer = ...
 check("trust_reversed", answer)
 
@@ -234,7 +240,7 @@ check("trust_reversed", answer)
 # vary, so we count the multiplications for one task in one epoch. The record adds one forward pass.
 
 # %% tags=["hide-cell"]
-widths = np.array([x.shape[1], *Recipe().hidden, 3])
+widths = np.array([x.shape[1], *recipe.hidden, 3])
 weights = widths[:-1] * widths[1:]  # in each layer
 forward = weights.sum()
 backward = weights.sum() + weights[1:].sum()  # gradients of the weights, and of the hidden units
@@ -247,23 +253,20 @@ say(f"An AUM run costs {ratio:.2f} plain runs. The final network is trained on t
 # w3. We measure both at each of the two [optima](06_appendix_a_aggregation.ipynb) that Dawid–Skene has
 # on this crowd. An entry that is already 0 cannot fall.
 
-# %% tags=["hide-cell", "nbval-ignore-output"]
+# %% tags=["hide-cell"]
 estimators = {
     "first optimum": waum.dawid_skene,
     "second optimum": partial(waum.dawid_skene, start=0.7),
 }
-claim, changes = "Pruning changes the confusions as Example 1 says", {}
+claim, changes = "On the paper's draw, pruning changes the confusions as Example 1 says", {}
 for name, estimator in estimators.items():
     first = estimator(crowd.votes)
-    pruned = [
-        waum.prune(crowd.votes, each.reweighted(first), alpha, estimator=estimator)
-        for each in every
-    ]
-    old, new = first.diagonals.round(6), np.array([result.diagonals for result in pruned]).round(6)
+    refits = pruned([each.reweighted(first) for each in every], alpha, estimator=estimator)
+    old, new = first.diagonals.round(6), np.array([result.diagonals for result in refits]).round(6)
     fall = run.claim(claim, f"{name}: w1 falls on the innermost class", old[0, 1], new[:, 0, 1])
     rise = run.claim(claim, f"{name}: w3's diagonal rises", new[:, 2].mean(axis=1), old[2].mean())
     changes[name] = {"fall for w1 on class 1": str(fall), "rise of w3's mean diagonal": str(rise)}
-caption = "Example 1 with simulated workers: mean change and 95% interval. The paper expects both above 0."
+caption = "Example 1 on the paper's draw, with simulated workers: mean change and 95% interval over the seeds. The paper expects both above 0."
 run.table("example_1", pd.DataFrame(changes).T.rename_axis("Dawid–Skene"), caption)
 
 # %% tags=["hide-input"]

@@ -1,7 +1,6 @@
 # ---
 # jupyter:
 #   waum:
-#     check: quick
 #     quick:
 #       epochs: 30
 #       repetitions: 3
@@ -13,14 +12,14 @@
 # **When a network says "80% sure", is it right 80% of the time, and how do the labels that it learnt
 # from change that?**
 #
-# A network inherits the confidence of its labels. Dawid–Skene's are nearly certain and make it too sure;
-# the votes' shares make it too modest. The paper's measure, the ECE, hides that direction, and on a test
-# set as small as the paper's a good part of it is noise.
+# A network inherits the confidence of its labels. On the paper's draw of two_circles, Dawid–Skene's are
+# nearly certain and make it too sure, and the votes' shares make it too modest. The paper's measure, the
+# ECE, hides that direction, and on a test set as small as the paper's a good part of it is noise.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of the tasks to prune
 n_bins = 15
-repetitions = 10
+repetitions = 5
 epochs = 150
 seed = 0
 output = None
@@ -30,14 +29,20 @@ import numpy as np
 import pandas as pd
 
 import waum
-from companion.plots.charts import lines_figure, reliability_figure
+from companion.plots import lines_figure, reliability_figure
 from companion.run import Run, say
-from waum.evaluation.protocol import baselines, compare, seeds_from, waum_name
+from waum.evaluation import (
+    baselines,
+    paper_recipe,
+    pruned,
+    score_crowds,
+    seeds_from,
+    train_and_test,
+    waum_name,
+)
 from waum.metrics import reliability
-from waum.scoring.identify import identify_many
-from waum.train import Recipe
 
-run = Run("08_appendix_c_calibration", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
+run = Run("08_appendix_c_calibration", output, repetitions=(repetitions, 5), epochs=(epochs, 150))
 
 # %% [markdown]
 # ## The expected calibration error
@@ -66,29 +71,34 @@ print(f"by hand {by_hand:.4f}, waum.ece {waum.ece(proba, truth):.4f}")
 # diagonal is overconfident, and one above it is too modest. We draw it for networks trained on the labels of
 # [the paper's five methods](02_related_work.ipynb), on both crowds of [Section 4](04_experiments.ipynb).
 # Here the WAUM is computed once for all the repetitions, so its ECE differs a little from that section's.
+# Each crowd is the paper's one [draw](../docs/glossary.md#draw); [fresh draws](04_fresh_draws.ipynb)
+# compare the methods' ECEs on many.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
-seeds, comparisons = seeds_from(seed, repetitions), {}
+# %%
+seeds, recipe, comparisons = seeds_from(seed, repetitions), paper_recipe(epochs), {}
 for crowd in (waum.simulate.two_circles(), waum.simulate.three_circles()):
-    (scores,) = identify_many(crowd.x_train, crowd.votes, [seed], epochs=epochs)
-    labels = baselines(crowd.votes, seeds)
-    labels[waum_name(alpha)] = [waum.prune(crowd.votes, scores, alpha)] * repetitions
-    comparison = compare(crowd, labels, seeds, Recipe(epochs=epochs))
-    predictions = {name: nets.predict(crowd.x_test) for name, nets in comparison.networks.items()}
-    caption = (
-        f"{crowd.name}, simulated workers: test predictions of {repetitions} networks, pooled. "
-        "The titles give the mean of their ECEs."
-    )
-    figure = reliability_figure(predictions, crowd.y_test, n_bins)
-    run.figure(f"reliability_{crowd.name}", figure, caption)
+    scores = score_crowds(crowd, [seed], recipe, stacked=False)
+    labels = baselines(crowd.votes, seeds) | {waum_name(alpha): pruned(scores, alpha) * repetitions}
+    networks = train_and_test(crowd, labels, seeds, recipe).networks
+    predictions = {name: trained.predict(crowd.x_test) for name, trained in networks.items()}
     comparisons[crowd.name] = predictions, crowd.y_test
+
+# %% tags=["hide-input"]
+for name, (predictions, y_test) in comparisons.items():
+    caption = (
+        f"The paper's draw of {name}, simulated workers: test predictions of {repetitions} "
+        "networks, pooled. The titles give the mean of their ECEs."
+    )
+    alt = f"Accuracy against confidence on {name}, beside the diagonal, in a panel per method."
+    figure = reliability_figure(predictions, y_test, n_bins)
+    run.figure(f"reliability_{name}", figure, caption, alt=alt)
 
 # %% [markdown]
 # The ECE does not say which way the error goes, so here is the signed gap, mean confidence minus
 # accuracy. Positive is overconfident. The two errors can cancel, so a gap near 0 is no proof of
 # calibration: compare it with the ECEs above.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 gaps = pd.DataFrame(
     {
         name: {
@@ -98,7 +108,8 @@ gaps = pd.DataFrame(
         for name, (predictions, truth) in comparisons.items()
     }
 ).rename_axis("method")
-run.table("overconfidence", gaps, "Confidence minus accuracy on the test set, simulated workers.")
+caption = "Confidence minus accuracy on the test sets of the paper's draws, simulated workers."
+run.table("overconfidence", gaps, caption)
 
 # %% [markdown]
 # ## How small can an ECE be?
@@ -107,7 +118,7 @@ run.table("overconfidence", gaps, "Confidence minus accuracy on the test set, si
 # measure that floor we make a *perfectly* calibrated predictor: we keep the WAUM network's
 # probabilities on two_circles and draw the true labels from them.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 rng = np.random.default_rng(seed)
 predictions, y_test = comparisons["two_circles"]
 pool = predictions[waum_name(alpha)][0]
@@ -118,23 +129,24 @@ def ece_of_a_perfect_predictor(size):
     return waum.ece(proba, (rng.random(size) < proba[:, 1]).astype(int), n_bins)
 
 
-sizes = [size for size in (50, len(y_test), 500, 1500, 5000) for _ in range(5 * repetitions)]
+sizes = [size for size in (50, len(y_test), 500, 1500, 5000) for _ in range(10 * repetitions)]
 index = pd.Index(sizes, float, name="test tasks")
 floor = pd.DataFrame({"ECE": map(ece_of_a_perfect_predictor, sizes)}, index).groupby(level=0)
 figure = lines_figure({"": floor.mean()}, floor.std(), xscale="log", ylabel="ECE")
 figure.axes[0].set_xticks(floor.mean().index, sorted(set(sizes)))
 figure.axes[0].minorticks_off()
 caption = "The ECE of a perfectly calibrated predictor, on simulated labels: mean ± sd."
-run.figure("ece_floor", figure, caption)
+alt = "The ECE against the size of the test set: it falls towards 0 only with thousands of tasks."
+run.figure("ece_floor", figure, caption, alt=alt)
 
 # %% [markdown]
 # ## What we found
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 noise, two = floor.mean().loc[len(y_test), "ECE"], gaps["two_circles"]
 say(
-    f"- On two_circles, confidence minus accuracy runs from {two.min():+.3f} for {two.idxmin()} to "
-    f"{two.max():+.3f} for {two.idxmax()}. An ECE hides the sign.\n"
+    f"- On the paper's draw of two_circles, confidence minus accuracy runs from {two.min():+.3f} "
+    f"for {two.idxmin()} to {two.max():+.3f} for {two.idxmax()}. An ECE hides the sign.\n"
     f"- With the paper's {len(y_test)} test points, a perfectly calibrated predictor with the WAUM's "
     f"confidences has an ECE of about {noise:.3f}, not 0. A surer one has a lower floor."
 )
@@ -162,6 +174,8 @@ check("ece", my_ece)
 # which, predicted for *every* task, has an ECE under 0.01.
 
 # %% tags=["exercise"]
+from companion.exercises import check
+
 answer = ...
 check("calibrated_but_useless", answer)
 
@@ -172,5 +186,5 @@ check("calibrated_but_useless", answer)
 
 # %% tags=["hide-input"]
 run.check(two["DS"] > 0.05, "on two_circles, Dawid–Skene's labels make a network too sure")
-run.check(gaps.loc["Naive soft"].mean() < 0, "the votes' shares make it too modest")
+run.check(two["Naive soft"] < 0, "the votes' shares make it too modest")
 run.check(noise > 0.03, "a perfectly calibrated predictor has an ECE above 0.03 on this test set")

@@ -8,5 +8,5 @@ from companion.plots.display import say
 from companion.plots.images import *
 from companion.plots.moving import show_moving
 from companion.plots.points import *
-from companion.plots.scheme import *
 from companion.plots.style import *
+from companion.plots.talk import *

@@ -1,16 +1,10 @@
-"""Show sentences, tables and figures in a notebook, and so in the book and in the report.
-
-Only `say` and `html` take markup. Everything else is shown as it is written, because a user's ids
-and labels may hold stars, dollars and angle brackets.
-"""
+"""Show sentences, tables and figures in a notebook. Only `say` takes markup."""
 
 import base64
 import io
-import re
-from html import escape as escape_html
+from html import escape
 from typing import Any
 
-import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import display
 from matplotlib.collections import PathCollection
@@ -23,8 +17,6 @@ PNG_DPI, PDF_DPI = 200, 300
 SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
 KEPT_WIDTH = 1400  # pixels, at most, of the picture that a notebook keeps
 MAX_VECTOR_COLOURS = 100  # more points with a colour each are slow to write, and become pixels
-MAX_SENTENCE = 5000  # characters
-UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 About = dict[str, Any] | None
 """What the page of results needs to know of an output. It is kept in the output's metadata."""
@@ -35,13 +27,7 @@ def say(text: str) -> None:
     display({"text/markdown": text, "text/plain": text}, raw=True)
 
 
-def escape(value: object, longest: int = 60) -> str:
-    """`value` as HTML text, without control characters, and cut in the middle if it is long."""
-    text, half = UNPRINTABLE.sub("\ufffd", str(value)), longest // 2
-    return escape_html(text if len(text) <= longest else f"{text[:half]}…{text[-half:]}")
-
-
-def html(markup: str, plain: str, about: About = None) -> None:
+def _html(markup: str, plain: str, about: About = None) -> None:
     """Show HTML in which a dollar is not mathematics. `plain` is what a terminal shows."""
     markup = f'<div class="tex2jax_ignore mathjax_ignore">{markup}</div>'
     display({"text/html": markup, "text/plain": plain}, metadata=_noted(about), raw=True)
@@ -49,24 +35,18 @@ def html(markup: str, plain: str, about: About = None) -> None:
 
 def table(frame: pd.DataFrame, caption: str = "", title: str = "", about: About = None) -> None:
     """Show cells that are already formatted. The first column names the rows."""
-    head = "".join(f'<th scope="col">{escape(name, MAX_SENTENCE)}</th>' for name in frame.columns)
+    head = "".join(f'<th scope="col">{escape(str(name))}</th>' for name in frame.columns)
     body = "".join(
         f"<tr>{_cell(name, 'th')}{''.join(map(_cell, cells))}</tr>"
         for name, *cells in frame.itertuples(index=False)
     )
     grid = f'<table class="dataframe"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
     scroller = f'<div style="overflow-x:auto;max-width:100%">{grid}</div>'
-    html(
+    _html(
         _caption(title, caption) + scroller,
         f"{title} {caption}\n{frame.to_string(index=False)}".strip(),
         about,
     )
-
-
-def figure(drawing: Figure, description: str) -> None:
-    """Show a plot, with a description for those who cannot see it."""
-    picture(render(drawing), description, drawing.get_figwidth())
-    plt.close(drawing)
 
 
 def render(drawing: Figure, description: str = "") -> bytes:
@@ -100,7 +80,7 @@ def picture(png: bytes, description: str, inches: float, about: About = None) ->
 
 
 def caption(text: str, title: str = "") -> None:
-    html(_caption(title, text), text)
+    _html(_caption(title, text), text)
 
 
 def _noted(about: About) -> dict[str, Any]:
@@ -110,7 +90,7 @@ def _noted(about: About) -> dict[str, Any]:
 def _caption(title: str, text: str) -> str:
     if not text:
         return ""
-    return f'<p class="waum-caption"><b>{escape(title)}</b> <i>{escape(text, MAX_SENTENCE)}</i></p>'
+    return f'<p class="waum-caption"><b>{escape(title)}</b> <i>{escape(text)}</i></p>'
 
 
 def _cell(value: object, tag: str = "td") -> str:
@@ -118,4 +98,4 @@ def _cell(value: object, tag: str = "td") -> str:
     length = len(str(value))
     look = "white-space:nowrap" if length <= 20 else f"min-width:{8 if length <= 40 else 13}em"
     scope = ' scope="row"' if tag == "th" else ""
-    return f'<{tag}{scope} style="{look};text-align:left">{escape(value, MAX_SENTENCE)}</{tag}>'
+    return f'<{tag}{scope} style="{look};text-align:left">{escape(str(value))}</{tag}>'

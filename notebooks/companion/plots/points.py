@@ -90,7 +90,7 @@ def boundary(ax: Axes, crowd: Crowd, name: str, result: Aggregation, network: "N
 
 def boundary_figure(comparison: Comparison) -> Figure:
     """A panel of `boundary` for each method's first repetition."""
-    figure, axes = panels(1, len(comparison.labels), (2.8, 3.0))
+    figure, axes = panels(1, len(comparison.labels), (2.8, 3.3))
     for ax, (name, results) in zip(axes[0], comparison.labels.items(), strict=True):
         boundary(ax, comparison.crowd, name, results[0], comparison.networks[name][:1])
     legend(figure, comparison.crowd.votes.classes, pruned=True, grey="unsure")
