@@ -62,8 +62,9 @@ def test_blocs_are_named_and_counted_until_known_labels_settle_it(name):
     sides = np.split(np.arange(votes.n_workers), np.cumsum(sizes)[:-1])
     assert result.blocs == [side.tolist() for side in sides] and result.believed is None
     assert abs(gain(result, truth)) < 0.005
-    first, last = (votes.counts(np.isin(votes.worker, sides[i])).argmax(axis=1) for i in (0, -1))
-    assert result.confidence[first != last].mean() < 0.65 < result.confidence[first == last].mean()
+    first, last = (votes.counts(np.isin(votes.worker, sides[i])) for i in (0, -1))
+    split = last[np.arange(N), first.argmax(axis=1)] < last.max(axis=1)
+    assert result.confidence[split].mean() < 0.65 < result.confidence[~split].mean()
 
     taught = waum.label(votes, known=reviewed(result, truth))
     assert taught.believed == best and gain(taught, truth) > 0.04
