@@ -86,7 +86,7 @@ def _content(add: Any) -> None:
     add("--features", type=Path, metavar="FILE", help="a table with task ids, or a .npy array")
     add("--images", type=Path, metavar="DIR", help="a folder or zip, with files named after tasks")
     add("--text", type=Path, metavar="FILE", help="a table with task ids, or a line per task")
-    add("--feature-id", metavar="COLUMN", help="the column of task ids in those tables, or none")
+    add("--feature-id", metavar="COLUMN", help="ids' column, or none, natural, from-0, from-1")
     add("--backbone", type=_model, metavar="NAME", help="the model that embeds, or its folder")
     add("--save-features", type=Path, metavar="FILE", help="save the embeddings, for --features")
     add("--device", default="cpu", metavar="NAME", help="such as cuda, mps or auto (default: cpu)")
