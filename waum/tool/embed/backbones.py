@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,8 @@ def text_network(backbone: str, device: str) -> Network:
 
         disable_progress_bar()
         model = SentenceTransformer(backbone, device=place, model_kwargs={"use_safetensors": True})
-    return lambda texts: np.asarray(model.encode(texts, batch_size=len(texts)), np.float32)
+    encode: Any = partial(model.encode, batch_size=64, show_progress_bar=False)
+    return lambda texts: np.asarray(encode(texts), np.float32)
 
 
 def image_network(backbone: str, device: str, size: int | None) -> Network:
