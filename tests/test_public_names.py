@@ -11,7 +11,7 @@ import waum
 def test_every_public_name_resolves_and_is_in_the_reference():
     reference = (Path(__file__).parents[1] / "docs" / "reference.rst").read_text()
     documented = set(re.findall(r":: waum\.(\w+)", reference))
-    assert documented - {"labelling", "evaluation"} == set(waum.__all__)  # those hold records
+    assert documented - {"labelling"} == set(waum.__all__)  # it holds two records
     assert all(getattr(waum, name) is not None for name in waum.__all__)
 
 
