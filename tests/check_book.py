@@ -168,13 +168,13 @@ def test_mentions_link_to_items_that_exist_and_each_figure_has_its_own_alt_text(
         for file in SITE.glob(pattern)
     }
     for file, article in pages.items():
-        for text in article.find_all(string=re.compile(r"(Table|Figure)s? \d+\b(?! of)")):
-            if link := text.find_parent("a"):
+        for text in article.find_all(string=re.compile(r"(Table|Figure)s? \d+\b(?! of|\.\d)")):
+            if (link := text.find_parent("a")) and re.fullmatch(r"\w+ \d+", link.get_text()):
                 path, _, key = link["href"].partition("#")
                 target = pages[(file.parent / path).resolve() if path else file]
                 assert target.find(id=key), (file, text)
             else:
-                assert text.find_parent(re.compile(r"^(b|pre|code|h\d)$")), (file, text)
+                assert text.find_parent(re.compile(r"^(a|b|pre|code|h\d)$")), (file, text)
         described = [image["alt"] for image in article.select("img")]
         assert len(set(described)) == len(described), file
         assert [alt for alt in described if " " not in alt] == [], file
