@@ -68,7 +68,7 @@ def fit_auto(votes: Votes, hints: Hints) -> Aggregation:
             fit_sparse(votes, hints, MAX_ITER, PART_TOL),
             fit_clustered(votes, hints, n_clusters, MAX_ITER, PART_TOL),
         ]
-    proba = reduce(np.add, (part.proba for part in parts)) / len(parts)
+    proba: Floats = reduce(np.add, (part.proba for part in parts)) / len(parts)
     if mostly_one_answer(votes):
         proba = hints.start(votes)
     confusions = np.mean([np.asarray(part.confusions) for part in pooled], axis=0)

@@ -158,7 +158,7 @@ def weighted_dawid_skene(votes: Votes, *, estimator: Estimator = dawid_skene) ->
     weightless = np.bincount(votes.task, weight, votes.n_tasks) == 0
     proba = shares(tally(votes, np.where(weightless[votes.task], 1.0, weight)))
     if isinstance(estimate, Aggregation):
-        return replace(estimate, proba=proba, method="weighted Dawid–Skene", drawn=None, known=None)
+        return replace(estimate, table=proba, method="weighted Dawid–Skene", drawn=None, known=None)
     return Aggregation(votes, proba, "weighted Dawid–Skene", confusions=np.asarray(estimate))
 
 

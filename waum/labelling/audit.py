@@ -46,7 +46,7 @@ class Audit:
             return result
         scaled = expit(_scaled(self._scaling, result.confidence))
         wanted = np.where(_estimated(result), scaled, result.confidence)
-        return replace(result, proba=_with_confidence(result, wanted))
+        return replace(result, table=_with_confidence(result, wanted))
 
 
 def audit(result: Aggregation, gold: Known) -> Audit:

@@ -91,6 +91,8 @@ def _sides(votes: Votes) -> list[Mask]:
     """Each bloc, or the blocs within it, as a mask of the workers. Those whom the model believes
     in the blocs' place are a side too, since it may be they who copy."""
     for common_tasks in COMMON_TASKS:
+        if votes.votes_per_worker.max() ** 2 < common_tasks * votes.n_tasks:
+            continue
         fit, pooled_as = _pooled_fit(votes, common_tasks)
         if blocs := [bloc[pooled_as] & (votes.votes_per_worker > 0) for bloc in _blocs(fit)]:
             break
