@@ -25,8 +25,8 @@
 # pay to prune them?**
 #
 # On CIFAR-10H it can, even from one vote, where counting votes tells nothing. From three it is ahead of their
-# entropy and of the plain AUM, and about level with two other methods that join the votes to the features.
-# Pruning those images hardly changes a linear classifier. On simulated pictures, which a network can memorise, the
+# entropy and of the AUM of the majority's label, and about level with two other methods that join the votes to the
+# features. Pruning those images hardly changes a linear classifier. On simulated pictures, which a network can memorise, the
 # WAUM does less well than those two methods.
 #
 # The [WAUM](../03_waum.ipynb) is meant to find [ambiguous tasks](../../docs/glossary.md#ambiguous-task),
@@ -166,7 +166,7 @@ seen = {
 # | entropy | its few votes are split | its votes |
 # | [GLAD](../../docs/glossary.md#glad) | its estimated difficulty is high | its votes |
 #
-# As a [control](../../docs/glossary.md#control), the WAUM is also given the features of the wrong images.
+# The AUM has the paper's margin, as the WAUM does. As a [control](../../docs/glossary.md#control), the WAUM is also given the features of the wrong images.
 
 
 # %%
@@ -496,7 +496,8 @@ lines = [
 say("\n".join(lines))
 
 # %% [markdown]
-# A score need not find ambiguity to be of use: on colours with one vote,
+# The length of the scoring run matters, and the best one differs from crowd to crowd: at the default settings, the long
+# training hurts on colours and helps on Music. And a score need not find ambiguity to be of use: on colours with one vote,
 # [pruning pays by dropping wrong labels](15_when_pruning_helps.ipynb).
 #
 # ## Checks
