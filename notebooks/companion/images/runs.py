@@ -70,9 +70,11 @@ class ImageTrainer:
 
     def _results(self, jobs: Mapping[str, Job], scoring: bool) -> list[Result]:
         crowd, setup, folder = self.crowd, self.setup, self.cache.expanduser().absolute()
-        learning = setup.recipe, crowd.x_valid, crowd.y_valid, crowd.x_test
-        own = (setup.scoring, crowd.votes.task, crowd.votes.label) if scoring else learning
-        common = store.key_of(code_version(), setup.model, setup.mode, crowd.x_train, *own)
+        recipe = setup.scoring if scoring else setup.recipe
+        rates = [recipe.learning_rate(epoch) for epoch in range(recipe.epochs)]
+        held_out = crowd.x_valid, crowd.y_valid, crowd.x_test
+        data = crowd.x_train, *((crowd.votes.task, crowd.votes.label) if scoring else held_out)
+        common = store.key_of(code_version(), setup.model, setup.mode, recipe, rates, *data)
         paths = [
             folder / f"{store.key_of(common, job.rows, job.targets, int(job.seed))}.result"
             for job in jobs.values()
