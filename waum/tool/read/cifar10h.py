@@ -1,1 +1,0 @@
-from waum.datasets.cifar10 import CLASSES as CLASSES
