@@ -266,7 +266,9 @@ DOUBTS = {
         f"{n % 5},{n % 4},{n % 2}\n" for n in range(24)
     ),
     "the header seems missing": "1,2,3\n3,1,1\n2,2,3\n",
-    "several kinds.*--worker worker1 --label label1": "id,worker1,label1,worker2,label2\n1,u,x,v,x\n2,u,y,w,y\n",
+    "several kinds.*--worker worker1 --label label1": (
+        "id,worker1,label1,worker2,label2\n1,u,x,v,x\n2,u,y,w,y\n"
+    ),
     "'NA' may not be a class": '"","item","rater","rating"\n"1",1,1,2\n"2",1,2,NA\n',
     "several questions: 'q1', 'q2', 'q'": (
         "HITId,WorkerId,Input.text1,Input.text2,Answer.q1,Answer.q2\nH,A,p,h,yes,yes\n"

@@ -61,18 +61,21 @@ def as_votes(rows: pd.DataFrame, options: Namespace) -> Votes:
     truths = truths.dropna().drop_duplicates().astype(object)
     known = dict(truths.drop_duplicates("task", keep=False).to_numpy())
     notes["true labels that contradict each other left out"] = len(truths) - len(known)
-    shown = frame["task"].astype(str), rows["shown"].fillna("") if "shown" in rows else ()
-    files = {task: file for task, file in zip(*shown, strict=False) if PICTURE.fullmatch(file)}
+    shown = zip(frame["task"], rows["shown"].fillna(""), strict=True) if "shown" in rows else ()
+    files = {str(task): file for task, file in shown if PICTURE.fullmatch(file)}
     if "file" in rows:
         placed = frame.assign(file=rows["file"].array)
         nth = placed.groupby(list(placed), observed=True, dropna=False).cumcount()
         twice = frame.assign(nth=nth.array).duplicated() & frame["label"].notna()
         notes["votes that an earlier file holds too left out"] = int(twice.sum())
         frame = frame[~twice]
+    rows.drop(columns=list(rows), inplace=True)  # their text is the bulk of the memory
     with warnings.catch_warnings(action="ignore", category=WaumWarning):
         votes = Votes.from_frame(frame, classes=classes, repeats=options.repeats)
     notes.update({what: n for what, n in votes.notes.items() if what != "blank labels left out"})
     notes["workers without a vote"] = int((votes.votes_per_worker == 0).sum())
+    if +notes == votes.notes and not (files or known):
+        return votes  # a copy would sort the votes again
     return replace(votes, notes=dict(+notes), files=files, known=known)
 
 
@@ -138,8 +141,13 @@ def _classes(cells: pd.Series, counts: Any, options: Namespace) -> tuple[pd.Inde
     return pd.Index([(name_of | numbered).get(cell, cell) for cell in spelt(cells)], object), listed
 
 
-def _ids(cells: pd.Series, role: str, options: Namespace) -> pd.Categorical:
+def _ids(cells: pd.Series, role: str, options: Namespace) -> Any:
     """Integers if all of them are, or else text. A blank is missing."""
+    if (
+        cells.head(100).str.fullmatch(INTEGER).all()
+        and cells.str.fullmatch(INTEGER, na=False).all()
+    ):
+        return cells.astype("int64[pyarrow]").to_numpy(np.int64)  # far quicker than hashing text
     codes, distinct = pd.factorize(cells)
     ids = pd.Series(distinct).mask(distinct == "")
     if ids.str.fullmatch(WHOLE).all():  # one blank makes pandas write 7 as 7.0

@@ -8,6 +8,7 @@ import gzip
 import io
 import json
 import re
+import unicodedata
 import warnings
 import zipfile
 from codecs import BOM_UTF8
@@ -35,6 +36,7 @@ NOT_A_TABLE = {
     rb"\x80[\x02-\x05]": "it is a pickle, which is never loaded; save it as CSV",
     rb"PK\x03\x04|PAR1|\x1f\x8b": "it is not text; save it as .xlsx, .parquet, .zip or .gz",
     rb'\s*(\[\s*)?\{\s*"': "it seems to be JSON; end its name in .json or .jsonl",
+    rb"```": "it was pasted with its code fence; delete the first line and the last",
     rb"(?i)\s*<(!doctype|html|\?xml)": "it is a web page or XML, not a table",
     rb"(\d+[ \t]+){3}(0?\.\d+\s+)+\d+[ \t]+\d+[ \t]+\d+ *[\r\n]": "delete its first line, of "
     f"GLAD's counts and priors. {advice('the rest', header=False, task=1, worker=2, label=3)}",
@@ -158,7 +160,7 @@ def decode(data: bytes, encoding: str | None) -> str:
         warn(f"the file was read as Windows-1252. {other}")
     if not text or text.isspace():
         raise WaumError("it is empty")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _delimited(text: str, separators: str) -> pd.DataFrame:
@@ -177,8 +179,9 @@ def _delimited(text: str, separators: str) -> pd.DataFrame:
     if is_unended and '"' not in text[-(2**16) :] and last < min(before, default=0):
         raise WaumError("it is cut short: its last row has fewer cells than those before it")
     grid = _parsed(text, sep, list(map(str, range(max(sizes)))))
-    cells = {j: grid[name].str.strip(PADDING).array for j, name in enumerate(grid)}
-    grid = pd.DataFrame(cells, range(1, len(grid) + 1), copy=False)
+    if any(mark in text for mark in {*PADDING, '"'} - {"\r", "\n", sep}):
+        grid = grid.apply(lambda cells: cells.str.strip(PADDING))
+    grid.index, grid.columns = grid.index + 1, range(grid.shape[1])
     gaps = max(n_lines - len(grid), 0) * (sep != " ")
     grid.attrs = {"sizes": sizes, "spaced": sep == " ", "unended": is_unended, "gaps": gaps}
     return grid
