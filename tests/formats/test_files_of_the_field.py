@@ -94,6 +94,11 @@ ASKED = {
         "essay ID,style rater ID,style vote,facts rater ID,facts vote",
         lambda t, w, c: f"{t},{w},{c},u,x",
     ),
+    "several votes in a row": "text,rater_1,label_1,rater_2,label_2,rater_3,label_3\n"
+    "a,u,x,v,x,w,y\nb,w,y,u,y,,\n",
+    "a list of objects with an unusual field": lines(
+        per_task(lambda own: {"ratings": objects(own, "worker_id", "rude")})
+    ),
     "unusual names": table("thing,by,what", lambda *vote: ",".join(vote)),
     "a spreadsheet's error": "id,u,v,w\na,x,x,y\nb,y,#REF!,y\n",
 }
@@ -126,6 +131,28 @@ def test_json_keyed_by_worker(read, asked):
     assert [read(numbered, **keywords)[1].n_tasks for keywords in asked(numbered)[1]] == [40, 3]
 
 
+def test_lists_that_name_no_worker(read, asked):
+    text = lines(per_task(lambda own: {"annotator_labels": list(own.values())}))
+    expected = [("a", 0, "x"), ("a", 1, "x"), ("a", 2, "y"), ("b", 0, "y"), ("b", 1, "y")]
+    assert read(text, **asked(text)[1][0])[0] == expected
+    bare = json.dumps({task: list(own.values()) for task, own in BY_TASK.items()})
+    assert read(bare, worker="position")[0] == expected
+
+
+def test_a_column_that_agrees_with_no_worker_is_asked_about(read, asked):
+    rows = [f"{n},{n // 10},{n % 3},{n % 3},{(n + (n % 5 == 0)) % 3}\n" for n in range(30)]
+    text = "id,site,ann,bob,cy\n" + "".join(rows)
+    assert read(text, **asked(text)[1][0])[1].worker_ids.tolist() == ["ann", "bob", "cy"]
+    rows = [f"{n},{n // 6},{n % 6},{n * n % 5}\n" for n in range(60)]
+    assert "--task, --worker and --label" in asked(",thing,by,kind\n" + "".join(rows))[0]
+
+
+def test_a_vaguely_named_label_may_be_one_of_several_questions(asked):
+    rows = [f"{n // 3},{n % 3},{n % 5},{n % 2}\n" for n in range(12)]
+    message, _ = asked("item,rater,sentiment,insult\n" + "".join(rows))
+    assert "could be the label: 'sentiment', 'insult'" in message
+
+
 def test_lists_of_unequal_length_are_refused(read):
     with pytest.raises(waum.WaumError, match="row 1 does not list as many workers as labels"):
         read(lines([{"id": 1, "by": ["u", "v"], "say": ["x"]}]), worker="by", label="say")
@@ -145,6 +172,11 @@ def test_columns_of_another_kind_that_use_the_same_numbers(read, asked):
     workers = [read(text, **keywords)[1].worker_ids.tolist() for keywords in asked(text)[1][:3]]
     assert ["ann_says", "bob_says"] in workers
     assert "rows seem to be counted in 'Freq'" in asked("id,r1,r2,r3,Freq\n" + rows)[0]
+
+
+def test_a_majority_label_beside_its_workers(read, asked):
+    text = "id,text,label,ann1,ann2\n1,Good,x,x,y\n2,Poor,y,y,y\n"
+    assert read(text, **asked(text)[1][0])[1].worker_ids.tolist() == ["ann1", "ann2"]
 
 
 def test_counts_per_class_with_unequal_totals(asked):

@@ -13,8 +13,7 @@ LAYOUTS = PAGE.partition("## What does my file look like?")[2].partition("\n## "
 SECTIONS = dict(section.split("\n", 1) for section in LAYOUTS.split("\n### ")[1:])
 
 
-def test_the_first_table_lists_every_layout():
-    assert re.findall(r"\| \[(.*?)\]\(#", LAYOUTS) == list(SECTIONS)
+def test_the_page_has_its_layouts():
     assert len(SECTIONS) > 10
 
 

@@ -117,7 +117,7 @@ ADVISED = {
 def test_following_the_advice_gives_the_votes(read, asked, kind):
     content, expected = ADVISED[kind]
     _, readings = asked(content)
-    place = {"ids, then votes": 3, "Qualtrics's older export": -1}.get(kind, 0)
+    place = 3 if kind == "ids, then votes" else 0
     assert read(content, **readings[place])[0] == expected
 
 

@@ -53,13 +53,13 @@ BAD = {
     "row 3 has more cells": HEAD + "a,u,x\nb,u,x,y\n",
     "cut short: its last row": HEAD + "a,u,x\nb,u",
     "ends as binary data": HEAD + "a,u,x\n" * 12_000 + "\0\1" * 500,
-    "some of its columns seem to hold ids": "a,b,c\n"
+    "--task a --worker b --label c": "a,b,c\n"
     + "".join(f"{n // 3},{n % 3},{n % 2}\n" for n in range(12)),
     "cut short.*EOF inside string": HEAD + 'a,u,"x\nb,u,y\n',
     "cut short, or is not utf-16": (HEAD + "a,u,x").encode("utf-16")[:-1],
     "JSON is damaged or cut short": '{"0": {"1": 2',
     "JSON is damaged.*recursion": "[" * 100_000,
-    "must be a list of objects": '{"a": [1, 2]}',
+    "must be a list of objects": "[1, 2]",
     "row 2 has too few cells": "0 1 -1\n1 1\n0 0 0\n",
     "header seems missing.*a row per vote": "".join(f"{t}\t{t % 9}\t{t % 2}\n" for t in range(30)),
     "header seems missing.*a row per task": "cat,dog\ndog,cat\ncat,cat\n",

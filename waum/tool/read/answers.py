@@ -69,7 +69,7 @@ def as_votes(rows: pd.DataFrame, options: Namespace) -> Votes:
         twice = frame.assign(nth=nth.array).duplicated() & frame["label"].notna()
         notes["votes that an earlier file holds too left out"] = int(twice.sum())
         frame = frame[~twice]
-    rows.drop(columns=list(rows), inplace=True)  # their text is the bulk of the memory
+    del rows["task"], rows["worker"], rows["label"]  # their text is the bulk of the memory
     with warnings.catch_warnings(action="ignore", category=WaumWarning):
         votes = Votes.from_frame(frame, classes=classes, repeats=options.repeats)
     notes.update({what: n for what, n in votes.notes.items() if what != "blank labels left out"})

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from waum.errors import WaumError
@@ -14,7 +15,7 @@ from waum.tool.read.pictures import PICTURE, file_name
 from waum.tool.read.tables import POSITION, filled, holds
 from waum.tool.read.words import advice, ask, called, key, listing, quoted
 
-NUMBERED_TASK = "(task|item|image|img|picture|unit|subject|question|q)[0-9]+"
+NUMBERED_TASK = "(task|item|image|img|picture|unit|subject|question|q|doc|post|text|tweet)[0-9]+"
 NUMBERED_WORKER = f"({'|'.join(words.WORKER)})([0-9]+|[a-z])"
 IN_ROWS = advice("a row per worker", workers_in_rows=True)
 OTHERWISE = (
@@ -64,19 +65,27 @@ def _suggested(table: pd.DataFrame) -> Iterator[str]:
     }
     plain = [name for name in table if not holds(table[name], "{", "[{")]
     plain.sort(key=lambda name: key(name).removesuffix("s") not in words.WORKER + words.LABEL)
-    workers = [name for name in plain if end[name] in words.WORKER] or called(table, ["key"])
+    workers = [name for name in plain if end[name] in words.WORKER]
+    workers = workers or called(table, ["key"] if len(called(table, words.IDS)) > 1 else [])
     labels = [n for n in plain if end[n] in words.ANY_LABEL and table[n].nunique() > 1]
+    parents = {name.rpartition(".")[0] for name in workers} - {""}
+    labels = labels or [n for n in plain if n.rpartition(".")[0] in parents and n not in workers]
     task = {} if called(table, words.IDS) else {"task": table.columns[0]}
-    for name in table:
-        is_other = "soft" in name or any(worker.startswith(f"{name}.") for worker in workers)
-        if end[name] in words.LABEL and holds(table[name], "{") and not is_other:
+    for name in [] if called(table, words.WORKER) or parents else table:
+        if end[name] in words.LABEL and holds(table[name], "{") and "soft" not in name:
             yield advice("labels under their workers' names", label=name)
+        elif name in labels and not workers and holds(table[name], "["):
+            yield advice("lists whose n-th label is worker n's", worker="position", label=name)
+    if len(workers) == len(labels) > 1 and len(set(map(words.spaced, labels))) == 1:
+        yield advice("several votes in a row", **task, worker=workers, label=labels)
     for j, label in enumerate(labels[:4] if workers else []):
         worker = workers[j if len(workers) == len(labels) else 0]
         yield advice(f"the votes in {quoted(label)}", **task, worker=worker, label=label)
     marks = [n for n in plain if re.search(r":::|_annotations\.", n) or {*table[n]} <= {"0", "1"}]
     if len(marks) > 1 and not labels and (called(table, words.WORKER) or ":" in marks[0]):
         yield advice("a column per class", label=marks)
+    if called(table, words.ANY_LABEL) and len(own := [n for n in plain if n[-1:].isdigit()]) > 1:
+        yield advice("a column per worker", format="wide", worker=own)
     if table.shape[1] == 3 and not any(called(table, names) for names in words.USUAL.values()):
         yield advice("a row per vote", **dict(zip(ROLES, table, strict=True)))
 
@@ -112,7 +121,7 @@ def about_sides(rows: list[str], columns: list[str], is_named: bool, otherwise: 
     tasks = [n for n in columns if re.fullmatch(NUMBERED_TASK, key(n)) or PICTURE.match(n)]
     are_tasks = 2 * len({*tasks, *(name for name in columns if "?" in name)}) > len(columns)
     are_people = all(re.fullmatch(NUMBERED_WORKER, key(n)) or "@" in n[1:] for n in rows[:50])
-    if are_tasks or are_people or (not is_named and len(columns) > max(5, 2 * len(rows))):
+    if are_tasks or are_people or (not is_named and len(columns) > max(4, len(rows))):
         raise ask(f"the tasks seem to be {listing(columns, 5)}", IN_ROWS, otherwise)
 
 
@@ -139,7 +148,8 @@ def about_columns(table: pd.DataFrame, ids: str | None, own: list[str], options:
         if are_labels and (ids is None or not all(rows[ids])):
             raise doubt("its columns are named like labels")
         if not options.task:
-            about_sides(rows[ids or table.columns[0]].tolist(), own, bool(ids), only(own))
+            is_named = ids not in (None, "", "key")
+            about_sides(rows[ids or table.columns[0]].tolist(), own, is_named, only(own))
         if not all(names) or len({*names}) < 2:
             raise doubt("its columns are not named like two or more workers")
         for name in called(own, ["n", "count", "counts", "freq", "frequency"]):
@@ -160,6 +170,11 @@ def about_columns(table: pd.DataFrame, ids: str | None, own: list[str], options:
         # Initials are those of a worker, who may always give a class of their own.
         is_telling = len(used[name]) > 1 or (len(rows) > 2 and not re.fullmatch("[A-Z]{2}", name))
         odd += [name] if is_foreign and is_telling and len(own) > 1 and name not in odd else []
+    are_a_series = all(re.fullmatch(r"[A-Z]{2}|.*\d", name) for name in own)
+    if 1 < len(own) <= 10 <= len(rows) and not are_a_series:
+        top = rows[own].head(1000).map(lambda cell: whole(cell).lower()).to_numpy()
+        kappa = {name: _kappa(top, own.index(name)) for name in full}
+        odd = odd or [name for name in full if kappa[name] < max(0.1, max(kappa.values()) / 4)]
     if odd:
         ways = [advice("ids in it", **{down: odd[0]})] if ids is None and odd == own[:1] else []
         ways += [only(rest)] if len(rest := [name for name in own if name not in odd]) > 1 else []
@@ -173,6 +188,14 @@ def about_columns(table: pd.DataFrame, ids: str | None, own: list[str], options:
         numbers = rows[own].head(1000).apply(pd.to_numeric, errors="coerce").astype(float).dropna()
         if numbers.sum(axis=1).var() < numbers.var().sum() / 2:
             raise ask("it seems to hold counts per class, which do not say who voted", only(own))
+
+
+def _kappa(cells: np.ndarray, j: int) -> float:
+    """How far column j agrees with the others beyond chance. A group or an id does not."""
+    own, others = cells[:, j], np.delete(cells, j, axis=1)
+    n_with = Counter(others[others != ""].tolist())
+    same, chance = (others == own[:, None]).sum(), np.mean([n_with[cell] for cell in own])
+    return float((same - chance) / max(n_with.total() - chance, 1))
 
 
 def about_files(rows: pd.DataFrame, options: Namespace) -> None:

@@ -25,6 +25,11 @@ def long(table: pd.DataFrame, options: Namespace) -> pd.DataFrame:
     """A row per vote, or a list of votes per task. The label may have a column per class."""
     label = options.label or (None if called(table, QUESTION) else options.question)
     labels = [column(table, name).name for name in words.one_or_several(label, table)]
+    if len(workers := words.one_or_several(options.worker, table)) == len(labels) > 1:
+        pairs = [{"worker": w, "label": c} for w, c in zip(workers, labels, strict=True)]
+        return pd.concat(long(table, Namespace(**vars(options) | pair)) for pair in pairs)
+    if by_place := options.worker == "position" and "position" not in table:
+        table = table.assign(position="")
     named = {"task": options.task, "worker": options.worker, "label": labels and labels[0]}
     if options.file and not (options.worker or called(table, words.WORKER)):
         table, named["worker"] = table.assign(**{OWN_FILE: options.file}), OWN_FILE
@@ -48,14 +53,19 @@ def long(table: pd.DataFrame, options: Namespace) -> pd.DataFrame:
         table = table.map(unescaped).astype(STRING)
     beside = [key(f"{name}.status") for name in (label, label.rpartition(".")[0])]
     status = called(free, [*beside, "status", "assignmentstatus", "answer"])[:1]
-    if tables.holds(table[worker], "[") or (options.worker and doubts.joined(table, worker, label)):
+    if by_place:
+        table = _exploded(table, [label])
+        table = table.assign(position=table.groupby(task).cumcount().astype(STRING))
+    elif tables.holds(table[worker], "[") or (
+        options.worker and doubts.joined(table, worker, label)
+    ):
         table = _exploded(table, [worker, label, *status])
     doubts.about_rows(table, chosen, worker == OWN_FILE, options)
 
     cells = ticked(table[labels]) if len(labels) > 1 else table[label]
     if worker == "annotations.user":  # doccano lists each of a worker's choices apart
-        pairs = table[[task, worker]]
-        cells = cells.mask(pairs.duplicated(keep=False), '["", ""]').mask(pairs.duplicated())
+        who = table[[task, worker]]
+        cells = cells.mask(who.duplicated(keep=False), '["", ""]').mask(who.duplicated())
     state = table[status[0]].str.lower() if status else cells[:0]
     gone = {"rejected answers": state.isin(["rejected", "reject"])}
     gone["unfinished answers"] = state.isin(["discarded", "draft", "skipped", "ignore"])
@@ -74,6 +84,9 @@ def _usual(table: pd.DataFrame, role: str, taken: dict[str, str], options: Names
         others = [name for name in others if re.search("(?<!question)(?<=.)id$|hash", key(name))]
     else:  # a column that goes with the task is about the task
         task = taken.get("task") or [*called(free, words.IDS), best][0]
+        if role == "label" and key(best) not in words.LABEL:  # it may be one of several questions
+            others = [name for name in free if name != best and table[name].nunique() <= 10]
+            others = [name for name in others if not decides(table, taken["worker"], name)]
         others = [name for name in others if not decides(table, task, name)]
     others = [name for name in others if not decides(table, best, name)]
     rivals = list(dict.fromkeys([best, *called(found, words.LABEL), *others]))
@@ -89,7 +102,7 @@ def _exploded(table: pd.DataFrame, lists: list[str]) -> pd.DataFrame:
 
     parts = table[lists].astype(object).map(split)
     sizes = parts.map(len)
-    if (unequal := sizes.iloc[:, 0] != sizes.iloc[:, 1]).any():
+    if (unequal := sizes[lists[0]] != sizes[lists[:2][-1]]).any():
         raise WaumError(f"row {unequal.idxmax()} does not list as many workers as labels")
     along = [name for name in lists if sizes[name].equals(sizes.iloc[:, 0])]
     return table.assign(**parts[along]).explode(along).astype(STRING)

@@ -109,7 +109,8 @@ def records(values: list[Any]) -> list[dict[str, Any]]:
             elif _is_header(top):
                 top = pd.DataFrame(top, dtype=object).to_dict("records")
             else:
-                top = [{"key": name} | row for name, rows in top.items() for row in as_list(rows)]
+                pairs = [(name, row) for name, rows in top.items() for row in as_list(rows)]
+                top = [{"key": n} | (r if isinstance(r, dict) else {"label": r}) for n, r in pairs]
     if not isinstance(top, list) or not all(isinstance(row, dict) for row in top):
         raise WaumError('its JSON must be a list of objects, or {"task": {"worker": label}}')
     return top
