@@ -66,7 +66,7 @@ def damaged(kind: str) -> Iterator[None]:
     except (WaumError, FileNotFoundError):
         raise
     except Exception as error:
-        cause = " ".join(str(error).split())[:120] or type(error).__name__
+        cause = " ".join(str(error).partition(" <_io.")[0].split())[:120] or type(error).__name__
         raise WaumError(f"this {kind} is damaged or cut short ({cause})") from None
 
 
