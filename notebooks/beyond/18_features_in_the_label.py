@@ -15,11 +15,11 @@
 #
 # **The WAUM uses the features to decide which tasks to drop. Can they correct the labels instead?**
 #
-# Yes. On the real votes of [LabelMe](../../docs/glossary.md#labelme) (pictures of scenes) and
-# [Music](../../docs/glossary.md#music) (genres of songs), `waum.label` gets more labels right than the
-# votes alone, and than cleanlab's CROWDLAB. `waum.review` lists the doubtful labels, so that an
-# expert's time or more votes go where they help. From a hundred true labels, `waum.audit` tells how
-# good the result is.
+# Often. On the real votes of [LabelMe](../../docs/glossary.md#labelme) (pictures of scenes) the features let
+# `waum.label` get some eight points more of the labels right. On [Music](../../docs/glossary.md#music) (genres of
+# songs) their gain is not clear. On both it is ahead of counting, of Dawid–Skene and of cleanlab's CROWDLAB.
+# `waum.review` lists the doubtful labels, so that an expert's time or more votes go where they help. From a hundred
+# true labels, `waum.audit` tells how good the result is.
 
 # %% tags=["parameters"]
 real = ["labelme", "music"]  # or "sentiment", whose sentences are embedded first
@@ -302,12 +302,12 @@ if rows:
 # Do not count on a large gain here. A regularised classifier resists many wrong labels by itself, and it
 # already has the features with which `label` mended them.
 #
-# ## Where it may not help
+# ## When workers err together
 #
 # Steps 1 and 3 assume that, given the true class, a worker's mistakes depend neither on the other
 # workers' nor on the features. The paper's simulated workers are classifiers of the same points, so theirs
 # do, and two that err together look reliable. `label` therefore only counts the votes where
-# [blocs of workers disagree](../../docs/labels.md), or where one worker of three would overrule the other two.
+# [blocs of workers disagree](../../docs/labels.md#workers-who-err-together), or where one worker of three would overrule the other two.
 # Does it hold its own against plain counting?
 
 # %% tags=["nbval-ignore-output"]

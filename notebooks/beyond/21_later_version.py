@@ -363,7 +363,9 @@ for (name, alpha), theirs in claimed.xs(MEAN, level="method").items():
             f"{theirs:+.1f} points. That lies {where} our interval, {points(gap)}."
         )
     else:
-        lines.append(f"- Its mean gain on **{name}**, {theirs:+.1f} points, is not tested here.")
+        lines.append(
+            f"- On **{name}** the thesis's gain, {theirs:+.1f} points, is not tested here."
+        )
 say("\n".join(lines))
 
 # %% [markdown]
