@@ -48,7 +48,7 @@ class Mode:
 
 class Trained(NamedTuple):
     losses: list[float]  # on the validation images, after each epoch
-    best: dict[str, Tensor] | None  # the weights after the epoch with the lowest of them
+    best: dict[str, Tensor]  # the weights after the epoch with the lowest of them
 
 
 def train_large(
@@ -73,7 +73,7 @@ def train_large(
     parts: dict[str, Any] = {"network": network, "optimiser": optimiser, "scaler": scaler}
     parts |= {"recorder": recorder} if recorder else {}
     saved = (store.load(checkpoint) if checkpoint else None) or {}
-    done = saved.pop("done", {"epochs": 0, "losses": [], "best": None})
+    done = saved.pop("done", {"epochs": 0, "losses": [], "best": {}})
     for name, state in saved.items():
         parts[name].load_state_dict(state)
 

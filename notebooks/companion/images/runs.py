@@ -142,6 +142,7 @@ def _run(
             train(recorder=(recorder := MarginRecorder(crowd.votes)), checkpoint=checkpoint)
             result: Result = {"recorder": recorder.state_dict()}
         else:
+            assert crowd.x_valid is not None and crowd.y_valid is not None
             losses, best = train(valid=(crowd.x_valid, crowd.y_valid), checkpoint=checkpoint)
             result = {"losses": losses, "last": predict(network, crowd.x_test, mode).softmax(dim=1)}
             network.load_state_dict(best)
