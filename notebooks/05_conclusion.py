@@ -94,7 +94,7 @@ if len(smaller):
 # %% tags=["hide-input", "nbval-ignore-output"]
 lines = [
     f"- {row.claim}: **{row.verdict}** ({row.gap})." + " A stand-in." * bool(row.stand_in)
-    for row in claims[claims["claim"].str.startswith("On ")].itertuples()
+    for row in claims[claims["claim"].str.match("On (CIFAR-10H|LabelMe|Music)")].itertuples()
 ]
 say("\n".join(lines) or "These results have no real crowd.")
 
