@@ -39,4 +39,5 @@ def test_the_example_beats_the_majority():
     exec(example, names := {})
     truth, majority = names["crowd"].y_train, waum.naive_soft(names["votes"])
     assert waum.accuracy(names["result"].proba, truth) > waum.accuracy(majority.proba, truth) + 0.02
-    assert len(names["x_kept"]) == len(names["soft_labels"]) == pytest.approx(0.9 * len(truth), abs=1)
+    assert len(names["x_kept"]) == len(names["soft_labels"])
+    assert len(names["x_kept"]) == pytest.approx(0.9 * len(truth), abs=1)
