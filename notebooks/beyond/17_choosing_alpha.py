@@ -16,8 +16,8 @@
 # rare class? And can α be chosen without a single true label?**
 #
 # One cut removes far more than a rare class's share, which is why `waum.prune` cuts each class on its own. And
-# cross-validation against the crowd's own labels, `alpha="auto"`, prunes much where that pays much. Elsewhere its
-# choice hardly matters.
+# cross-validation against the crowd's own labels, `alpha="auto"`, prunes much on the one simulator where that pays,
+# and gains some five points there. On the other crowds it prunes little, and is not told apart from never pruning.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned where α is fixed
@@ -135,14 +135,14 @@ run.table("rare_classes", pd.DataFrame(rows).T.rename_axis("pruning"), caption)
 
 # %% [markdown]
 # A network learns the common classes first, so a rare task keeps a low margin for many epochs even when its label is
-# beyond doubt: the WAUM cannot tell *rare* from *ambiguous*. The cut per class is not quite as level as random
-# pruning, because it does not know the true classes. A rare task that the workers gave to a common class is judged
-# with that class.
+# beyond doubt: the WAUM cannot tell *rare* from *ambiguous*. The cut per class does not know the true classes
+# either: a rare task that the workers gave to a common class is judged with that class.
 #
 # ### The same with real votes
 #
 # [LabelMe](../13_real_crowds.ipynb) is balanced, but an innocent step unbalances it: keeping the half of its tasks
 # whose votes agree most. We prune that half, and train the logistic regression of that notebook on what is left.
+# Many tasks tie for a place in the half, so another `seed` takes others, and can change this table by much.
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
