@@ -12,7 +12,7 @@
 # **Each of the paper's tables comes from one draw of the points. Does its ranking hold on others?**
 #
 # With the default parameters, no. Over fresh draws the WAUM is no more accurate than majority vote, and
-# neither its weighting nor its pruning moves accuracy by a point. What lasts is calibration: on the
+# neither its weighting nor its pruning moves the mean accuracy by a point. What lasts is calibration: on the
 # circles, the WAUM's networks have a lower ECE than those of majority vote.
 #
 # This experiment is ours, and is not in the paper.

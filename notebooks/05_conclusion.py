@@ -5,7 +5,7 @@
 #
 # On the paper's own points, Tables 2, 6 and 7 mostly come out as printed, and Tables 3 and 5 do not.
 # But the ranking in such a table belongs to that one draw of the points. Over fresh draws the WAUM is no
-# more accurate than majority vote, and neither its weighting nor its pruning moves accuracy by a point.
+# more accurate than majority vote, and neither its weighting nor its pruning moves the mean accuracy by a point.
 # On the circles it is better calibrated than majority vote.
 #
 # We audit the preprint of 2022, *Improve learning combining crowdsourced labels by weighting Areas Under
