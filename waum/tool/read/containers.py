@@ -118,7 +118,9 @@ def unpacked(path: Path) -> dict[Path, bytes]:
         with damaged("zip file"), zipfile.ZipFile(path) as archive:
             sizes = {f.filename: f.file_size for f in archive.filelist if not f.is_dir()}
             limit(sum(sizes.values()), "bytes")
-            return {path / name: archive.read(name) for name in _tables_among(sizes)}
+            # pandas gives the one member of its zip files no suffix.
+            is_bare = len(sizes) == 1 and not Path(*sizes).suffix
+            return {path / n: archive.read(n) for n in (sizes if is_bare else _tables_among(sizes))}
     return {path: path.read_bytes()}
 
 
