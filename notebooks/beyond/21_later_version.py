@@ -13,9 +13,10 @@
 # **The authors later recast the WAUM as a filter in front of any method, and report a consistent gain over a simpler
 # filter, the AUMC. Does that gain show on real crowds here?**
 #
-# Hardly. The WAUM tends to prune more wrong labels than the AUMC. But on three real crowds, a linear classifier is about
-# as accurate after one filter as after the other, or with nothing pruned. The authors train deep networks, which may gain
-# more, so this limits their claim and does not refute it.
+# Hardly. On three real crowds, a linear classifier is about as accurate after one filter as after the other, or with
+# nothing pruned: the mean gaps are within about half a point. The WAUM does prune more wrong labels than the AUMC on
+# CIFAR-10N; on the other two that is not clear. The authors train deep networks, which may gain more, so this limits
+# their claim and does not refute it.
 
 # %% tags=["parameters"]
 real = ["labelme", "music", "cifar10n"]  # any of these crowds
