@@ -6,7 +6,10 @@
 #
 # [The paper](https://arxiv.org/abs/2209.15380) says yes to both: 69.5% test accuracy from the majority,
 # 72.1% from the shares and 72.7% with the WAUM. Its experiment needs a GPU, and **we have not run
-# it**. We ran a smaller one on a CPU; [what we found](#what-we-found) is at the end.
+# it**. We ran a smaller one on a CPU, on three seeds, and every seed puts the methods in the paper's order.
+# After the last epoch, the shares beat the majority by 1.4 points and are far better calibrated. The paper's
+# rule for choosing the epoch cost the majority 8 more points on two seeds. The WAUM adds 1.0 point to the
+# shares, which three seeds cannot tell from none.
 #
 # This notebook reads the record of those runs, in a few seconds. `make table4` trains afresh, and so
 # does any of the training parameters below.
@@ -419,32 +422,43 @@ if (theirs := cifar10h.authors_scores(reference)) is not None:
 # ## What we found
 
 # %% tags=["hide-input"]
-accuracy, ece = by_seed["test accuracy"], by_seed["ECE"]
-claims = {
-    "soft labels beat the majority vote": ("Naive soft", "MV"),
-    "the WAUM beats naive soft labels": ("WAUM", "Naive soft"),
-}
-words = {"holds": "Yes", "does not hold": "No", "undecided": "These runs cannot tell"}
-for claim, (a, b) in claims.items():
-    pair = on_common_seeds(accuracy[a], accuracy[b])
-    gap = run.claim(f"On CIFAR-10H, {claim}", f"test accuracy of {a} minus {b}", *pair)
+words = {"holds": "yes", "does not hold": "no", "undecided": "these runs cannot tell"}
+
+
+def answer(claim, a, b):
     say(
-        f"- **Is it true that {claim}?** {words[gap.verdict()]}. The gap is {in_points(best[a], best[b])} "
-        f"points at the best epoch, and {in_points(last[a], last[b])} at the last. The paper prints "
-        f"{printed[a] - printed[b]:+.1f}. The ECE changes by {paired(*on_common_seeds(ece[a], ece[b]))}."
+        f"**Is it true that {claim}?** The paper prints a gap of {printed[a] - printed[b]:.1f} points."
     )
+    for epoch, prefix, percent in [("best", "", best), ("last", "last ", last)]:
+        gap = run.claim(
+            f"On CIFAR-10H, {claim}" + (" after the last epoch" if prefix else ""),
+            f"test accuracy of {a} minus {b}, at the {epoch} epoch",
+            *on_common_seeds(percent[a] / 100, percent[b] / 100),
+        )
+        ece = paired(*on_common_seeds(by_seed[f"{prefix}ECE"][a], by_seed[f"{prefix}ECE"][b]))
+        say(
+            f"- At the {epoch} epoch, {words[gap.verdict()]}: {in_points(percent[a], percent[b])} "
+            f"points. The ECE changes by {ece}."
+        )
+
+
+answer("soft labels beat the majority vote", "Naive soft", "MV")
+answer("the WAUM beats naive soft labels", "WAUM", "Naive soft")
+if "Random pruning" in best:
+    lead = in_points(best["WAUM"], best["Random pruning"])
+    say(f"- Against pruning as many images at random, it gains {lead} points at the best epoch.")
 gap = run.claim(
     "On CIFAR-10H, keeping the epoch of lowest validation loss widens the lead of soft labels",
     "lead of Naive soft over MV in test accuracy, at the best epoch minus at the last",
     *on_common_seeds(lead_at_best / 100, lead_at_last / 100),
 )
 say(
-    f"- **Does the choice of the epoch widen the first gap?** {words[gap.verdict()]}. It accounts for "
+    f"**Does the choice of the epoch widen the first gap?** {words[gap.verdict()].capitalize()}. It accounts for "
     f"{in_points(lead_at_best, lead_at_last)} of its {lead_at_best.mean():.1f} points."
 )
 soft = calibration.loc["Naive soft"]
 say(
-    f"- **Which ECE is printed?** For naive soft labels ours is {soft['ECE, best epoch']:.3f} over all the "
+    f"**Which ECE is printed?** For naive soft labels ours is {soft['ECE, best epoch']:.3f} over all the "
     f"images and {soft['by batch']:.3f} by batch, where the paper prints {soft['printed']:.3f}. A perfectly "
     f"calibrated classifier gets {floor:.3f} by batch. So the printed numbers allow two readings: "
     "networks that are clearly miscalibrated, or nearly calibrated ones measured by batch. The authors' "
@@ -485,6 +499,11 @@ run.check(
     each_image["WAUM"][gone].max() <= each_image["WAUM"][~gone].min(),
     "the pruned images have the lowest WAUMs",
 )
+if not train:
+    in_order = (best["MV"] < best["Naive soft"]) & (best["Naive soft"] < best["WAUM"])
+    run.check(in_order.all(), "every recorded seed puts the methods in the paper's order")
+    leads = (last["Naive soft"] - last["MV"]).mean(), (best["WAUM"] - best["Naive soft"]).mean()
+    run.check(np.allclose(leads, [1.4, 1.0], atol=0.05), "the opening quotes the recorded gaps")
 run.number("CIFAR-10H", "test images", "count", used["test images"])
 run.number("Table 4 caption", "WAUM", "pruned tasks", gone.sum())
 if "DS" not in methods:
