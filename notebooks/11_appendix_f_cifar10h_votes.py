@@ -107,9 +107,8 @@ run.figure(2, figure, caption, stand_in=source)
 #
 # ## How rare is the deer?
 
+
 # %%
-
-
 def log_histogram(groups, bins, **axis):
     """On a logarithmic scale, a handful shows beside thousands."""
     figure, axes = panels(size=(5.0, 2.1))

@@ -134,7 +134,7 @@ def test_the_page_leads_from_a_number_to_its_notebook_and_back(visit, index):
 
 @pytest.mark.parametrize("name", ["notebooks/04_experiments", "docs/results"])
 def test_a_swiped_table_keeps_its_row_names(visit, name):
-    table = visit(name, PHONE).locator("table:visible:has(th:text-is('train accuracy'))").first
+    table = visit(name, PHONE).locator("table:visible:has(th:text-is('ECE'))").first
     first, last = table.locator("tr").last.locator("th").first, table.locator("td").last
     before = first.bounding_box()["x"]
     assert last.bounding_box()["x"] > PHONE
