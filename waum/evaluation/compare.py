@@ -60,7 +60,7 @@ def compare(
         raise WaumError('the methods come first, as in {"mine": lambda x, votes: ...}')
     if classifier not in (None, "network", "linear"):
         raise WaumError(f"classifier must be 'network' or 'linear', not {classifier!r}")
-    alphas = list(alpha) if np.iterable(alpha) and np.size(alpha) > 0 else [alpha]
+    alphas: list[Any] = list(alpha) if np.iterable(alpha) and np.size(alpha) > 0 else [alpha]
     for share in alphas:
         check_alpha(share)
     seeds = protocol.seeds_from(seed, repetitions)

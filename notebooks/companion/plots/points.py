@@ -46,22 +46,22 @@ def labelled(ax: Axes, x: Floats, proba: Floats, soft: bool = False, size: float
     """Points in their likeliest class's marker and colour; grey if tied or, if `soft`, unsure."""
     tied, ranked = _tied(proba), np.sort(proba, axis=1)
     lead = ranked[:, -1:] - ranked[:, -2:-1]
-    ax.scatter(*x[tied].T, color=UNSURE, marker=TIE_MARKER, s=1.3 * size, lw=0)
+    ax.scatter(x[tied, 0], x[tied, 1], color=UNSURE, marker=TIE_MARKER, s=1.3 * size, lw=0)
     for k in range(proba.shape[1]):
         own, colour = ~tied & (proba.argmax(axis=1) == k), np.array(to_rgb(class_colour(k)))
         if soft:
             colour = (lead[own] * colour + (1 - lead[own]) * to_rgb(UNSURE)).clip(0, 1)
-        ax.scatter(*x[own].T, color=colour, marker=_marker(k), s=size, lw=0)
+        ax.scatter(x[own, 0], x[own, 1], color=colour, marker=_marker(k), s=size, lw=0)
 
 
 def scored(ax: Axes, x: Floats, aum: Floats, size: float = 6) -> ScalarMappable:
     """Points coloured by their AUM or WAUM, the lowest darkest and on top."""
     order = np.argsort(-aum)
-    return ax.scatter(*x[order].T, c=aum[order], s=size, lw=0, **AUM_SCALE)
+    return ax.scatter(x[order, 0], x[order, 1], c=aum[order], s=size, lw=0, **AUM_SCALE)
 
 
 def crosses(ax: Axes, x: Floats, size: float = 9) -> None:
-    ax.scatter(*x.T, color=PRUNED, marker="x", s=size, lw=0.8, zorder=3)
+    ax.scatter(x[:, 0], x[:, 1], color=PRUNED, marker="x", s=size, lw=0.8, zorder=3)
 
 
 def colour_bar(ax: Axes, colours: ScalarMappable, **options: Any) -> None:
@@ -172,7 +172,7 @@ def methods_figure(comparison: Comparison, methods: Sequence[str], soft: bool = 
 
 def _regions(ax: Axes, x: Floats, network: "Networks", shaded: bool = True) -> None:
     """Shade, or outline, where the first of the networks predicts each class."""
-    grid = np.meshgrid(*(np.linspace(*ends, 70) for ends in _square(x)))
+    grid = np.meshgrid(*(np.linspace(low, high, 70) for low, high in _square(x)))
     proba = network.predict(np.column_stack([side.ravel() for side in grid]))[0]
     for k in np.unique(proba.argmax(axis=1)):
         lead = (proba[:, k] - np.delete(proba, k, axis=1).max(axis=1)).reshape(grid[0].shape)
