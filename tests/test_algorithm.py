@@ -39,3 +39,10 @@ def test_identify_and_prune_give_the_numbers_of_the_plain_loop(three_circles, sh
     assert fast.waum == pytest.approx(scores, abs=1e-4)
     assert np.array_equal(pruned.kept, kept)
     assert pruned.proba == pytest.approx(soft_labels)
+
+
+def test_the_plain_loop_follows_the_recipe_into_float64(three_circles):
+    x, votes, recipe = three_circles.x_train, three_circles.votes, Recipe(9, dtype="float64")
+    scores, _, _ = algorithm.algorithm_1(x, votes, recipe=recipe)
+    fast = waum.identify(x, votes, stacked=False, recipe=recipe)
+    assert fast.waum == pytest.approx(scores, abs=1e-6)

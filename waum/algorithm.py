@@ -46,9 +46,9 @@ def train(x: Floats, labels: Indices, n_classes: int, recipe: Recipe, seed: int)
 
     from waum.train.plain import perceptron, predict, sgd_epochs
 
-    inputs = torch.tensor(x, dtype=torch.float32)
+    inputs = torch.tensor(x, dtype=getattr(torch, recipe.dtype))
     job = Job(rows=np.arange(len(x)), targets=np.eye(n_classes)[labels], seed=seed)
-    network = perceptron(job, x[0].size, recipe.hidden)
+    network = perceptron(job, x[0].size, recipe.hidden).to(inputs.dtype)
     softmaxes = []
     for _epoch in sgd_epochs(network, inputs, job, recipe):
         softmaxes.append(predict(network, inputs, job.rows).numpy())
