@@ -35,6 +35,14 @@ def test_the_papers_rows_are_those_of_section_4(three_circles):
     assert ours.gains("mine").at["WDS", "gain low"] == frame.at["mine", "gain low"]
 
 
+def test_only_the_users_own_method_may_warn(recwarn):
+    crowd = waum.simulate.three_circles(102)  # Dawid–Skene overturns its unanimous tasks
+    waum.compare({}, crowd, **QUICK)
+    assert not recwarn.list
+    with pytest.warns(waum.WaumWarning, match="doubtful"):
+        waum.compare({"mine": lambda x, votes: waum.dawid_skene(votes)}, crowd, **QUICK)
+
+
 def test_each_kind_of_answer_gives_the_labels_that_it_stands_for(moons):
     scores = np.arange(moons.votes.n_tasks, dtype=float)
     mask = scores >= np.quantile(scores, 0.2)

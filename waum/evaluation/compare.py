@@ -1,6 +1,7 @@
 """A researcher's own method, as a row beside the paper's."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -11,7 +12,7 @@ import pandas as pd
 from waum.aggregate.dawid_skene import weighted_dawid_skene
 from waum.aggregate.result import Aggregation, matched
 from waum.crowd import Crowd
-from waum.errors import WaumError
+from waum.errors import WaumError, WaumWarning
 from waum.evaluation import protocol
 from waum.evaluation.comparison import Comparison, Labels
 from waum.evaluation.linear import prepare, train_and_test_linear, with_rows
@@ -74,15 +75,17 @@ def compare(
     own: Labels = {}
     for name, method in methods.items():
         own |= _rows_of(name, method, crowds, seeds, recipe, alphas)
-    papers = protocol.baselines([each.votes for each in crowds], seeds)
-    for is_stacked in _variants(crowds[0]) if stacked is None else [stacked]:
-        scores = protocol.score_crowds(
-            crowds, seeds, recipe, stacked=is_stacked, standardise=linear
-        )
-        for share in alphas:
-            name = protocol.waum_name(share) + (" (stacked)" if is_stacked else "")
-            papers[name] = protocol.pruned(scores, share)
-    papers |= protocol.controls(crowds, seeds, alphas)
+    # A warning would guess that some labels are poor. The table measures how poor they are.
+    with warnings.catch_warnings(action="ignore", category=WaumWarning):
+        papers = protocol.baselines([each.votes for each in crowds], seeds)
+        for is_stacked in _variants(crowds[0]) if stacked is None else [stacked]:
+            scores = protocol.score_crowds(
+                crowds, seeds, recipe, stacked=is_stacked, standardise=linear
+            )
+            for share in alphas:
+                name = protocol.waum_name(share) + (" (stacked)" if is_stacked else "")
+                papers[name] = protocol.pruned(scores, share)
+        papers |= protocol.controls(crowds, seeds, alphas)
     if taken := own.keys() & papers.keys():
         raise WaumError(f"{min(taken)!r} is one of the paper's rows; give yours another name")
     if linear:
