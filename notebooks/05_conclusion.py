@@ -65,7 +65,10 @@ if len(central):
     table = pd.DataFrame(
         {name: one_row(rows) for name, rows in central.groupby("crowd", sort=False)}
     )
-    caption = "Algorithm 1 on fresh draws of the paper's four crowds, with simulated workers."
+    caption = (
+        "Algorithm 1 on fresh draws of the paper's four crowds, with simulated workers. Each of its "
+        "halves has its gain in test accuracy, and the 95% interval."
+    )
     run.table("verdicts_claims", table.T.rename_axis("crowd"), caption, stand_in=stand_ins(central))
 else:
     say("These results lack the fresh draws. `make paper ONLY=fresh` adds them.")

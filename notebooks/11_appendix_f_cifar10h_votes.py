@@ -173,7 +173,7 @@ try:
 except MissingData as error:
     answers = None
     print(error, file=sys.stderr)
-    run.lacks(MissingData("It needs `cifar10h-raw.zip`, the file of worker-level votes."))
+    run.lacks(MissingData("It needs cifar10h-raw.zip, the file of worker-level votes."))
 else:
     scores, spammer = measures.spam_split(waum.dawid_skene(answers))
     low, high = scores[spammer], scores[~spammer]
