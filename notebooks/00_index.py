@@ -7,7 +7,7 @@
 # The paper scores each task by how hard a network finds it to learn the votes. It drops the tasks
 # with the lowest score, the WAUM, and weights the other votes by how reliable their workers are.
 # These notebooks explain that method and run the experiments again; the one that needs a GPU has a
-# smaller stand-in. The score does find ambiguous tasks. But the gains in the paper's simulated tables
+# smaller stand-in. On good features, the score does find ambiguous tasks. But the gains in the paper's simulated tables
 # belong to one draw of the points: on fresh draws the WAUM is no more accurate than majority vote,
 # though on the circles it is better calibrated.
 #
@@ -30,10 +30,11 @@
 # 4. [Playground](beyond/20_playground.ipynb): what pruning does to a network's boundary.
 # 5. [Experiments](04_experiments.ipynb): the paper's evidence, and the controls that it lacks.
 # 6. [Fresh draws](04_fresh_draws.ipynb): the same experiments on other points.
-# 7. [Conclusion](05_conclusion.ipynb): what holds.
+#
+# Afterwards, read the [conclusion](05_conclusion.ipynb).
 #
 # **The whole audit.** Run `make paper`, which rebuilds every table and figure. Open
-# `results/index.html`, which has each beside the printed one, and follow its links to the
+# `results/index.html`, which sets the paper's numbers beside ours, and follow its links to the
 # notebooks below. `make beyond` runs the second list.
 #
 # The [glossary](../docs/glossary.md) has the terms and the notation. "Printed" always means the

@@ -339,7 +339,7 @@ say(f"- {run.matches('Table 2')}\n- {run.matches('Table 3')} From the other star
 # %% [markdown]
 # ## Exercises
 #
-# Replace each `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace each `...` and run the cell, which says whether you are right.
 #
 # **1. Build.** Write a rival to the WAUM that needs no network: a mask of the tasks on which all
 # the votes agree. Then try it on two_circles, with `votes.keep_tasks(mask)`. Would you trust its

@@ -11,9 +11,10 @@
 #
 # **Each of the paper's tables comes from one draw of the points. Does its ranking hold on others?**
 #
-# With the default parameters, no. Over fresh draws the WAUM is no more accurate than majority vote, and
-# neither its weighting nor its pruning moves the mean accuracy by a point. What lasts is calibration: on the
-# circles, the WAUM's networks have a lower ECE than those of majority vote.
+# With the default parameters, mostly not. Over fresh draws the WAUM is no more accurate than majority
+# vote, and neither its weighting nor its pruning of a tenth moves the mean accuracy by a point. Two results
+# last: on three_circles the WAUM beats Dawid–Skene, and on both kinds of circles its networks are better
+# calibrated than those of majority vote.
 #
 # This experiment is ours, and is not in the paper.
 
@@ -40,7 +41,7 @@ ours = waum_name(alpha)
 # %% [markdown]
 # ## What a repetition repeats
 #
-# [Section 4](04_experiments.ipynb) trains each method's network ten times. But the 500 points stay the
+# [Section 4](04_experiments.ipynb) trains each method's network ten times. But the points stay the
 # same, and so do the three workers that were fitted to them. Those repetitions tell how much *training*
 # varies, and nothing on how much the *crowd* does. Here are the workers' accuracies on the paper's
 # three_circles, and on four other [draws](../docs/glossary.md#draw) of it.
@@ -64,7 +65,8 @@ run.table("three_circles_draws", workers.rename_axis("draw"), caption, digits=2)
 #
 # Given a simulator in place of a crowd, [`waum.compare`](../docs/compare.md) draws new points and fits
 # new workers in each repetition. All the methods then share that crowd and their first weights. Our
-# seeds start at 100, to leave out the paper's own.
+# seeds start at 100, to leave out the paper's own. Besides the circles, we draw the two crowds of
+# Appendix D: clusters that lie well apart (make_classification), and two crescents (two_moons).
 
 # %%
 simulators = {
@@ -127,8 +129,8 @@ alt = (
 run.figure("fresh_draws_figure", figure, caption, alt=alt)
 
 # %% [markdown]
-# Each star is what one table of the paper sees. Take any single dot instead, and you could tell
-# another story with the same confidence.
+# Each star is a run of ours on the paper's points: one draw, like each of its tables. Take any single
+# dot instead, and you could tell another story with the same confidence.
 
 
 # %% tags=["hide-input"]
@@ -231,5 +233,6 @@ for name, comparison in fresh.items():
     for half in halves:
         gain = comparison.gain(*contrasts[half]).mean
         run.check(abs(gain) < 0.01, f"on {name}, {half} moves accuracy by less than a point")
+run.check(fresh["three_circles"].gain(ours, "DS").low > 0, "on three_circles, the WAUM beats DS")
 for name in ("two_circles", "three_circles"):
     run.check(fall_in_ece(name, ours, "MV").low > 0, f"on {name}, the WAUM's ECE is under MV's")

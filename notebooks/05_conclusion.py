@@ -5,8 +5,9 @@
 #
 # On the paper's own points, Tables 2, 6 and 7 mostly come out as printed, and Tables 3 and 5 do not.
 # But the ranking in such a table belongs to that one draw of the points. Over fresh draws the WAUM is no
-# more accurate than majority vote, and neither its weighting nor its pruning moves the mean accuracy by a point.
-# On the circles it is better calibrated than majority vote.
+# more accurate than majority vote, and neither its weighting nor its pruning of a tenth moves the mean
+# accuracy by a point. It does beat Dawid–Skene on three_circles, and on the circles it is better calibrated
+# than majority vote.
 #
 # We audit the preprint of 2022, *Improve learning combining crowdsourced labels by weighting Areas Under
 # the Margin*. Its authors later revised it under another title, with more real crowds:
@@ -146,15 +147,15 @@ run.table("verdicts_tables", verdicts, "The printed results beside ours, misprin
 # %% [markdown]
 # One cause is established. On the votes of Table 3, Dawid–Skene has a second
 # [optimum](../docs/glossary.md#local-optimum), which the first author's thesis shows, and
-# [from there the printed ranking returns](04_experiments.ipynb). The points of Table 10 are not described,
-# so ours are a guess, and its distance from our draws is no fault of the paper's.
+# [from there the printed ranking returns](04_experiments.ipynb). For Table 10 the paper names the
+# generator of the points but not its settings, so ours are a guess, and its distance from our draws is no fault of the paper's.
 #
 # ## What to take away
 #
 # - **Repeat the data, and not only the training.** Ten training runs on one crowd give small error bars
-#   around a ranking that the next crowd reverses.
-# - **Give each ingredient its own control.** Algorithm 1 prunes and it weights, and the paper tests only
-#   the two together.
+#   around a ranking that the next crowd can reverse.
+# - **Give each ingredient its own control.** Algorithm 1 prunes and it weights, and in the paper only the
+#   smallest α comes near to the weighting alone.
 # - **EM's answer depends on where it starts,** and the likelier fit need not have the better labels.
 #   [Appendix A](06_appendix_a_aggregation.ipynb) shows that on the votes of Table 3.
 # - **These are a few small crowds.** [Pruning does pay on others](beyond/15_when_pruning_helps.ipynb), and a
@@ -219,7 +220,7 @@ caption = "The numbers on simulated crowds that differ from ours."
 run.table("scorecard_differs", listed(simulated[simulated["verdict"] == "differs"]), caption)
 
 # %% [markdown]
-# **Misprints.** Three more are not numbers. Equation 5 and Algorithm 2 lack the indicator of the vote.
+# **Misprints.** Besides the numbers below, there are three in the text. Equation 5 and Algorithm 2 lack the indicator of the vote.
 # GLAD's second gradient is with respect to $\beta$. And where Section 4 locates the "tasks with large
 # WAUM", it means those with a low one.
 

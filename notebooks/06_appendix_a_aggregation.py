@@ -325,8 +325,8 @@ say(
 
 # %% [markdown]
 # So try more than one start, and take a disagreement as a warning about the model. The likelihood cannot
-# settle it; a few true labels can. The second optimum also explains much of the gap between the
-# paper's Table 3 and ours: [Section 4](04_experiments.ipynb) rebuilds the table from it.
+# settle it; a few true labels can. The second optimum also restores the ranking of the paper's
+# Table 3, though not its test accuracies: [Section 4](04_experiments.ipynb) rebuilds the table from it.
 
 # %% [markdown]
 # ## Exercise

@@ -13,7 +13,7 @@
 # **Does data augmentation hurt when labels are noisy, and what does pruning do on a crowd where it
 # is not needed, or where the hard tasks are the ones that matter?**
 #
-# With the default parameters augmentation hurts, though far less than Table 5 prints. Where the classes are
+# With the default parameters much augmentation hurts, though far less than Table 5 prints. Where the classes are
 # well apart, pruning gains nothing. Where the hard tasks carry the shape of the classes, it does harm.
 # The protocol, the methods and the three workers are those of [Section 4](04_experiments.ipynb), and the
 # tables and figures are on the paper's own draw of each crowd.
@@ -243,7 +243,7 @@ say(
 # %% [markdown]
 # ## Exercise
 #
-# Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell, which says whether you are right.
 #
 # **Build.** Write the augmentation of D.1: return a copy of `x` in which each row is moved with
 # probability `p`.

@@ -186,7 +186,7 @@ run.table(9, on_thinned.table(), caption, n=draws)
 #
 # With 150 workers, Algorithm 1 trains 150 networks on a dozen votes each. The **stacked** WAUM
 # (Algorithm 5) trains one network on all the (task, vote) pairs, and reads every vote's margin from it. The
-# paper does not describe this crowd's points, so ours (`waum.simulate.many_workers`) are a
+# paper names the generator of its points but not the settings, so ours (`waum.simulate.many_workers`) are a
 # [stand-in](../docs/glossary.md#stand-in). Each repetition draws new points and new workers.
 
 # %% tags=["hide-input"]
@@ -194,7 +194,7 @@ seeds_10 = seeds_from(seed, repetitions)
 crowded = [waum.simulate.many_workers(s) for s in seeds_10]
 many = crowded[0]
 guess = (
-    "the paper does not describe this crowd's points, so ours are a guess, with simulated workers"
+    "the paper lacks its generator's settings, so our points are a guess, with simulated workers"
 )
 counts = {
     "votes per task": {"": many.votes.votes_per_task},
@@ -314,7 +314,7 @@ say(
 # %% [markdown]
 # ## Exercise
 #
-# Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell, which says whether you are right.
 #
 # **Build.** Write a fifth estimator, with one number per worker: their share $p$ of votes that
 # agree with the majority goes on the diagonal, and the rest is spread evenly. Return workers ×

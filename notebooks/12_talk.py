@@ -287,7 +287,7 @@ say(
 # %% [markdown]
 # ## Exercise
 #
-# Replace the `...` and run the cell. The solutions are in `exercises/solutions.py`.
+# Replace the `...` and run the cell, which says whether you are right.
 #
 # **Build.** Three classes make up 80%, 10% and 10% of the tasks. Give the confusion matrix of a
 # worker who is right 80% of the time and has a spam score of 0.

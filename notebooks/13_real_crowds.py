@@ -44,6 +44,7 @@ from waum.evaluation import (
     STRENGTHS,
     baselines,
     controls,
+    paper_recipe,
     prepare,
     prune_at_random,
     pruned,
@@ -51,7 +52,6 @@ from waum.evaluation import (
     seeds_from,
     train_and_test_linear,
 )
-from waum.train import Recipe
 
 run = Run("13_real_crowds", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
 seeds = seeds_from(seed, repetitions)
@@ -89,7 +89,7 @@ run.figure(
 # %%
 def score(crowd):
     return {
-        name: score_crowds(crowd, seeds, Recipe(epochs), stacked=stacked, standardise=True)
+        name: score_crowds(crowd, seeds, paper_recipe(epochs), stacked=stacked, standardise=True)
         for name, stacked in [("WAUM", False), ("WAUM stacked", True)]
     }
 
@@ -98,7 +98,7 @@ scores = score(labelme)
 wrong = waum.majority_vote(votes, seed).labels != labelme.y_train
 auroc = {name: roc_auc_score(wrong, -each[0].waum) for name, each in scores.items()}
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 panels = {
     f"{name} (AUROC {auroc[name]:.2f})": {
         "majority right": each[0].waum[~wrong],
@@ -117,8 +117,7 @@ run.figure(
 # %% [markdown]
 # A worker's own network has a few dozen votes for 512 features, too few to tell a wrong vote from an unusual
 # one. The stacked network sees every vote, so it can. That is why `waum.identify` stacks by itself
-# unless the workers have hundreds of votes. These networks train in 32 bits, as a user's do, so another
-# processor moves the last digits.
+# unless the workers have hundreds of votes.
 #
 # ## Every method, and a classifier on each
 #
@@ -152,7 +151,7 @@ def at_best_alpha(comparison):
 compared = {"LabelMe": every_method(labelme, scores)}
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 def report(comparison):
     table = comparison.table(list(at_best_alpha(comparison)))
     table = table.drop(columns=["validation accuracy", "validation accuracy sd"])
@@ -177,7 +176,7 @@ report(compared["LabelMe"])
 # there is, the **nearest class centroid**: it averages the features of each class, and gives a new picture
 # the class whose average points in the closest direction.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 labels, best = compared["LabelMe"].labels, at_best_alpha(compared["LabelMe"])
 shown = ["MV", "DS", "WDS", "WAUM stacked", "True labels"]
 first = {name: labels[best[name]][:1] for name in shown}

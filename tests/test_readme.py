@@ -25,7 +25,7 @@ def verdicts():
     [
         ("Tables 2, 6 and 7 mostly hold", "Table 2, Table 6, Table 7", {"holds", "mostly holds"}),
         ("Tables 3 and 5 do not", "Table 3, Table 5", {"does not hold"}),
-        ("Table 9 and the talk lie within", "Table 9, Talk", {"within our draws"}),
+        ("Most of Table 9 and the talk lie within", "Table 9, Talk", {"within our draws"}),
         ("Table 10, whose points we had to guess, does not", "Table 10", {"outside our draws"}),
     ],
 )

@@ -17,7 +17,7 @@
 #
 # One cut removes far more than a rare class's share, which is why `waum.prune` cuts each class on its own. And
 # cross-validation against the crowd's own labels, `alpha="auto"`, prunes much on the one simulator where that pays,
-# and gains some five points there. On the other crowds it prunes little, and is not told apart from never pruning.
+# and gains some five points there. On the other crowds it prunes less, and is not told apart from never pruning.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned where α is fixed
@@ -289,7 +289,7 @@ say(
 # It was also designed on other draws of these simulators and on LabelMe's validation split, so it may do less well on
 # a crowd unlike them. If you can afford a few hundred true labels, choose α on those.
 #
-# At α = 0.1, LabelMe is left with a last batch of four tasks, [which can help by itself](15_when_pruning_helps.ipynb).
+# The fixed α has an edge that it did not earn: at 0.1, LabelMe is left with a last batch of four tasks, [which can help by itself](15_when_pruning_helps.ipynb).
 #
 # ## Checks
 

@@ -377,7 +377,7 @@ say("\n".join(lines))
 # ## Details and checks
 #
 # Our scores come from the paper's small network, which stops before the learning rate first drops, as the thesis's
-# does on its simulations and CIFAR-10H. It scores LabelMe and Music with 500 epochs of a ResNet-50, and classifies them
+# does on its simulations and CIFAR-10H. The thesis scores LabelMe and Music with 500 epochs of a ResNet-50, and classifies them
 # with two dense layers on top of a VGG-16. Our CrowdLayer and CoNAL take 50 full-batch steps of Adam, with the
 # classes weighted equally. Their learning rate and weight decay were chosen on the validation splits of LabelMe and
 # Music, with nothing pruned. The folded table gives the whole grid.

@@ -24,7 +24,7 @@
 # **From one vote, or three, can the WAUM tell which images fifty people would dispute? And does it
 # pay to prune them?**
 #
-# On CIFAR-10H it can, even from one vote, where counting votes tells nothing. From three it is ahead of their
+# On CIFAR-10H, with the features of a pretrained network, the stacked WAUM can, even from one vote, where counting votes tells nothing. From three it is ahead of their
 # entropy and of the AUM of the majority's label, and about level with two other methods that join the votes to the
 # features. Pruning those images hardly changes a linear classifier. On simulated pictures, which a network can memorise, the
 # WAUM does less well than those two methods.

@@ -47,7 +47,7 @@ def make_classification(seed: int = 0) -> Crowd:
 def many_workers(seed: int = 0, n_workers: int = 150) -> Crowd:
     """Four classes of 250 points, each with 1 to 5 votes from random classifiers (Appendix E.3).
 
-    The paper does not describe the points, so they follow `make_classification` above with the
+    The paper gives no settings for the points, so they follow `make_classification` above with the
     one cluster per class that two features allow. Gradient boosting has no maximum number of
     iterations besides its number of trees, so that draw is left out.
     """
