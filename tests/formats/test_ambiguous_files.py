@@ -79,9 +79,58 @@ def test_a_second_candidate_column_is_named(read):
     assert read(text.replace("q", "p"))[1].classes.tolist() == ["x"]  # the task's own class
 
 
-def test_counts_are_not_taken_for_votes_in_silence(file):
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,cat,dog\na,3,0\nb,1,2\nc,0,3\nd,2,1\n",
+        "image,cat,dog,fox\na,3,,2\nb,1,,4\nc,5,,\nd,,5,\ne,2,3,\n",
+        "usage,image,cat,dog\ntrain,a,10,0\ntrain,b,1,9\ntest,c,0,10\ntest,d,8,2\n",
+    ],
+    ids=["zeros", "blanks", "beside text"],
+)
+def test_counts_are_not_taken_for_votes_in_silence(file, text):
     with pytest.raises(WaumError, match="counts per class"):
-        waum.read_votes(file("image,cat,dog\na,3,0\nb,1,2\nc,0,3\nd,2,1\n"))
+        waum.read_votes(file(text))
+
+
+def test_sparse_ratings_are_not_taken_for_counts(read):
+    text = "image,ann,bob,cy,dee\na,4,4,,\nb,,,5,5\nc,5,,4,\nd,,4,,4\ne,5,,,5\n"
+    assert read(text)[1].n_votes == 10
+
+
+def test_two_columns_may_name_a_task(read, asked):
+    rows = [f"{t},{w},d{d},{(t + d) % 2}\n" for t in range(2) for d in range(3) for w in "uv"]
+    text = "topic,worker,doc_id,label\n" + "".join(rows)
+    both, as_repeats = asked(text)[1]
+    assert read(text, **both)[0][:3] == [("d0/0", "u", 0), ("d0/0", "v", 0), ("d0/1", "u", 1)]
+    assert read(text, **as_repeats)[1].n_tasks == 3
+    timed = "task,worker,label,time\na,u,x,1\na,u,y,2\na,v,x,3\na,v,x,4\n"
+    assert read(timed)[1].n_votes == 4  # a time tells any two rows apart
+
+
+def test_lists_under_one_id_do_not_add_workers(read, asked):
+    rows = [{"id": d, "model": m, "labels": [m, m, 1]} for d in "ab" for m in (0, 1)]
+    _, (both, _) = asked(json.dumps(rows), worker="position", label="labels")
+    _, votes = read(json.dumps(rows), **both)
+    assert (votes.n_tasks, votes.n_workers) == (4, 3)
+
+
+@pytest.mark.parametrize(
+    "header", ["amt_annotation_ids,amt_worker_ids,orig_id,response", "ms,worker_id,rev_id,toxic"]
+)
+def test_advice_for_unusual_names_can_be_followed(read, asked, header):
+    columns = header.split(",")
+    table = pd.DataFrame([(n, f"w{n % 3}", n // 3, n // 3 % 2) for n in range(36)], columns=columns)
+    text = table[columns[1:] if "ms" in columns else columns].to_csv(index=False)
+    _, votes = read(text, **asked(text)[1][0])
+    assert (votes.n_tasks, votes.n_workers, votes.n_classes) == (12, 3, 2)
+
+
+def test_a_member_who_labelled_nothing_costs_no_other_file(read, file):
+    for name, labels in {"admin": [[], [], []], "ann": [["x"], ["y"], ["x"]]}.items():
+        rows = [{"id": n, "text": f"t {n}", "label": own} for n, own in enumerate(labels)]
+        path = file("\n".join(map(json.dumps, rows)), f"{name}.jsonl")
+    assert read(path.parent)[0] == [(0, "ann", "x"), (1, "ann", "y"), (2, "ann", "x")]
 
 
 def test_wide_workers_and_other_columns(read):

@@ -24,15 +24,7 @@ from waum.tool.read.words import advice, called, counted, listing, quoted, warn
 from waum.votes import Repeats, Votes
 
 __all__ = ["SUFFIXES", "Known", "Pictures", "counted", "files_in", "find_pictures", "listing"]
-__all__ += [
-    "read_features",
-    "read_known",
-    "read_table",
-    "quoted",
-    "read_texts",
-    "read_votes",
-    "warn",
-]
+__all__ += ["quoted", "read_features", "read_known", "read_table", "read_texts", "warn"]
 
 FORMATS = ["long", "wide", "matrix", "peerannot", *platforms.PLATFORMS]
 EACH_FILE = ["own-workers", "own-tasks", "worker", "batch"]
@@ -42,7 +34,7 @@ def read_votes(
     path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     *,
     format: str | None = None,
-    task: str | int | None = None,
+    task: str | int | list[str] | None = None,
     worker: str | int | list[str] | None = None,
     label: str | int | list[str] | None = None,
     question: str | int | list[str] | None = None,
@@ -138,6 +130,8 @@ def _answers(content: Any, file: Path, options: Namespace) -> pd.DataFrame:
     if end and last.eq(end).sum() == 1 < last.str.startswith(end).sum():
         warn(f"{file.name} seems cut short at {quoted(end)}; if it is whole, end its last line")
     table = table if options.workers_in_rows else tables.with_nested(table)
+    if len(parts := words.one_or_several(options.task, table)) > 1:
+        table = tables.with_joined(table, parts, options.task)
     is_long = options.worker or options.answer or called(table, words.WORKER + words.ANY_LABEL)
     if format == "long" or (is_long and not (format or options.workers_in_rows)):
         return layouts.long(tables.filled(table), options)

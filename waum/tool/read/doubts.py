@@ -70,7 +70,8 @@ def _suggested(table: pd.DataFrame) -> Iterator[str]:
     labels = [n for n in plain if end[n] in words.ANY_LABEL and table[n].nunique() > 1]
     parents = {name.rpartition(".")[0] for name in workers} - {""}
     labels = labels or [n for n in plain if n.rpartition(".")[0] in parents and n not in workers]
-    task = {} if called(table, words.IDS) else {"task": table.columns[0]}
+    ids, rest = called(table, words.IDS), [name for name in table if name not in workers + labels]
+    task = {"task": rest[0]} if rest and not ids else {}
     for name in [] if called(table, words.WORKER) or parents else table:
         if end[name] in words.LABEL and holds(table[name], "{") and "soft" not in name:
             yield advice("labels under their workers' names", label=name)
@@ -84,6 +85,10 @@ def _suggested(table: pd.DataFrame) -> Iterator[str]:
     marks = [n for n in plain if re.search(r":::|_annotations\.", n) or {*table[n]} <= {"0", "1"}]
     if len(marks) > 1 and not labels and (called(table, words.WORKER) or ":" in marks[0]):
         yield advice("a column per class", label=marks)
+    is_long = len(workers) == 1 and not table[workers[0]].is_unique
+    for name in plain if is_long and not labels else []:
+        if name not in workers + ids + [*task.values()] and 1 < table[name].nunique() <= 10:
+            yield advice(f"the votes in {quoted(name)}", **task, worker=workers[0], label=name)
     if called(table, words.ANY_LABEL) and len(own := [n for n in plain if n[-1:].isdigit()]) > 1:
         yield advice("a column per worker", format="wide", worker=own)
     if table.shape[1] == 3 and not any(called(table, names) for names in words.USUAL.values()):
@@ -102,7 +107,8 @@ def about_rows(table: pd.DataFrame, chosen: dict[str, str], own: bool, options: 
     has_others = len(table) > 2 and table.shape[1] > 3
     if not options.worker and joined(table, worker, label):
         raise unknown(table, "its workers and labels seem to be lists", options)
-    if has_others and not options.answer and table[label].nunique() == 1:
+    is_idle = own and table[label].isin(["", "[]"]).all()
+    if has_others and not (options.answer or is_idle) and table[label].nunique() == 1:
         same = advice("this one class", label=label)
         raise unknown(table, f"every label in {quoted(label)} is the same", options, same)
     is_counter = has_others and not options.task and key(task) in ("id", "key", "index", "idx")
@@ -114,6 +120,19 @@ def about_rows(table: pd.DataFrame, chosen: dict[str, str], own: bool, options: 
         raise ask(doubt, EACH_FILE[2], OTHERWISE)
     if words.is_index(table.columns[0]):  # as R writes it
         ask_about_marks(table[label].unique().tolist(), {"NA"}, options)
+
+
+def about_repeats(table: pd.DataFrame, task: str, worker: str, others: list[str]) -> None:
+    """Workers often answer a task again, and a column that they share tells those answers apart."""
+    rows = table[table[task].isin(table[task].head(200))]
+    shared = [n for n in others if rows.duplicated([task, n]).mean() > 0.3]
+    repeats = rows.duplicated([task, worker]).mean()
+    left = {n: rows.duplicated([task, worker, n]).mean() for n in shared if not words.is_truth(n)}
+    apart = sorted((name for name in left if left[name] < 0.9 * repeats), key=left.__getitem__)
+    if apart and repeats > 0.2:
+        ways = [advice("a task named by all of these", task=[task, *n]) for n in (apart[:1], apart)]
+        doubt = f"workers answer the same {quoted(task)} again, with another {listing(apart)}"
+        raise ask(doubt, *ways, advice("repeated votes", task=task))
 
 
 def about_sides(rows: list[str], columns: list[str], is_named: bool, otherwise: str) -> None:
@@ -139,6 +158,9 @@ def about_columns(table: pd.DataFrame, ids: str | None, own: list[str], options:
     rows = filled(table)
     used = {name: {whole(c).lower() for c in rows[name].unique().tolist() if c} for name in own}
     n_users = Counter(label for labels in used.values() for label in labels)
+    if down == "task" and len(rows) > 3 and _are_counts(rows[own].head(1000)):
+        cause = "it seems to hold counts per class, which do not say who voted"
+        raise doubt(cause) if ids is None else ask(cause, only(own))
     if options.header and down == "task":
         if not options.task and called(table, words.FORM) and not called(table, words.TASK):
             raise ask(f"it seems to be a form: {listing(table, 5)}", IN_ROWS, only(own))
@@ -184,10 +206,20 @@ def about_columns(table: pd.DataFrame, ids: str | None, own: list[str], options:
         is_long = len(own) == 3 and len(rows) > 4 and rows.duplicated(own[:2]).mean() < 0.2
         if ids is None and (is_long or max(sizes) > 2 * min(sizes) + 2):
             raise doubt("some of its columns seem to hold ids")
-        # Workers' numbers go up and down together, and counts of classes against each other.
-        numbers = rows[own].head(1000).apply(pd.to_numeric, errors="coerce").astype(float).dropna()
-        if numbers.sum(axis=1).var() < numbers.var().sum() / 2:
-            raise ask("it seems to hold counts per class, which do not say who voted", only(own))
+
+
+def _are_counts(rows: pd.DataFrame) -> bool:
+    """Workers' numbers go up and down together, and counts of classes against each other."""
+    numbers = rows.replace("", "0").apply(pd.to_numeric, errors="coerce").astype(float)
+    numbers = numbers.dropna(axis=1, how="all").dropna()
+    if not numbers.sum(axis=1).var() < numbers.var().sum() / 2:
+        return False
+    cells = rows[list(numbers)].map(whole).to_numpy()
+    if (given := cells != "").all():
+        return True
+    # A blank may be a count of 0, but it is no vote where there are zeros, or where workers agree.
+    busiest = int(given.sum(axis=0).argmax())
+    return "0" not in cells and _kappa(cells[given[:, busiest]], busiest) < 0.1
 
 
 def _kappa(cells: np.ndarray, j: int) -> float:

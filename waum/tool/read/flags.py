@@ -20,7 +20,7 @@ def _classes(text: str) -> list[str] | dict[str, str]:
 def add_reading_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the votes, where the file does not say").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
-    add("--task", metavar="COLUMN", help="the column that holds the task")
+    add("--task", metavar="COLUMN", help="the task's column, or several that name it: A,B")
     add("--worker", metavar="COLUMN", help="the column that holds the worker")
     add("--label", metavar="COLUMN", help="the label's column, or one per class: A,B,C")
     add(

@@ -54,13 +54,16 @@ def long(table: pd.DataFrame, options: Namespace) -> pd.DataFrame:
     beside = [key(f"{name}.status") for name in (label, label.rpartition(".")[0])]
     status = called(free, [*beside, "status", "assignmentstatus", "answer"])[:1]
     if by_place:
-        table = _exploded(table, [label])
-        table = table.assign(position=table.groupby(task).cumcount().astype(STRING))
+        exploded = _exploded(table, [label])
+        lists = exploded.index if len(exploded) > len(table) else exploded[task]
+        table = exploded.assign(position=exploded.groupby(lists).cumcount().astype(STRING))
     elif tables.holds(table[worker], "[") or (
         options.worker and doubts.joined(table, worker, label)
     ):
         table = _exploded(table, [worker, label, *status])
     doubts.about_rows(table, chosen, worker == OWN_FILE, options)
+    if free and not options.task and options.repeats == "all":
+        doubts.about_repeats(table, task, worker, free)
 
     cells = ticked(table[labels]) if len(labels) > 1 else table[label]
     if worker == "annotations.user":  # doccano lists each of a worker's choices apart

@@ -136,6 +136,13 @@ def with_nested(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, ~table.columns.duplicated()] if inner else table
 
 
+def with_joined(table: pd.DataFrame, names: list[str], name: str) -> pd.DataFrame:
+    """With one column in place of several that make an id together: `topic/document`."""
+    parts = table[[column(table, each).name for each in names]]
+    ids = parts.iloc[:, 0].str.cat(parts.iloc[:, 1:], "/").where(parts.ne("").any(axis=1), "")
+    return table.drop(columns=list(parts)).assign(**{name: ids})
+
+
 def nested(cells: pd.Series, prefix: str = "") -> pd.DataFrame:
     """A column for each field of the objects in these cells, named by its path: `a.b`."""
     fields = [_fields(parsed(cell), prefix) for cell in cells.tolist()]

@@ -45,7 +45,7 @@ NOT_A_TASK = "|".join(PERSON + FORM) + (
 )
 NOT_A_WORKER = "|".join([*IDS, *TEXT, *FORM, TRUTH]) + (
     "|(majority|consensus|mv|final)(vote|label)?|agree(ment)?|fold|split|batch|group|source|lang"
-    "|.*(confidence|explanation|rationale|reason|reasoning)[0-9]*"
+    "|mean|median|average|.*(conf|confidence|certainty|explanation|rationale|reason|reasoning)[0-9]*"
 )
 
 
