@@ -257,6 +257,40 @@ def test_skipped_rows_of_a_sample_widen_its_interval(waum_command, fill_in):
     assert audit["interval"] == pytest.approx(interval)
 
 
+def test_a_filled_sample_is_audited_without_being_named(waum_command, fill_in):
+    waum_command(f"{QUICK} --sample 40")
+    assert waum_command(QUICK)[0] == 0 and summary()["audit"] is None
+    fill_in("out/sample.csv")
+    waum_command(QUICK)
+    assert summary()["audit"]["sample_size"] == 40
+
+
+def test_a_sample_may_come_back_in_several_files(waum_command, fill_in):
+    waum_command(f"{QUICK} --sample 40")
+    answers = list(fill_in("out/sample.csv").items())
+    write_labels("a.csv", dict(answers[:25]))
+    write_labels("b.csv", dict(answers[25:]))
+    waum_command(f"{QUICK} --gold a.csv --gold b.csv")
+    assert (summary()["audit"]["sample_size"], summary()["audit"]["left_blank"]) == (40, 0)
+
+
+def test_answers_typed_into_the_labels_are_kept(waum_command, crowd):
+    waum_command(QUICK)
+    labels().assign(true_label=pd.Series({3: "fox"})).to_csv("out/labels.csv")
+    assert "--known out/earlier/labels-1.csv" in waum_command(QUICK)[2]
+    assert "warning" not in waum_command(f"{QUICK} --known out/earlier/labels-1.csv")[2]
+    assert known() == {3: "fox"}
+
+
+def test_a_column_that_is_left_out_is_not_named_in_the_summary(waum_command):
+    header = "id,a@lab.example,o'b@lab.example,a@lab.example_confidence\n"
+    Path("votes.csv").write_text(header + "0,x,x,0.5\n1,y,y,0.7\n2,x,y,0.6\n")
+    waum_command(QUICK)
+    assert summary()["reading_notes"] == {"columns that are not workers left out": 1}
+    assert "lab.example" not in json.dumps(summary())
+    assert pd.read_csv("out/workers.csv")["alias"].str.fullmatch(r"person-\w+").all()
+
+
 def test_a_saved_list_brings_nothing_else_from_its_folder(waum_command, crowd):
     Path("downloads").mkdir()
     write_labels("downloads/review.csv", {1: "cat"})

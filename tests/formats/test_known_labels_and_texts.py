@@ -50,7 +50,16 @@ def test_known_labels_come_from_the_column_meant_for_them(file, header):
     assert (known.labels, known.blank) == ({"a": "yes", "b": "no"}, ["c"])
 
 
-@pytest.mark.parametrize("rest", ["expert,confidence\na,x,y,0.6", "expert\na,x,y", "votes\na,x,3"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "expert,confidence\na,x,y,0.6",
+        "expert\na,x,y",
+        "expert\na,x,y\nb,x,unsure\nc,x,x",
+        "votes\na,x,3",
+        "answers\na,x,x (2)",
+    ],
+)
 def test_our_own_label_is_never_taken_for_a_known_one(file, rest):
     with pytest.raises(WaumError, match="one true_label"):
         read_known(file(f"task,label,{rest}\n"), crowd(list("ab"), list("xy")))

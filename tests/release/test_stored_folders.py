@@ -58,6 +58,11 @@ def test_a_folder_in_its_second_round_goes_on_with_all_its_labels(enter, capsys)
     assert known_in_labels() == known | new and summary()["audit"] == audit
 
 
+def test_that_folder_keeps_its_audit(enter):
+    enter("093e242/label")
+    assert main(LABEL) == 0 and summary()["audit"]["sample_size"] == 20
+
+
 def test_that_folder_refuses_another_crowd(enter, capsys):
     enter("093e242/label")
     votes = pd.read_csv("votes.csv", dtype=str)

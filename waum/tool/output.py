@@ -22,7 +22,8 @@ _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)([teom]*ber|r?uary|ch
 _VALUE = rf"(?i)'*(true|false|(?=.*\d)([-+\d\s.,:/%$€£()]|(?<=\d)[et](?=.)|[ap]m|{_MONTH})++)"
 _SHORT_INTEGER = r"0|-?[1-9][0-9]{0,10}"
 _QUERY = re.compile(r"\?(?=[^\s?]*=|\w{12})[^\s'\"]+")
-_ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]+@(?!\dx\.)[\w-]+(\.[\w-]+)+")  # not icon@2x.png
+# An e-mail address, and not icon@2x.png.
+_ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]+('[\w.+%-]+)?@(?!\dx\.)[\w-]+(\.[\w-]+)+")
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:

@@ -157,6 +157,19 @@ class LastRound:
             known |= found.labels
         return known, absent
 
+    def gold(self, votes: Votes) -> list[Known]:
+        """The files of --gold; or else the folder's sample.csv, if it was filled in since."""
+        golds = [self.read_labels(file, votes) for file in self.arguments.gold]
+        if golds and not any(gold.labels for gold in golds):
+            raise WaumError(f"nothing is filled in yet in {self.arguments.gold[0]}")
+        if self.folder and (own := self.folder / "sample.csv").exists():
+            now, is_forgotten = digest(own.read_bytes()), "gold" in self.arguments.forget
+            if not (golds or is_forgotten or now == self.state.written.get(own.name)):
+                golds.append(self.read_labels(own, votes))
+            if is_forgotten or now in self._read:
+                self.state.written[own.name] = now
+        return golds
+
     def note(self, votes: Votes) -> None:
         """Bring the state up to date. It keeps 200 votes at random, and one for each class."""
         rows = np.random.default_rng(0).integers(votes.n_votes, size=200)
@@ -172,13 +185,15 @@ class LastRound:
         for name, table in forms.items():
             write_form(table, scratch := stage(folder / name))
             self.state.written[name] = digest(scratch.read_bytes())
+        self.state.written["labels.csv"] = digest(stage(folder / "labels.csv").read_bytes())
         stage(folder / "state.json").write_text(json.dumps(asdict(self.state)))
-        for file in filter(Path.exists, [folder / name for name in forms]):
+        replaced = [*forms, *({"labels.csv"} & earlier.keys())]
+        for file in filter(Path.exists, [folder / name for name in replaced]):
             if digest(content := file.read_bytes()) != earlier.get(file.name):
                 copies = (folder / "earlier" / f"{file.stem}-{n}.csv" for n in itertools.count(1))
                 stage(copy := next(c for c in copies if not c.exists())).write_bytes(content)
                 if digest(content) not in self._read:
-                    use = f"add --known {shlex.quote(str(copy))} to use them"
+                    use = f"add --known {shlex.quote(str(copy))} to use its column true_label"
                     warn(f"{file} has edits that this run did not read. They are kept: {use}")
 
 

@@ -32,12 +32,11 @@ def run(arguments: Namespace) -> None:
 
 
 def _round(arguments: Namespace, last: LastRound) -> None:
-    check(arguments, _OUTPUTS, [*arguments.known, arguments.gold])
+    check(arguments, _OUTPUTS, [*arguments.known, *arguments.gold])
     folder, samples, votes = arguments.output, last.state.samples, read(arguments)
     last.recognise(votes)
     typed, absent = last.known(votes)
-    if arguments.gold:
-        sample.take_gold(last, votes)
+    sample.take_gold(last, votes)
     inputs, known = load(arguments, votes), {**votes.known, **typed}
 
     estimate = result = waum.label(inputs.votes, inputs.x, known or None, arguments.seed)

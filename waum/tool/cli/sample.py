@@ -31,15 +31,15 @@ def unanswered(samples: list[Sample], inputs: Inputs) -> pd.DataFrame:
 
 
 def take_gold(last: LastRound, votes: waum.Votes) -> None:
-    """Add the labels of --gold to the sample that they belong to, and make it the last."""
-    gold, samples = last.read_labels(last.arguments.gold, votes), last.state.samples
-    if not gold.labels:
-        raise waum.WaumError(f"nothing is filled in yet in {last.arguments.gold}")
-    listed = list(map(str, [*gold.blank, *gold.labels]))
+    """Add new true labels to the sample that they belong to, and make it the last."""
+    golds, samples = last.gold(votes), last.state.samples
+    if not (labels := {str(t): str(k) for gold in golds for t, k in gold.labels.items()}):
+        return
+    listed = list(dict.fromkeys([*(str(task) for gold in golds for task in gold.blank), *labels]))
     sample = next((each for each in samples[::-1] if set(listed) <= set(each["tasks"])), None)
     if sample is None:
         sample = {"tasks": listed, "drawn_from": _origin(set(listed), last, votes), "labels": {}}
-    sample["labels"] |= {str(task): str(name) for task, name in gold.labels.items()}
+    sample["labels"] |= labels
     samples[:] = [*(other for other in samples if other is not sample), sample]
 
 

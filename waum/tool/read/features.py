@@ -17,7 +17,7 @@ from waum.tool.read.containers import damaged, decode, limit, reading, unpacked
 from waum.tool.read.pictures import match
 from waum.tool.read.tables import NUMBER, as_table, as_text, filled, is_number, load_one
 from waum.tool.read.words import advice, ask, called, key, listing, quoted, warn
-from waum.votes import Votes
+from waum.votes import Votes, require_order
 
 ORDERS = {  # what `id_column` may say of rows that have no ids
     "from-0": "task n in row n, counted from 0",
@@ -36,6 +36,7 @@ def read_features(
     encoding: str | None = None,
 ) -> NDArray[np.float32]:
     """A row of numbers for each of `votes.task_ids`, from a table or a .npy array."""
+    require_order("read_features(path, votes)", Votes, votes, path)
     path = Path(path)
     with reading(path), np.errstate(over="ignore", invalid="ignore"):
         if path.suffix.lower() == ".npy":

@@ -18,9 +18,9 @@ from waum.tool.read.answers import names_of_numbers
 from waum.tool.read.containers import reading
 from waum.tool.read.tables import as_table, column, filled, is_grid, is_number, load_one
 from waum.tool.read.words import called, key, listing, quoted, warn
-from waum.votes import Votes
+from waum.votes import Votes, require_order
 
-OURS = ["confidence", "action", "votes"]  # the columns that give away a table of waum's
+OURS = ["confidence", "action", "votes", "answers"]  # the columns that give away a table of waum's
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ def read_known(
     classes: Iterable[Any] | None = None,
 ) -> Known:
     """The columns `task` and `true_label`, or `label`. `classes` is what `read_votes` was given."""
+    require_order("read_known(path, votes)", Votes, votes, path)
     task_of = _finder({str(task): task for task in votes.task_ids.tolist()})
     numbered = {} if classes is None else names_of_numbers(classes)
     class_of = _finder(numbered | {str(name): name for name in votes.classes.tolist()})
@@ -81,8 +82,10 @@ def _columns(table: pd.DataFrame, class_of: Callable[[str], list[Any]]) -> list[
     truths = called(table, ["truelabel"]) or [n for n in table if key(n).startswith("truelabel")]
     truths = truths or [name for name in table if words.is_truth(name) and key(name) != "correct"]
     if not truths and not called(table, OURS) and (truths := called(table, words.ANY_LABEL)[:1]):
-        others = {name: set(table[name]) - {""} for name in table.columns.drop(tasks + truths)}
-        truths += [name for name, cells in others.items() if cells and all(map(class_of, cells))]
+        for name in table.columns.drop(tasks + truths):
+            are_classes = [bool(class_of(cell)) for cell in table[name] if cell]
+            if 2 * sum(are_classes) > len(are_classes) and not words.is_index(name):
+                truths.append(name)
     return tasks + truths if len(tasks) == len(truths) == 1 else []
 
 

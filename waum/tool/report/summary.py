@@ -27,9 +27,10 @@ def summarise(inputs: Inputs, result: Any, workers: pd.DataFrame, queue: pd.Data
         features |= {"dimensions": inputs.x[0].size, "helped": result.features_helped}
     ids = set(map(str, votes.worker_ids))  # a file may be named after its worker
     per_class = np.bincount(result.labels[result.has_label], minlength=votes.n_classes).tolist()
+    notes = pd.Series(votes.notes, dtype=int).groupby(lambda what: what.partition(" (")[0]).sum()
     return about_crowd(votes) | {
         "votes_files": ["…" if path.stem in ids else public(path.name) for path in arguments.votes],
-        "reading_notes": dict(votes.notes),
+        "reading_notes": notes.to_dict(),  # without the columns' names, which may be workers'
         "method": result.method,
         "features": features,
         "known_labels": 0 if result.known is None else int(result.known.sum()),
