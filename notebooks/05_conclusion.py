@@ -212,7 +212,8 @@ run.table("scorecard_summary", tally, "The verdicts on the printed results.")
 # %% tags=["hide-cell"]
 def listed(rows):
     rows = rows.assign(number=rows["row"] + ", " + rows["metric"]).set_index("item")
-    return rows[["number", "printed", "ours", "reason"]]
+    digits = {name: rows[name].round(3).map("{:g}".format) for name in ("printed", "ours")}
+    return rows[["number", "printed", "ours", "reason"]].assign(**digits)
 
 
 simulated = card[card["item"].str.match(r"Table (?!4)|Example|Appendix E")]
