@@ -165,15 +165,15 @@ source = "; ".join(filter(None, ["" if train else "recorded runs", used["stand-i
 run = Run("11_appendix_f_cifar10h", output, source, **settings, repetitions=(n_seeds, 10))
 if lacking:
     run.lacks(lacking)
-commits = ", ".join(runs["commit"].unique())
-origin = (
-    "Trained for this run"
-    if train
-    else f"Recorded at commit {commits}, and repeated by make table4"
-)
+commits = " and ".join(runs["commit"].unique())
+origin = "Trained for this run" if train else f"Recorded at {commits}, and repeated by make table4"
+machines = runs.groupby(["hardware", "precision"], sort=False)["seconds"].agg(["size", "median"])
+times = [
+    f"{n:.0f} took about {seconds / 60:.0f} min each on {hardware}, in {precision}"
+    for (hardware, precision), (n, seconds) in machines.iterrows()
+]
 say(
-    f"**{len(runs)} runs of `{used['model']}`.** {origin}. A run took "
-    f"{runs['seconds'].median() / 60:.0f} min on {used['hardware']}, in {used['precision']}. The "
+    f"**{len(runs)} runs of `{used['model']}`.** {origin}. Of these, {', and '.join(times)}. The "
     f"optimiser is the paper's SGD, with no augmentation. Its epochs were {used['rates']}, where the "
     "paper has 50 each at 0.1, 0.01 and 0.001."
 )
