@@ -159,7 +159,7 @@ class LastRound:
 
     def gold(self, votes: Votes) -> list[Known]:
         """The files of --gold; or else the folder's sample.csv, if it was filled in since."""
-        golds = [self.read_labels(file, votes) for file in self.arguments.gold]
+        golds = [self.read_labels(file, votes) for file in self.arguments.gold or []]
         if golds and not any(gold.labels for gold in golds):
             raise WaumError(f"nothing is filled in yet in {self.arguments.gold[0]}")
         if self.folder and (own := self.folder / "sample.csv").exists():

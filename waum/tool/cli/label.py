@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _round(arguments: Namespace, last: LastRound) -> None:
-    check(arguments, _OUTPUTS, [*arguments.known, *arguments.gold])
+    check(arguments, _OUTPUTS, [*arguments.known, *(arguments.gold or [])])
     folder, samples, votes = arguments.output, last.state.samples, read(arguments)
     last.recognise(votes)
     typed, absent = last.known(votes)

@@ -60,7 +60,7 @@ def parser() -> ArgumentParser:
 def _label(add: Any) -> None:
     several = partial(add, action="append", default=[])
     several("--known", type=Path, metavar="FILE", help="true labels, as in a filled-in review.csv")
-    several("--gold", type=Path, metavar="FILE", help="true labels of a random sample, to audit")
+    add("--gold", type=Path, action="append", metavar="FILE", help="true labels of a random sample")
     add("--budget", type=_whole, default=100, metavar="N", help="tasks to check (default: 100)")
     add("--sample", type=_whole, metavar="N", help="also draw sample.csv, to fill in for --gold")
     several("--forget", metavar="NAME", help="a file of votes or a flag that the folder remembers")
