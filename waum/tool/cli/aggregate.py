@@ -9,7 +9,6 @@ from waum.files import together
 from waum.tool.cli.inputs import check_paths, log, read
 from waum.tool.output import to_stdout, write_table
 from waum.tool.read import read_known
-from waum.tool.report.workers import workers_table
 
 
 def run(arguments: Namespace) -> None:
@@ -33,6 +32,8 @@ def run(arguments: Namespace) -> None:
     labels = result.to_frame(arguments.probabilities)
     with together() as stage:
         if arguments.workers:
+            from waum.tool.report.workers import workers_table  # a fifth of the start-up time
+
             write_table(workers_table(result), stage(arguments.workers))
         if arguments.output:
             write_table(labels, stage(arguments.output))
