@@ -6,10 +6,10 @@
 #
 # [The paper](https://arxiv.org/abs/2209.15380) says yes to both: 69.5% test accuracy from the majority,
 # 72.1% from the shares and 72.7% with the WAUM. Its experiment needs a GPU, and **we have not run
-# it**. We ran a smaller one on a CPU, on three seeds, and every seed puts the methods in the paper's order.
-# After the last epoch, the shares beat the majority by 1.4 points and are far better calibrated. The paper's
-# rule for choosing the epoch cost the majority 8 more points on two seeds. The WAUM adds 1.0 point to the
-# shares, which three seeds cannot tell from none.
+# it**. We ran a smaller one on a CPU, on five seeds, and its means come in the paper's order. The shares
+# beat the majority by 6.0 points, but on three seeds the paper's rule for choosing the epoch cost the
+# majority dearly. After the last epoch they lead by 1.3 points, and are far better calibrated. The WAUM adds
+# 0.6 point to the shares, as in the paper. Five seeds cannot tell that from none, nor from random pruning.
 #
 # This notebook reads the record of those runs, in a few seconds. `make table4` trains afresh, and so
 # does any of the training parameters below.
@@ -499,11 +499,10 @@ run.check(
     each_image["WAUM"][gone].max() <= each_image["WAUM"][~gone].min(),
     "the pruned images have the lowest WAUMs",
 )
-if not train:
-    in_order = (best["MV"] < best["Naive soft"]) & (best["Naive soft"] < best["WAUM"])
-    run.check(in_order.all(), "every recorded seed puts the methods in the paper's order")
-    leads = (last["Naive soft"] - last["MV"]).mean(), (best["WAUM"] - best["Naive soft"]).mean()
-    run.check(np.allclose(leads, [1.4, 1.0], atol=0.05), "the opening quotes the recorded gaps")
+if not train and commits == "54fa077 and 17d18f0":  # the record that the opening describes
+    leads = [best["Naive soft"] - best["MV"], lead_at_last, best["WAUM"] - best["Naive soft"]]
+    quoted = np.allclose(np.mean(leads, axis=1), [6.0, 1.3, 0.6], atol=0.05)
+    run.check(quoted, "the opening quotes the recorded gaps")
 run.number("CIFAR-10H", "test images", "count", used["test images"])
 run.number("Table 4 caption", "WAUM", "pruned tasks", gone.sum())
 if "DS" not in methods:
