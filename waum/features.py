@@ -1,6 +1,5 @@
 """Features: how their rows find their tasks, the check that they go through, and their scale."""
 
-import re
 import warnings
 from collections.abc import Callable, Sequence, Sized
 from typing import Any
@@ -10,8 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+from waum.aggregate._tables import tally
 from waum.errors import WaumError, WaumWarning
-from waum.ids import positions
+from waum.ids import natural_order, positions
 from waum.votes import Indices, Votes, numbered, require_votes
 
 MAX_DENSE = 5 * 10**8  # numbers in an array of features, from a sparse matrix or from a file
@@ -91,8 +91,7 @@ def other_orders(votes: Votes) -> list[Indices]:
     ids, listed = votes.task_ids.tolist(), positions(votes.listed, votes.task_ids)
     orders = [listed[listed >= 0]]
     if set(map(type, ids)) == {str} and len(set(map(len, ids))) > 1 and ids == sorted(ids):
-        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), name) for name in ids]
-        orders.append(np.argsort(padded, kind="stable"))
+        orders.append(natural_order(ids))
     return [order for order in orders if len(order) == len(ids) and (np.diff(order) < 0).any()]
 
 
@@ -136,9 +135,7 @@ def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[floa
     neighbours, n_nearest = np.zeros_like(products), min(10, len(rows) // 4)
     np.put_along_axis(neighbours, distances.argpartition(n_nearest)[:, :n_nearest], 1, axis=1)
 
-    shape = votes.n_tasks, votes.n_classes
-    counts = csr_array((np.ones(votes.n_votes, np.float32), (votes.task, votes.label)), shape)
-    found = []
+    counts, found = tally(votes).astype(np.float32), []
     for tasks in [rows, *(order[rows] for order in orders)]:
         shares = counts[tasks].toarray()
         shares /= shares.sum(axis=1, keepdims=True).clip(1)

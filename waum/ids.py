@@ -1,5 +1,6 @@
 """From the user's own ids and class names to positions, whatever pandas type holds them."""
 
+import re
 import warnings
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -72,6 +73,12 @@ def positions(names: NDArray[Any], among: NDArray[Any]) -> NDArray[np.intp]:
     """Where each name stands in `among`, or −1."""
     place = {name: i for i, name in enumerate(among.tolist())}
     return np.array([place.get(name, -1) for name in names.tolist()], dtype=np.intp)
+
+
+def natural_order(ids: Iterable[Any]) -> NDArray[np.intp]:
+    """The positions of the ids in the order of the numbers in them: img2 before img10."""
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(name)) for name in ids]
+    return np.argsort(padded, kind="stable")
 
 
 def recode(

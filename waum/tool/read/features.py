@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from waum.errors import WaumError
+from waum.ids import natural_order
 from waum.tool.read import tables, words
 from waum.tool.read.answers import whole
 from waum.tool.read.containers import damaged, decode, limit, reading, unpacked
@@ -164,8 +165,7 @@ def _by_position(votes: Votes, n_rows: int, order: str | None) -> NDArray[np.int
     if ways and order in (None, "none") and (ids.min() == 0 or len(ids) == n_rows):
         return ways.popitem()[1]
     if len(ids) == n_rows:
-        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(task)) for task in ids]
-        ways |= {"natural": np.argsort(np.argsort(padded)), "none": np.arange(n_rows)}
+        ways |= {"natural": np.argsort(natural_order(ids)), "none": np.arange(n_rows)}
     if order in ways:
         return ways[order]
     doubt = f"it has {n_rows:,} rows and no ids, for {len(ids):,} tasks: {listing(ids, 3)}"

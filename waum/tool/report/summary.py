@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from waum import Votes, __version__
+from waum.aggregate._tables import tally
 from waum.tool.cli.inputs import Inputs
 from waum.tool.embed.cache import cache_file
 from waum.tool.output import public
@@ -97,8 +97,7 @@ def about_crowd(votes: Votes) -> dict[str, Any]:
 def krippendorff_alpha(votes: Votes) -> float | None:
     """One minus the disagreement within tasks over that between any two votes, for unordered
     classes. A task's only vote does not count. None if the others are all the same."""
-    shape, paired = (votes.n_tasks, votes.n_classes), votes.votes_per_task > 1
-    counts = sparse.csr_array((np.ones(votes.n_votes), (votes.task, votes.label)), shape)[paired]
+    counts = tally(votes)[votes.votes_per_task > 1]
     per_task, per_class = counts.sum(axis=1), counts.sum(axis=0)
     within = ((per_task**2 - (counts * counts).sum(axis=1)) / (per_task - 1)).sum()
     between = per_class.sum() ** 2 - per_class @ per_class
