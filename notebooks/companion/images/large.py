@@ -27,18 +27,17 @@ WORK_PER_CHECKPOINT = 20  # train 20 times as long as the last save took, then s
 
 @dataclass(frozen=True)
 class Mode:
-    """The device, whether to use 16-bit numbers where they pay, and torch.compile's backend."""
+    """The device, whether a GPU uses 16-bit numbers, and torch.compile's backend."""
 
     device: str = "cpu"
     half: bool = False
     compile: str | None = None
 
     def precision(self) -> torch.dtype:
+        """A CPU always uses float32, so that runs on different processors can be compared."""
         if self.half and self.device.startswith("cuda"):  # bfloat16 came with Ampere, number 8
             ampere = torch.cuda.get_device_capability(self.device)[0] >= 8
             return torch.bfloat16 if ampere else torch.float16
-        if self.half and self.device == "cpu" and torch.cpu._is_avx512_bf16_supported():
-            return torch.bfloat16
         return torch.float32
 
     def layout(self) -> torch.memory_format:
