@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from waum.aggregate._tables import tally
+from waum.aggregate.tables import tally
 from waum.errors import WaumError, WaumWarning
 from waum.ids import natural_order, positions
 from waum.votes import Indices, Votes, numbered, require_votes

@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from waum.aggregate._checks import has_many_classes, mostly_one_answer, warn_if_unweighable
-from waum.aggregate._hints import UNKNOWN, Hints, Known
+from waum.aggregate.checks import has_many_classes, mostly_one_answer, warn_if_unweighable
 from waum.aggregate.dawid_skene import (
     MAX_ITER,
     TOL,
@@ -19,6 +18,7 @@ from waum.aggregate.dawid_skene import (
     expected_counts,
     posterior,
 )
+from waum.aggregate.hints import UNKNOWN, Hints, Known
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.sparse import fit_sparse
 from waum.aggregate.variants import default_clusters, fit_clustered

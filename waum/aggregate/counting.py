@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from waum.aggregate._tables import leaders, only, shares, tally
 from waum.aggregate.result import Aggregation
+from waum.aggregate.tables import leaders, only, shares, tally
 from waum.votes import Votes, require_order, require_votes
 
 

@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from waum.aggregate._checks import check_size, warn_if_doubtful, warn_if_unweighable
-from waum.aggregate._hints import UNKNOWN, Hints, Known
-from waum.aggregate._tables import shares, tally
+from waum.aggregate.checks import check_size, warn_if_doubtful, warn_if_unweighable
+from waum.aggregate.hints import UNKNOWN, Hints, Known
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals, estimated, normalise
+from waum.aggregate.tables import shares, tally
 from waum.errors import WaumError, WaumWarning
 from waum.votes import Votes, require_votes
 

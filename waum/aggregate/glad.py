@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from waum.aggregate._checks import check_size, warn_if_doubtful
+from waum.aggregate.checks import check_size, warn_if_doubtful
 from waum.aggregate.dawid_skene import MAX_ITER, TOL, expectation_maximisation, posterior
 from waum.aggregate.result import Aggregation, Floats
 from waum.votes import Votes, require_votes

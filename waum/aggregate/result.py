@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from waum.aggregate._tables import SparseConfusions, dense, leaders
+from waum.aggregate.tables import SparseConfusions, dense, leaders
 from waum.errors import WaumError
 from waum.ids import positions
 from waum.votes import Indices, Votes

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from waum.aggregate import sparse
-from waum.aggregate._tables import SparseConfusions, with_entries
 from waum.aggregate.dawid_skene import FLOOR, Answers, log_likelihood, posterior
 from waum.aggregate.result import Aggregation, Floats
+from waum.aggregate.tables import SparseConfusions, with_entries
 from waum.errors import WaumError, WaumWarning
 from waum.ids import positions
 from waum.votes import Votes, require_order, require_votes

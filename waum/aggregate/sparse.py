@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from waum.aggregate._checks import warn_if_doubtful
-from waum.aggregate._hints import UNKNOWN, Hints
-from waum.aggregate._tables import (
+from waum.aggregate.checks import warn_if_doubtful
+from waum.aggregate.dawid_skene import MAX_ITER, TOL, expectation_maximisation
+from waum.aggregate.hints import UNKNOWN, Hints
+from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.aggregate.tables import (
     SparseConfusions,
     only,
     parameter_rows,
@@ -15,8 +17,6 @@ from waum.aggregate._tables import (
     with_entries,
     with_known,
 )
-from waum.aggregate.dawid_skene import MAX_ITER, TOL, expectation_maximisation
-from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.votes import Indices, Votes, require_votes
 
 Parameters = tuple[Floats, Floats, Floats, Floats]  # accuracies, errors, unseen, prevalence

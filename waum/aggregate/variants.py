@@ -5,8 +5,7 @@ from functools import partial
 import numpy as np
 from scipy.special import entr
 
-from waum.aggregate._checks import warn_if_doubtful
-from waum.aggregate._hints import UNKNOWN, Hints, Known
+from waum.aggregate.checks import warn_if_doubtful
 from waum.aggregate.dawid_skene import (
     FLOOR,
     MAX_ITER,
@@ -20,6 +19,7 @@ from waum.aggregate.dawid_skene import (
     most_likely,
     posterior,
 )
+from waum.aggregate.hints import UNKNOWN, Hints, Known
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.errors import WaumError, require_whole
 from waum.votes import Votes, require_votes

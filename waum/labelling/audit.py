@@ -10,9 +10,9 @@ from scipy import sparse, stats
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, logit
 
-from waum.aggregate._hints import UNKNOWN, Known, true_classes
-from waum.aggregate._tables import with_entries
+from waum.aggregate.hints import UNKNOWN, Known, true_classes
 from waum.aggregate.result import Aggregation, Floats, require_result
+from waum.aggregate.tables import with_entries
 from waum.errors import WaumError, WaumWarning
 from waum.votes import require_order
 

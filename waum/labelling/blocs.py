@@ -14,9 +14,9 @@ from scipy.optimize import minimize
 from scipy.sparse.csgraph import connected_components
 from scipy.special import log_softmax, softmax
 
-from waum.aggregate._checks import ENOUGH_VOTES, has_many_classes
-from waum.aggregate._hints import UNKNOWN
+from waum.aggregate.checks import ENOUGH_VOTES, has_many_classes
 from waum.aggregate.dawid_skene import dawid_skene
+from waum.aggregate.hints import UNKNOWN
 from waum.aggregate.result import Aggregation, Floats, normalise, top_classes
 from waum.errors import WaumWarning
 from waum.labelling.predict import Mask

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from waum.aggregate._checks import (
+from waum.aggregate.auto import fit_auto
+from waum.aggregate.checks import (
     DENSE_LIMIT,
     constant_workers,
     has_many_classes,
     warn_if_unweighable,
 )
-from waum.aggregate._hints import UNKNOWN, Hints, Known
-from waum.aggregate._tables import tally, with_entries, with_known
-from waum.aggregate.auto import fit_auto
+from waum.aggregate.hints import UNKNOWN, Hints, Known
 from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.aggregate.tables import tally, with_entries, with_known
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import task_features, task_rows
 from waum.labelling.blocs import Dispute

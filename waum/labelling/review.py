@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from waum.aggregate._tables import tally
 from waum.aggregate.result import Aggregation, Floats, require_result
+from waum.aggregate.tables import tally
 from waum.errors import WaumError, require_whole
 from waum.ids import positions
 from waum.scoring.scores import Scores

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import betaincinv, expit, logit, softmax
 
-from waum.aggregate._checks import ENOUGH_VOTES, NEAR_CHANCE, constant_workers, gives_one_answer
-from waum.aggregate._tables import per_row, tally, with_entries
+from waum.aggregate.checks import ENOUGH_VOTES, NEAR_CHANCE, constant_workers, gives_one_answer
 from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Aggregation, Floats, require_result
+from waum.aggregate.tables import per_row, tally, with_entries
 from waum.ids import as_ids, positions
 from waum.labelling.label import Labelling
 

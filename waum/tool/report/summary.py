@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from waum import Votes, __version__
-from waum.aggregate._tables import tally
+from waum.aggregate.tables import tally
 from waum.tool.cli.inputs import Inputs
 from waum.tool.embed.cache import cache_file
 from waum.tool.output import public

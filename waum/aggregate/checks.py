@@ -5,8 +5,8 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
-from waum.aggregate._tables import tally
 from waum.aggregate.result import Aggregation
+from waum.aggregate.tables import tally
 from waum.errors import WaumError, WaumWarning
 from waum.votes import Votes
 
