@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import waum
-from waum.tool.embed import backbones
+from waum.embed import backbones
 
 QUICK = "identify votes.csv --features features.csv --epochs 10"
 SCRIPT = "<script>alert(1)</script>"

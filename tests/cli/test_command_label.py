@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import waum
+from waum.embed import backbones
 from waum.tool.cli import label as command
-from waum.tool.embed import backbones
 from waum.tool.report.summary import krippendorff_alpha
 
 QUICK = "label votes.csv --budget 20 --no-report -o out"

@@ -8,8 +8,9 @@ import pytest
 from PIL import Image
 
 import waum
+from waum.embed import backbones
 from waum.errors import MissingData
-from waum.tool.embed import backbones, embed_images, embed_texts
+from waum.tool.embed import embed_images, embed_texts
 from waum.tool.read import read_features
 
 TEXTS = [f"sentence number {n}" for n in range(40)]

@@ -11,8 +11,8 @@ import pandas as pd
 
 from waum import Votes, __version__
 from waum.aggregate.tables import tally
+from waum.embed.cache import cache_file
 from waum.tool.cli.inputs import Inputs
-from waum.tool.embed.cache import cache_file
 from waum.tool.output import public
 from waum.tool.read import counted, listing
 

@@ -1,23 +1,18 @@
-"""Features for a user's pictures or texts, from a pretrained network. They are cached."""
+"""Features for a user's pictures or texts, read from their files and saved to a table."""
 
-import hashlib
-import io
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from PIL import Image
 
+from waum.embed import picture_key, picture_vectors, pixel_vectors, text_vectors
+from waum.embed.backbones import BACKBONE, TEXT_BACKBONE, Vectors
 from waum.errors import WaumError, require_whole
 from waum.files import atomic
-from waum.tool.embed import backbones
-from waum.tool.embed.backbones import BACKBONE, TEXT_BACKBONE, Network, Vectors
-from waum.tool.embed.cache import cached
 from waum.tool.output import write_table
 from waum.tool.read import Pictures, counted, find_pictures, quoted, read_texts
 from waum.votes import Votes, require_votes
@@ -48,23 +43,13 @@ def embed_images(
     if size is not None:
         require_whole("size", size, 16)
     source = _pictures(images, votes)
+    _check_count("image", len(source), votes)
     if isinstance(source, Pictures):
-        keys = [_key(source.content(i)) for i in range(len(source))]
+        keys = [picture_key(source.content(i)) for i in range(len(source))]
+        vectors = picture_vectors(keys, source.open, backbone, size, device, progress)
     else:
-        keys = [_key(repr(p.shape).encode() + p.tobytes(), p.shape[:2]) for p in source]
-
-    def picture(i: int, side: int) -> Image.Image:
-        return source.open(i, side) if isinstance(source, Pictures) else Image.fromarray(source[i])
-
-    def prepare(new: list[int]) -> Network:
-        for i in new:
-            picture(i, 32)  # a bad one is found before the long work, not during it
-        network = backbones.image_network(backbone, device, size)
-        return lambda batch: network([picture(i, 512).convert("RGB") for i in batch])
-
-    _check_count("image", len(keys), votes)
-    name = backbones.identity(backbone, backbones.TIMM_FILES) + (f" at {size}" if size else "")
-    return _saved(cached("image", name, keys, prepare, progress), votes, save)
+        vectors = pixel_vectors(source, backbone, size, device, progress)
+    return _saved(vectors, votes, save)
 
 
 def embed_texts(
@@ -88,29 +73,12 @@ def embed_texts(
         texts = read_texts(texts, votes, id_column, encoding)
     if isinstance(texts, str | os.PathLike | pd.DataFrame | dict):
         raise WaumError(f"texts must be a list of strings, not a {type(texts).__name__}")
-    encoded = []
+    texts = list(texts)
     for position, text in enumerate(texts):
         if not isinstance(text, str):
             raise WaumError(f"text {position} is {quoted(text)}, and not a string")
-        encoded.append(text.encode(errors="replace"))
-
-    def prepare(new: list[int]) -> Network:
-        new.sort(key=lambda i: len(encoded[i]))  # texts of one length need little padding
-        network = backbones.text_network(backbone, device)
-        return lambda batch: network([encoded[i].decode() for i in batch])
-
-    _check_count("text", len(encoded), votes)
-    keys = [hashlib.sha256(text).digest() for text in encoded]
-    return _saved(
-        cached("text", backbones.identity(backbone), keys, prepare, progress), votes, save
-    )
-
-
-def _key(content: bytes, shape: tuple[int, ...] = ()) -> bytes:
-    """Under its bare digest, a cache may hold a vector of an oblong picture's middle alone."""
-    with suppress(Exception):  # a bad picture gets its error when it is opened
-        shape = shape or Image.open(io.BytesIO(content)).size
-    return hashlib.sha256(content).digest() + (b"" if len(set(shape)) == 1 else b"whole")
+    _check_count("text", len(texts), votes)
+    return _saved(text_vectors(texts, backbone, device, progress), votes, save)
 
 
 def _pictures(images: Any, votes: Votes | None) -> Pictures | NDArray[np.uint8]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import sqlite3
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -11,8 +12,8 @@ import numpy as np
 import pooch
 from tqdm import tqdm
 
-from waum.tool.embed.backbones import Network, Vectors
-from waum.tool.read import counted, warn
+from waum.embed.backbones import Network, Vectors
+from waum.errors import WaumWarning
 
 # `image` is the key of a picture or of a text.
 _TABLE = """CREATE TABLE IF NOT EXISTS vectors_1
@@ -33,7 +34,8 @@ def cached(
     returns a function that embeds a batch of positions."""
     vectors = dict(_execute(_SELECT, [(name, key) for key in keys]))
     new = list({key: i for i, key in enumerate(keys) if key not in vectors}.values())
-    said = f"Embedding {counted(len(new), kind)} now; {len(vectors):,} come from the cache."
+    things = kind if len(new) == 1 else f"{kind}s"
+    said = f"Embedding {len(new):,} {things} now; {len(vectors):,} come from the cache."
     logging.getLogger("waum").info(said)
     if new:
         network, size = prepare(new), {"image": 16, "text": 64}[kind]
@@ -57,5 +59,6 @@ def _execute(statement: str, parameters: list[tuple]) -> list[tuple[bytes, bytes
         return found
     except (OSError, sqlite3.Error, ValueError, TypeError) as error:
         advice = "delete it if it is damaged, or set WAUM_CACHE to a folder that can be written"
-        warn(f"embeddings cannot be cached in {cache_file()} ({error}); {advice}")
+        message = f"embeddings cannot be cached in {cache_file()} ({error}); {advice}"
+        warnings.warn(message, WaumWarning, stacklevel=2)
         return []
