@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import waum
-from waum.datasets import HOST, data_folder, fetch
+from waum.datasets.downloads import HOST, data_folder, fetch
 from waum.errors import MissingData
 
 # Collected by Li, Rubinstein and Cohn (2019): each set's folder, and its two files' checksums.

@@ -57,7 +57,7 @@ def server(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
         address = f"http://127.0.0.1:{running.server_port}"
-        monkeypatch.setattr(datasets, "HOST", address)
+        monkeypatch.setattr(datasets.downloads, "HOST", address)
         monkeypatch.setattr(datasets, "CIFAR10_URLS", [f"{address}/cifar"])
         yield address
         running.shutdown()

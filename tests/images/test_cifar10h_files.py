@@ -62,7 +62,7 @@ def site(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=root))
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     host = f"http://127.0.0.1:{server.server_port}"
-    monkeypatch.setattr(datasets, "HOST", host)
+    monkeypatch.setattr(datasets.downloads, "HOST", host)
     monkeypatch.setattr(
         datasets, "CIFAR10_URLS", [f"{host}/gone", f"{host}/cifar-10-python.tar.gz"]
     )

@@ -15,12 +15,21 @@ import pandas as pd
 import pooch
 
 from waum.crowd import Crowd
-from waum.datasets import cifar10
-from waum.datasets.downloads import data_folder, fetch
+from waum.datasets import cifar10, downloads
+from waum.datasets.colours import colour_chips, colour_names, colour_survey
+from waum.datasets.downloads import data_folder, fetch, fetch_from_github
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.votes import Votes
 
-HOST = "https://raw.githubusercontent.com"
+__all__ = [
+    "cifar10n",
+    "colour_chips",
+    "colour_names",
+    "colour_survey",
+    "labelme",
+    "music",
+    "sentiment",
+]
 
 LABELME = "fmenat/PyLearningCrowds/0edf617d0357a43b48dc53f10f4181ec0163d4db/data/LabelMe"
 LABELME_FILES = {
@@ -76,7 +85,7 @@ def labelme() -> Crowd:
 
     Rodrigues and Pereira, "Deep learning from crowds", 2018.
     """
-    path = _fetch_all("labelme", LABELME, LABELME_FILES)
+    path = fetch_from_github("labelme", LABELME, LABELME_FILES)
     splits = {}
     for split in ("train", "valid", "test"):
         splits[f"x_{split}"] = np.load(path[f"LabelMe_VGG_avg_{split}.npy"], allow_pickle=False)
@@ -99,7 +108,7 @@ def music(votes: str | os.PathLike[str] | None = None) -> Crowd:
     if pooch.file_hash(str(path)) == MUSIC_VOTES_SHA256:
         table["WorkerID"] = [f"W{j:02}" for j in pd.factorize(table["WorkerID"])[0]]
     answers = Votes.from_frame(table, "Input.song", "WorkerID", "Answer.pred_label")
-    tables = _fetch_all("music", MUSIC, MUSIC_FILES).values()
+    tables = fetch_from_github("music", MUSIC, MUSIC_FILES).values()
     train, test = (pd.read_csv(table, index_col="id") for table in tables)
     if len(unknown := pd.Index(answers.task_ids).difference(train.index)):
         raise WaumError(f"{path}: the song {unknown[0]!r} is not one of Music's training songs")
@@ -119,7 +128,7 @@ def sentiment() -> Crowd:
     `waum.embed_texts(crowd.x_train)` makes features of them. The 3,999 test sentences are not the
     test set of the published benchmark.
     """
-    path = _fetch_all("sentiment", SENTIMENT, SENTIMENT_FILES)
+    path = fetch_from_github("sentiment", SENTIMENT, SENTIMENT_FILES)
     splits: dict[str, Any] = {}
     for split in ("train", "test"):
         lines = path[f"Sentiment_text_{split}.txt"].read_text("utf-8").splitlines()
@@ -144,7 +153,7 @@ def cifar10n(n_tasks: int | None = None, n_test: int | None = None) -> Crowd:
     for name, size in [("n_tasks", n_tasks), ("n_test", n_test)]:
         if size is not None:
             require_whole(name, size, 1)
-    (path,) = _fetch_all("cifar10n", CIFAR10N, CIFAR10N_FILES).values()
+    (path,) = fetch_from_github("cifar10n", CIFAR10N, CIFAR10N_FILES).values()
     with zipfile.ZipFile(path) as saved, saved.open("archive/data.pkl") as file:
         labels = cifar10.ArrayUnpickler(file).load()  # torch.save wrote it, but it has no tensor
     answers = np.column_stack([labels[f"random_label{n}"][:n_tasks] for n in (1, 2, 3)])
@@ -179,18 +188,11 @@ def uses_copies(*copies: str) -> bool:
     return not has_cifar10() and all((data_folder() / copy).is_file() for copy in copies)
 
 
-def _fetch_all(folder: str, source: str, checksums: dict[str, str]) -> dict[str, Path]:
-    return {
-        name: fetch(f"{folder}/{name}", f"{HOST}/{source}/{name}", sha256)
-        for name, sha256 in checksums.items()
-    }
-
-
 def _music_votes() -> Path:
     """The published votes, or the copy of them that the data folder has."""
     name = "music/mturk_answers.csv"
     if not (path := data_folder() / name).is_file():
-        return fetch(name, f"{HOST}/{MUSIC}/{path.name}", MUSIC_VOTES_SHA256)
+        return fetch(name, f"{downloads.HOST}/{MUSIC}/{path.name}", MUSIC_VOTES_SHA256)
     if pooch.file_hash(str(path)) not in (MUSIC_VOTES_SHA256, MUSIC_ANONYMOUS_SHA256):
         message = (
             f"{path} does not have the checksum of the published votes, and is read as it is. "

@@ -11,6 +11,7 @@ import pooch
 
 from waum.errors import MissingData, WaumError
 
+HOST = "https://raw.githubusercontent.com"
 RETRIES = 2  # at each address
 
 
@@ -42,3 +43,11 @@ def fetch(name: str, url: str, sha256: str, mirrors: Sequence[str] = ()) -> Path
         except ValueError:
             failure = WaumError(f"the download of {address} is damaged: its checksum is wrong")
     raise failure
+
+
+def fetch_from_github(folder: str, source: str, checksums: dict[str, str]) -> dict[str, Path]:
+    """`fetch` each named file into `folder`. `source` is "owner/repository/commit/path"."""
+    return {
+        name: fetch(f"{folder}/{name}", f"{HOST}/{source}/{name}", sha256)
+        for name, sha256 in checksums.items()
+    }

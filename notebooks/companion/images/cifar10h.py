@@ -185,7 +185,7 @@ def _images_file(path: str, parameter: str, copy: str) -> tuple[Path, bool]:
 
 
 def _download(source: str, sha256: str) -> Path:
-    url = f"{datasets.HOST}/{REPOSITORY}/{source}"
+    url = f"{datasets.downloads.HOST}/{REPOSITORY}/{source}"
     return datasets.fetch(f"cifar10h/{Path(source).name}", url, sha256)
 
 
