@@ -207,7 +207,7 @@ def from_random_confusions(seed):
     start = np.random.default_rng(seed).dirichlet(np.ones(3), (3, 3))  # worker, true class, vote
     fit = waum.dawid_skene(three.votes, start=start)
     _, order = linear_sum_assignment(three.votes.counts().T @ fit.proba, maximize=True)
-    fit = replace(fit, proba=fit.proba[:, order], confusions=fit.confusions[:, order])
+    fit = replace(fit, table=fit.proba[:, order], confusions=fit.confusions[:, order])
     return start[:, order], fit
 
 

@@ -96,12 +96,13 @@ def test_an_index_of_row_numbers_is_not_taken_for_ids():
     with pytest.raises(waum.WaumError, match="to_numpy"):
         task_rows(shuffled, waum.Votes.from_matrix(ANSWERS[order]))
     part = shuffled[:200]
-    assert task_rows(part, waum.Votes.from_matrix(ANSWERS[order][:200])) is part
+    with pytest.raises(waum.WaumError, match="is not among the ids.*to_numpy"):
+        task_rows(part, waum.Votes.from_matrix(ANSWERS[order][:200]))
     from_one = waum.Votes.from_frame(table(np.arange(1, 301)))
     assert np.array_equal(task_features(pd.DataFrame(X), from_one), X)
     with pytest.raises(waum.WaumError, match="300 rows but the votes have 299"):
         task_rows(pd.DataFrame(X), from_one.keep_tasks(np.arange(300) < 299))
-    with pytest.raises(waum.WaumError, match="see the task 1"):
+    with pytest.raises(waum.WaumError, match="the task 1 is not among"):
         task_rows(pd.DataFrame(X, order + 2), from_one)
 
 
@@ -113,7 +114,7 @@ def test_votes_in_their_own_order_find_the_rows_of_a_numbered_table():
 
 @pytest.mark.parametrize("last", ["other", "img0"])
 def test_an_index_that_lacks_a_task_is_refused(last):
-    with pytest.raises(waum.WaumError, match="task img299"):
+    with pytest.raises(waum.WaumError, match="task 'img(299|0)' is"):
         task_rows(pd.DataFrame(X, [*NUMBERED[:-1], last]), waum.Votes.from_frame(table(NUMBERED)))
 
 

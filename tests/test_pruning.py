@@ -32,7 +32,7 @@ def test_any_aggregator_labels_the_kept_tasks():
     [
         (SCORES[:3], {}, "one number per task"),
         ([0.9, np.nan, 0.8, 0.4], {}, "task b is NaN"),
-        (pd.Series(SCORES, list("abce")), {}, "must hold the task ids"),
+        (pd.Series(SCORES, list("abce")), {}, "the task 'd' is not among the ids"),
         (SCORES, {"aggregate": "ds"}, "aggregate must be a function"),
         (SCORES, {"alpha": "auto"}, "needs the features"),
     ],

@@ -11,13 +11,13 @@ from scipy.sparse import csr_array, issparse
 
 from waum.aggregate.tables import tally
 from waum.errors import WaumError, WaumWarning
-from waum.ids import natural_order, positions
+from waum.ids import match, natural_order, positions
 from waum.votes import Indices, Votes, numbered, require_votes
 
 MAX_DENSE = 5 * 10**8  # numbers in an array of features, from a sparse matrix or from a file
 STANDARD_ERRORS = 3  # beyond which an agreement is not put down to chance
 _SAY_THE_ORDER = "Say which task each row is: votes = votes.in_order(ids), or index x by the ids"
-_NO_IDS = "If the index of x does not hold the task ids, pass x.to_numpy()"
+_NO_IDS = "If that index does not hold task ids, remove it with .to_numpy()"
 
 
 def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
@@ -28,8 +28,8 @@ def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
 def task_rows(x: Any, votes: Votes) -> Any:
     """The rows of `x`, whatever they hold: by id if its index has the ids, or else by position."""
     require_votes(votes)
-    if isinstance(x, pd.DataFrame | pd.Series) and (by_id := _by_id(x, votes)) is not None:
-        return by_id
+    if has_ids(x, votes):
+        return _features_by_id(x, votes)
     if isinstance(x, str) or not isinstance(x, Sized) or getattr(x, "ndim", 1) == 0:
         raise WaumError(f"x must hold a row for each task, and is {x!r}")
     if (n_rows := x.shape[0] if hasattr(x, "shape") else len(x)) != votes.n_tasks:
@@ -43,20 +43,38 @@ def task_rows(x: Any, votes: Votes) -> Any:
     return x
 
 
-def _by_id(x: pd.DataFrame | pd.Series, votes: Votes) -> pd.DataFrame | pd.Series | None:
-    """The tasks' rows, or None if the index holds no ids, as when pandas numbered the rows."""
-    rows = positions(votes.task_ids.astype(str), np.array(list(map(str, x.index))))
-    whole, counted = x.index.dtype.kind in "iu", numbered(x.index.to_numpy())
-    if counted and x.index.name is None and len(x) != votes.n_tasks:
-        return None
-    if (rows >= 0).all() and x.index.is_unique:
-        if whole and len(x) == len(rows) and not numbered(rows):
-            order_confirmed(x.iloc[rows], votes, [rows], _NO_IDS)
-        return x.iloc[rows]
-    if counted or (rows < 0).all() or (whole and numbered(votes.task_ids)):
-        return None
-    odd = [*votes.task_ids[rows < 0], *x.index[x.index.duplicated()]][0]
-    raise WaumError(f"the index of x must hold each task id once: see the task {odd}. {_NO_IDS}")
+def has_ids(values: Any, votes: Votes) -> bool:
+    """Whether `values` is a pandas table or column whose index is meant to hold task ids.
+
+    The numbers that pandas gives to rows by default are ids only if the tasks have those very ids.
+    """
+    if not isinstance(values, pd.DataFrame | pd.Series):
+        return False
+    if values.index.name is not None or not numbered(values.index.to_numpy()):
+        return True
+    return set(values.index.astype(str)) == set(votes.task_ids.astype(str))
+
+
+def by_task(values: Any, votes: Votes, name: str) -> Any:
+    """`values` in the order of the tasks: by id if it has ids, and otherwise as it is."""
+    if not has_ids(values, votes):
+        return values
+    return values.iloc[_rows_of_tasks(values.index, votes, name)]
+
+
+def _rows_of_tasks(index: pd.Index, votes: Votes, name: str) -> Indices:
+    try:
+        return match(votes.task_ids, index.to_numpy(), f"the ids in the index of {name}")
+    except WaumError as error:
+        raise WaumError(f"the task {error}. {_NO_IDS}") from None
+
+
+def _features_by_id(x: pd.DataFrame | pd.Series, votes: Votes) -> pd.DataFrame | pd.Series:
+    """The tasks' rows. A shuffled table's row numbers can pass for ids, so the votes check them."""
+    rows = _rows_of_tasks(x.index, votes, "x")
+    if x.index.dtype.kind in "iu" and len(x) == len(rows) and not numbered(rows):
+        order_confirmed(x.iloc[rows], votes, [rows], _NO_IDS)
+    return x.iloc[rows]
 
 
 def as_features(x: Any) -> NDArray[np.float32]:
@@ -120,7 +138,7 @@ def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[floa
     Similarity is tried two ways on up to 1,000 rows: by the inner product, which sees linear
     effects, and by nearest neighbours, which see local ones.
     """
-    voted = np.flatnonzero(votes.votes_per_task)
+    voted = np.flatnonzero(votes.voted)
     rows = np.sort(np.random.default_rng(0).permutation(voted)[:1000])
     if issparse(x):
         sample = csr_array(x)[rows]

@@ -75,6 +75,27 @@ def positions(names: NDArray[Any], among: NDArray[Any]) -> NDArray[np.intp]:
     return np.array([place.get(name, -1) for name in names.tolist()], dtype=np.intp)
 
 
+def match(ids: NDArray[Any], among: Iterable[Any], what: str) -> NDArray[np.intp]:
+    """Where each of `ids` stands in `among`, which must hold each once, and may hold others.
+
+    This is how everything meets its task, be it features, scores or labels. The number 7 and the
+    text "7" are one id, since a file does not say which it holds. Errors call `among` by `what`.
+    """
+    among = as_ids(among)
+    rows = positions(ids, among)
+    if (rows < 0).any():
+        among = among.astype(str)
+        rows = positions(ids.astype(str), among)
+    if (rows < 0).any():
+        lacking = ids.tolist()[rows.argmin()]
+        examples = ", ".join(map(str, among[:3]))
+        raise WaumError(f"{lacking!r} is not among {what}, which begin with {examples}")
+    repeated = pd.Index(among, tupleize_cols=False).duplicated(keep=False)[rows]
+    if repeated.any():
+        raise WaumError(f"{ids.tolist()[repeated.argmax()]!r} is twice among {what}")
+    return rows
+
+
 def natural_order(ids: Iterable[Any]) -> NDArray[np.intp]:
     """The positions of the ids in the order of the numbers in them: img2 before img10."""
     padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(name)) for name in ids]

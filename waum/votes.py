@@ -18,6 +18,8 @@ from waum.ids import EXACT, as_ids, class_list, encode, positions, recode
 Repeats = Literal["all", "first", "last", "error"]
 Indices = NDArray[np.intp]  # positions, in the tasks, the workers, the classes or the votes
 
+NO_WORKER = "unknown"  # the id of the one worker of labels that came without workers
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Votes:
@@ -161,8 +163,31 @@ class Votes:
         ids = table.index.to_numpy(), table.columns.to_numpy()
         return cls(tasks, workers, labels, ids[0], ids[1], names, listed=ids[0])._noting({})
 
+    @classmethod
+    def from_labels(cls, labels: ArrayLike, classes: Iterable[Any] | None = None) -> Votes:
+        """One label for each task, with no workers. None or NaN is no label.
+
+        The index of a pandas Series becomes the task ids. One nameless worker casts all the votes.
+        """
+        if np.ndim(labels) != 1:
+            raise WaumError(
+                f"from_labels takes one label for each task, and these have the shape "
+                f"{np.shape(labels)}; from_matrix takes a column for each worker"
+            )
+        column = pd.Series(labels)
+        if column.index.has_duplicates:
+            twice = column.index[column.index.duplicated()][0]
+            raise WaumError(f"the task id {twice} is used twice")
+        codes, names = encode(column.to_frame("label"), "label")
+        tasks = np.flatnonzero(codes >= 0)
+        codes = codes[tasks]
+        if classes is not None:
+            codes, names = recode(codes, names, class_list(classes), column.index[tasks])
+        task_ids, nobody = column.index.to_numpy(), np.array([NO_WORKER], dtype=object)
+        return cls(tasks, np.zeros_like(tasks), codes, task_ids, nobody, names)._noting({})
+
     def _noting(self, notes: dict[str, int]) -> Votes:
-        notes["tasks without a vote"] = int((self.votes_per_task == 0).sum())
+        notes["tasks without a vote"] = int((~self.voted).sum())
         object.__setattr__(self, "notes", {what: n for what, n in notes.items() if n})
         if self.notes:
             said = "; ".join(f"{what}: {n:,}" for what, n in self.notes.items())
@@ -188,6 +213,11 @@ class Votes:
     @property
     def votes_per_task(self) -> NDArray[np.intp]:
         return np.bincount(self.task, minlength=self.n_tasks)
+
+    @property
+    def voted(self) -> NDArray[np.bool_]:
+        """Which tasks have a vote. The others take no part in any cut, mean or training set."""
+        return self.votes_per_task > 0
 
     @property
     def votes_per_worker(self) -> NDArray[np.intp]:

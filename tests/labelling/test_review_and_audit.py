@@ -81,7 +81,7 @@ def test_intervals_hold_and_calibration_keeps_the_labels(too_sure):
 def test_sparse_hard_labels_are_calibrated_as_dense_ones(too_sure):
     result, truth = too_sure
     sparse = waum.audit(waum.majority_vote(result.votes), truth[:500]).calibrated
-    dense = waum.audit(replace(result, proba=np.eye(4)[result.labels]), truth[:500]).calibrated
+    dense = waum.audit(replace(result, table=np.eye(4)[result.labels]), truth[:500]).calibrated
     assert np.allclose(sparse.confidence, (result.labels == truth)[:500].mean(), atol=0.01)
     assert np.allclose(sparse.proba, dense.proba)
 

@@ -156,7 +156,7 @@ def test_the_network_takes_texts(moons, monkeypatch):
     def as_text(x):
         return np.array([f"{a} {b}" for a, b in x], dtype=object)
 
-    monkeypatch.setattr(waum, "embed_texts", np.loadtxt)
+    monkeypatch.setattr("waum.evaluation.linear.text_vectors", np.loadtxt)
     texts = replace(moons, x_train=as_text(moons.x_train), x_test=as_text(moons.x_test))
     tables = [waum.compare({}, crowd, classifier="network", **QUICK) for crowd in (texts, moons)]
     assert tables[0].of("MV") == pytest.approx(tables[1].of("MV"), abs=0.01)

@@ -17,29 +17,13 @@ from sklearn.linear_model import LogisticRegression
 import waum
 from waum.tool.cli import parser
 
-ROOT, RELEASE = Path(__file__).parents[2], Path(__file__).parent / "093e242"
+ROOT, RELEASE = Path(__file__).parents[2], Path(__file__).parent / "0364754"
 NAMES = json.loads((RELEASE / "names.json").read_text())
 EXAMPLES = json.loads((RELEASE / "examples.json").read_text())
 
 # The breaks since that release. CHANGELOG.md has an upgrade step for each.
-MOVED = {"waum.paper.comparison.Comparison": "waum.Comparison"}
-GONE = {
-    "waum.paper",
-    "waum.relabel",
-    "identify --relabel",
-    "14_your_own_crowd relabel",
-    "14_your_own_crowd saved",
-    "16_finding_ambiguous_tasks",
-    "19_rare_classes",
-}
-NEW_DEFAULTS = {
-    "waum.identify": {"stacked"},
-    "waum.prune": {"per_class"},
-    "waum.dirichlet_dawid_skene": {"prior"},
-    "aggregate": {"--method"},
-    "identify": {"--per-class", "--exclude-workers"},
-    "label": {"--exclude-workers"},  # a folder remembers its inputs
-}
+GONE = set()
+NEW_DEFAULTS = {"waum.identify": {"stacked"}, "waum.WAUMClassifier": {"stacked"}}
 
 
 def name_of(parameter):
@@ -78,8 +62,6 @@ def test_a_break_is_noticed():
 @pytest.mark.parametrize("name", sorted(NAMES["signatures"].keys() - GONE))
 def test_a_name_takes_the_same_calls(name):
     old = NAMES["signatures"][name]
-    for before, after in MOVED.items():
-        name = name.replace(before, after)
     found = resolve_name(name)
     if old is not None:
         old = [p.partition("=")[0] if name_of(p) in NEW_DEFAULTS.get(name, ()) else p for p in old]
@@ -96,7 +78,7 @@ def test_flags_keep_their_defaults():
 
 
 def test_make_targets_and_extras_remain():
-    targets = re.findall(r"^([a-z]+):", (ROOT / "Makefile").read_text(), re.M)
+    targets = re.findall(r"^([a-z0-9]+):", (ROOT / "Makefile").read_text(), re.M)
     assert set(NAMES["targets"]) <= set(targets)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert set(NAMES["extras"]) <= set(project["optional-dependencies"])
@@ -125,10 +107,15 @@ def given(tmp_path, monkeypatch):
     frame[18:].to_csv("tuesday.csv", index=False)
     shutil.copy(ROOT / "tests" / "formats" / "samples" / "mturk.csv", "Batch_123_results.csv")
     votes, model = waum.Votes.from_frame(frame), torch.nn.Linear(2, 2)
+    x = np.random.default_rng(0).normal(size=(12, 2))
+    targets = torch.tensor(waum.naive_soft(votes).proba)
     return {
+        **{"ids": votes.task_ids, "names": votes.classes},
+        "loader": [(torch.arange(12), torch.tensor(x, dtype=torch.float32), targets)],
+        "matrix": frame.pivot(index="task", columns="worker", values="label").to_numpy(),
         **{"waum": waum, "np": np, "torch": torch, "LogisticRegression": LogisticRegression},
         **{"df": frame, "votes": votes, "last_month": votes, "this_month": votes},
-        **{"x": np.random.default_rng(0).normal(size=(12, 2)), "epochs": 2, "model": model},
+        **{"x": x, "epochs": 2, "model": model},
         "optimiser": torch.optim.SGD(model.parameters(), 0.1),
         "gold": {"img0": "cat", "img1": "dog", "img2": "dog"},
     }
@@ -136,10 +123,11 @@ def given(tmp_path, monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::waum.WaumWarning")
 @pytest.mark.parametrize("page", sorted(EXAMPLES.keys() - {"commands", "images", "notebooks"}))
-def test_the_examples_of_the_manual_run(page, given):
-    """The pages left out need pretrained networks or `waum.paper`."""
+def test_the_examples_of_the_manual_run(page, given, request):
+    """The pages left out need pretrained networks, or are about writing a notebook."""
+    if page == "compare":
+        request.getfixturevalue("real_data")
     before = dict(given)
     for example in EXAMPLES[page]:
-        if not any(name in example for name in GONE):
-            exec(example.replace("repetitions=10", "repetitions=2"), given)
+        exec(re.sub(r"repetitions=\d+", "repetitions=2", example), given)
     assert [name for name in given.keys() - {"__builtins__"} if given[name] is not before.get(name)]

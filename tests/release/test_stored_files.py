@@ -17,7 +17,7 @@ from companion.images.large import Mode, train_large
 from waum.train import Job, Recipe
 
 
-@pytest.fixture(params=["5475530", "093e242"])
+@pytest.fixture(params=["5475530", "093e242", "0364754"])
 def folder(request, tmp_path):
     return shutil.copytree(Path(__file__).parent / request.param, tmp_path / "stored")
 

@@ -18,7 +18,7 @@ def majority_vote(votes: Votes, seed: int = 0) -> Aggregation:
     require_order("majority_vote(votes, seed)", Votes, votes, seed)
     require_votes(votes)
     first = leaders(tally(votes))
-    voted = votes.votes_per_task > 0
+    voted = votes.voted
     n_first = np.where(voted, np.diff(first.indptr), votes.n_classes)
     drawn = np.random.default_rng(seed).integers(n_first)
     wins = np.zeros(first.nnz, dtype=bool)

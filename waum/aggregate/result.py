@@ -1,7 +1,7 @@
 """Aggregation: what every method returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,19 +10,23 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from waum.aggregate.tables import SparseConfusions, dense, leaders
+from waum.aggregate.tables import Floats, SparseConfusions, dense, leaders
 from waum.errors import WaumError
-from waum.ids import positions
-from waum.votes import Indices, Votes
+from waum.ids import match
+from waum.votes import Votes, require_votes
 
-Floats = NDArray[np.floating[Any]]
+# What `labels` holds for a task that has none. Unlike −1, it cannot index an array of classes.
+NO_LABEL = np.iinfo(np.int32).min
+_NO_CONFUSIONS = "this estimator gives no confusions; use one that does, like dawid_skene"
 
 
-@dataclass(frozen=True, init=False, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Aggregation:
     """A soft label for each task of `votes`, and what the method learnt on the way.
 
-    - `proba`: tasks × classes; rows sum to 1. It may be given as a sparse table.
+    `Aggregation(votes, table)` makes one from your own probabilities, tasks × classes.
+
+    - `proba`: that table as an array, in which each row sums to 1.
     - `confusions[j, l, k]`: the chance that worker j answers k when the truth is l.
     - `prevalence`: the share of each class.
     - `ability`, `easiness`: GLAD's α per worker and β per task.
@@ -32,11 +36,11 @@ class Aggregation:
     """
 
     votes: Votes
-    table: Any  # `proba` as it was given
-    method: str
-    confusions: Floats | SparseConfusions | None
-    prevalence: Floats | None
-    objective: Floats
+    table: Any  # an array or, with many classes, a sparse table as in tables.py
+    method: str = ""
+    confusions: Floats | SparseConfusions | None = None
+    prevalence: Floats | None = None
+    objective: Floats = field(default_factory=lambda: np.empty(0))
     ability: Floats | None = None
     easiness: Floats | None = None
     converged: bool = True
@@ -45,23 +49,20 @@ class Aggregation:
     cluster: NDArray[np.intp] | None = None
     known: NDArray[np.bool_] | None = None  # the labels that were given, and held fixed
 
-    def __init__(
-        self,
-        votes: Votes,
-        proba: Floats | sparse.csr_array | None = None,
-        method: str = "",
-        confusions: Floats | SparseConfusions | None = None,
-        prevalence: Floats | None = None,
-        **others: Any,
-    ) -> None:
-        # `dataclasses.replace` reads every field, so `proba` is none: it would be made dense.
-        if unknown := others.keys() - {field.name for field in fields(self)}:
-            raise TypeError(f"{type(self).__name__} has no field {min(unknown)!r}")
-        others["table"] = others["table"] if proba is None else proba
-        others.setdefault("objective", np.empty(0))
-        vars(self).update(
-            others, votes=votes, method=method, confusions=confusions, prevalence=prevalence
-        )
+    def __post_init__(self) -> None:
+        require_votes(self.votes)
+        if not sparse.issparse(self.table):
+            object.__setattr__(self, "table", np.asarray(self.table))
+        expected = (self.votes.n_tasks, self.votes.n_classes)
+        if self.table.shape != expected:
+            raise WaumError(
+                f"these votes need probabilities of the shape {expected}, tasks × classes, "
+                f"and not {self.table.shape}"
+            )
+        if self.kept is not None and self.kept.sum() != self.votes.n_tasks:
+            raise WaumError(
+                f"`kept` marks {self.kept.sum():,} tasks, but the votes have {self.votes.n_tasks:,}"
+            )
 
     @cached_property
     def proba(self) -> Floats:
@@ -83,12 +84,17 @@ class Aggregation:
 
     @property
     def labels(self) -> NDArray[np.intp]:
-        """The likeliest class of each task, as a position in `votes.classes`; the first if tied."""
-        if not sparse.issparse(self.table):
-            return top_classes(self.proba).argmax(axis=1)
-        first = leaders(self.table)
-        labels = first.indices.take(first.indptr[:-1], mode="clip").astype(np.intp)
-        return np.where(np.diff(first.indptr) > 0, labels, 0)
+        """The likeliest class of each task, as a position in `votes.classes`; the first if tied.
+
+        A task without a label, such as one without a vote, gets a large negative number, which is
+        no position. `has_label` marks the others.
+        """
+        if sparse.issparse(self.table):
+            first = leaders(self.table)
+            likeliest = first.indices.take(first.indptr[:-1], mode="clip").astype(np.intp)
+        else:
+            likeliest = top_classes(self.proba).argmax(axis=1)
+        return np.where(self.has_label, likeliest, NO_LABEL)
 
     @property
     def confidence(self) -> Floats:
@@ -109,7 +115,7 @@ class Aggregation:
     @property
     def has_label(self) -> NDArray[np.bool_]:
         """The tasks about which there is anything to say."""
-        voted = self.votes.votes_per_task > 0
+        voted = self.votes.voted
         return voted if self.known is None else voted | self.known
 
     @property
@@ -129,7 +135,7 @@ class Aggregation:
 
         `proba=False` leaves out the column per class, which is most of the size with many classes.
         """
-        label = self.votes.classes[self.labels]
+        label = self.votes.classes[self.labels.clip(0)]
         if not self.has_label.all():
             label = np.where(self.has_label, label.astype(object), np.array(None))
         head = {
@@ -170,7 +176,19 @@ def estimated(votes: Votes, estimator: Estimator) -> Aggregation | Floats:
         raise WaumError(
             f"estimator must be a function of the votes, like waum.dawid_skene, not {estimator!r}"
         )
-    return estimator(votes)
+    estimate = estimator(votes)
+    if isinstance(estimate, Aggregation) and estimate.votes is not votes:
+        return _confusions_for(votes, estimate)
+    return estimate
+
+
+def _confusions_for(votes: Votes, fitted: Aggregation) -> Floats:
+    """The confusions of a fit to other votes, for the workers and the classes of these."""
+    workers = match(votes.worker_ids, fitted.votes.worker_ids, "the workers of the estimate")
+    classes = match(votes.classes, fitted.votes.classes, "the classes of the estimate")
+    if fitted.confusions is None:
+        raise WaumError(_NO_CONFUSIONS)
+    return fitted.confusions[np.ix_(workers, classes, classes)]
 
 
 def top_classes(proba: Floats) -> NDArray[np.bool_]:
@@ -189,7 +207,7 @@ def diagonals(votes: Votes, estimate: Aggregation | Floats) -> Floats:
     """Workers × classes: each worker's chance to be right on each class, from any estimate."""
     confusions = estimate.confusions if isinstance(estimate, Aggregation) else np.asarray(estimate)
     if confusions is None:
-        raise WaumError("this estimator gives no confusions; use one that does, like dawid_skene")
+        raise WaumError(_NO_CONFUSIONS)
     shape = (votes.n_workers, votes.n_classes, votes.n_classes)
     if confusions.shape != shape:
         raise WaumError(
@@ -206,21 +224,11 @@ def matched(result: Aggregation, votes: Votes) -> Aggregation:
 
     It may come from `votes.keep_tasks(mask)`, or from a table of votes in another order.
     """
-    rows = _positions(result.task_ids, votes.task_ids, "task")
-    columns = _positions(result.votes.classes, votes.classes, "class")
+    rows = match(result.task_ids, votes.task_ids, "the tasks of the votes")
+    columns = match(result.votes.classes, votes.classes, "the classes of the votes")
     kept = np.isin(np.arange(votes.n_tasks), rows)
     if (np.diff(rows) > 0).all() and np.array_equal(columns, np.arange(votes.n_classes)):
         return result if np.array_equal(rows, result.rows) else replace(result, kept=kept)
     proba = np.zeros((votes.n_tasks, votes.n_classes))
     proba[np.ix_(rows, columns)] = result.proba
     return Aggregation(votes.keep_tasks(kept), proba[kept], result.method, kept=kept)
-
-
-def _positions(some: np.ndarray, among: np.ndarray, kind: str) -> Indices:
-    found = positions(some, among)
-    if (found < 0).any():
-        raise WaumError(
-            f"the labels name the {kind} {some.tolist()[found.argmin()]!r}, which these votes "
-            f"do not have; theirs look like {among.tolist()[0]!r}"
-        )
-    return found

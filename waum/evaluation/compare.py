@@ -16,7 +16,7 @@ from waum.errors import WaumError, WaumWarning
 from waum.evaluation import protocol
 from waum.evaluation.comparison import Comparison, Labels
 from waum.evaluation.linear import prepare, train_and_test_linear, with_rows
-from waum.features import well_scaled
+from waum.features import by_task, well_scaled
 from waum.scoring.pruning import check_alpha, prune
 from waum.scoring.scores import Scores, too_few_votes
 from waum.train import Recipe
@@ -182,8 +182,7 @@ def _labels_or_scores(found: Any, votes: Votes) -> Aggregation | Scores | np.nda
 
 def _in_task_order(table: pd.Series | pd.DataFrame, votes: Votes) -> pd.Series | pd.DataFrame:
     """pandas' rows by task id and its columns by class name, where they are labelled so."""
-    if set(table.index) == set(votes.task_ids.tolist()):
-        table = table.loc[votes.task_ids]
+    table = by_task(table, votes, "its result")
     if isinstance(table, pd.DataFrame) and set(table.columns) == set(votes.classes.tolist()):
         table = table[votes.classes]
     return table

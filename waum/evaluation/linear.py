@@ -12,9 +12,9 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
-import waum
 from waum.aggregate.result import Aggregation, Floats, matched
 from waum.crowd import Crowd
+from waum.embed import pixel_vectors, text_vectors
 from waum.errors import WaumError
 from waum.evaluation.comparison import Comparison, Trial, trial
 from waum.evaluation.protocol import per_repetition
@@ -47,9 +47,9 @@ def with_rows(crowd: Crowd) -> Crowd:
 
     def rows(x: Any) -> Floats:
         if isinstance(x, np.ndarray) and isinstance(x[0], str):
-            return waum.embed_texts(x)
+            return text_vectors(x.tolist())
         if isinstance(x, np.ndarray) and x.dtype == np.uint8 and x.ndim == 4:
-            return waum.embed_images(x)
+            return pixel_vectors(x)
         x = as_features(x)
         return x.reshape(len(x), -1)
 

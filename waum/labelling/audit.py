@@ -117,6 +117,7 @@ def _with_confidence(result: Aggregation, wanted: Floats) -> Floats | sparse.csr
     Neither move changes the order of its classes.
     """
     now, chance = result.confidence, 1 / result.votes.n_classes
+    wanted = np.where(result.has_label, wanted, now)
     up = wanted > now
     kept = np.where(up, 1 - wanted, wanted - chance) / (np.where(up, 1 - now, now - chance) + 1e-15)
     kept = np.where(wanted == now, 1, np.clip(kept, MARGIN, 1))
@@ -124,7 +125,8 @@ def _with_confidence(result: Aggregation, wanted: Floats) -> Floats | sparse.csr
     table, labels = result.table, result.labels
     if not sparse.issparse(table):
         proba = table * kept[:, None] + to_all[:, None]
-        proba[np.arange(len(labels)), labels] += to_label
+        labelled = np.flatnonzero(result.has_label)
+        proba[labelled, labels[labelled]] += to_label[labelled]
         return proba
     row = table.tocoo().row
     is_label = table.indices == labels[row]

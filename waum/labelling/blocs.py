@@ -48,7 +48,8 @@ class Dispute:
         opinions = np.array([normalise(votes.counts(side[votes.worker])) for side in sides])
         self._counted = _counted(votes, opinions, known)
         if three:
-            self.tasks = ~top_classes(votes.counts())[np.arange(votes.n_tasks), modelled.labels]
+            voted = np.flatnonzero(votes.voted)
+            self.tasks[voted] = ~top_classes(votes.counts())[voted, modelled.labels[voted]]
             return
         self.tasks = ~np.all([top_classes(side) for side in opinions], axis=0).any(axis=1)
         self.blocs = [votes.worker_ids[side].tolist() for side in sides]

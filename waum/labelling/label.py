@@ -37,7 +37,7 @@ FEATURE_TOL = 0.01  # the mean change in a task's probabilities, summed, at whic
 FEWEST_TASKS = 10  # from which to learn the features
 
 
-@dataclass(frozen=True, init=False, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Labelling(Aggregation):
     """What `label` returns. `features_helped` is None if it was given no features.
 
@@ -81,7 +81,7 @@ def label(
     x = _checked(x, votes, classifier)
     hints = Hints.of(votes, known)
     informative = _without_constant_workers(votes)
-    labelled = (informative.votes_per_task > 0) | (hints.known != UNKNOWN)
+    labelled = informative.voted | (hints.known != UNKNOWN)
     modelled, predicted = fit_auto(informative, hints), None
     dispute = Dispute(modelled, hints.known)
 

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from waum.aggregate.result import Aggregation, Floats, require_result
 from waum.aggregate.tables import tally
 from waum.errors import WaumError, require_whole
-from waum.ids import positions
 from waum.scoring.scores import Scores
 from waum.votes import require_order
 
@@ -36,7 +35,7 @@ def review(result: Aggregation, budget: int = 100, scores: Scores | None = None)
     votes, n_votes = result.votes, result.votes.votes_per_task
     counts = tally(votes)
     most = counts.max(axis=1).toarray().ravel()
-    agreeing = counts[np.arange(votes.n_tasks), result.labels]
+    agreeing = counts[np.arange(votes.n_tasks), result.labels.clip(0)]
 
     table = result.to_frame(proba=False)[["task", "label", "confidence"]]
     ambiguous = (n_votes >= SOME_VOTES) & _too_split(result, most)
@@ -67,7 +66,4 @@ def _too_split(result: Aggregation, most: Floats) -> NDArray[np.bool_]:
 def _waum_by_task(result: Aggregation, scores: Scores) -> Floats:
     if not isinstance(scores, Scores):
         raise WaumError(f"scores must come from waum.identify, not be a {type(scores).__name__}")
-    rows = positions(result.task_ids, scores.votes.task_ids)
-    if (rows < 0).any():
-        raise WaumError(f"scores has no task {result.task_ids.tolist()[rows.argmin()]!r}")
-    return scores.waum[rows]
+    return np.where(result.votes.voted, scores.of_tasks(result.votes), np.nan)

@@ -148,7 +148,7 @@ def stacked_targets(votes: Votes) -> tuple[Indices, Floats]:
     Cross-entropy is linear in the target, so the vote counts give the sum of the votes' losses.
     Dividing by the mean number of votes keeps the gradient the size of one example's.
     """
-    voted = np.flatnonzero(votes.votes_per_task)
+    voted = np.flatnonzero(votes.voted)
     return voted, votes.counts()[voted] * (len(voted) / votes.n_votes)
 
 

@@ -87,7 +87,7 @@ def identify(
     require_order("identify(x, votes)", Votes, votes, x)
     features = task_features(x, votes)
     # The user's own model may find in raw pixels or tokens what no distance shows.
-    testable = model is None and np.count_nonzero(votes.votes_per_task) >= FEWEST_TASKS
+    testable = model is None and votes.voted.sum() >= FEWEST_TASKS
     if testable and agreement(features, votes)[0] <= STANDARD_ERRORS:
         message = (
             "the features seem to say nothing about the votes: similar tasks get no more similar "
@@ -129,7 +129,7 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     """
     require_order("aumc(x, votes)", Votes, votes, x)
     require_votes(votes)
-    voted = np.flatnonzero(votes.votes_per_task)
+    voted = np.flatnonzero(votes.voted)
     label = majority_vote(votes, seed).labels[voted]
     majority = replace(votes, task=voted, worker=0 * voted, label=label, worker_ids=np.arange(1))
     options |= {"stacked": True, "estimator": lambda _: np.eye(votes.n_classes)[None]}

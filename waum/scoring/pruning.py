@@ -14,7 +14,7 @@ from waum import algorithm
 from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, matched
 from waum.errors import WaumError, require_whole
-from waum.features import scaler, task_features, well_scaled
+from waum.features import by_task, scaler, task_features, well_scaled
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
 from waum.votes import Indices, Votes, require_order, require_votes
@@ -59,7 +59,7 @@ def prune(
         )
     check_alpha(alpha)
     estimator = estimator or (scores.estimator if isinstance(scores, Scores) else dawid_skene)
-    kept = votes.votes_per_task > 0
+    kept = votes.voted
     if per_class:
         classes = _class_of_each_task(votes, estimator)
         kept[kept] = ~_lowest_of_each_class(values[kept], classes[kept], float(alpha))
@@ -85,13 +85,10 @@ def _task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
     """One number per task of `votes`. A Series is matched by its index, if that holds the ids."""
     require_votes(votes)
     if isinstance(scores, Scores):
-        if not np.array_equal(votes.task_ids, scores.votes.task_ids):
+        if scores.votes.n_tasks != votes.n_tasks:
             raise WaumError("the scores were computed for other tasks than these votes have")
-        return scores.waum
-    if isinstance(scores, pd.Series) and set(scores.index) == set(votes.task_ids.tolist()):
-        scores = scores.loc[votes.task_ids]
-    elif isinstance(scores, pd.Series) and not scores.index.equals(pd.RangeIndex(len(scores))):
-        raise WaumError("the index of the scores must hold the task ids, or else pass an array")
+        return scores.of_tasks(votes)
+    scores = by_task(scores, votes, "the scores")
     try:
         values = np.asarray(scores, dtype=float)
     except (TypeError, ValueError):
@@ -100,7 +97,7 @@ def _task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
         raise WaumError(
             f"scores must hold one number per task, {votes.n_tasks:,}, not {values.shape}"
         )
-    if (unusable := ~np.isfinite(values) & (votes.votes_per_task > 0)).any():
+    if (unusable := ~np.isfinite(values) & votes.voted).any():
         raise WaumError(f"the score of task {votes.task_ids[unusable.argmax()]} is NaN or infinite")
     return values
 
@@ -111,8 +108,8 @@ def _class_of_each_task(votes: Votes, estimator: Estimator) -> Indices:
     Workers are often worst on a rare class. Their votes for it then weigh little, and the
     weighted label hides its tasks in a common class, where they score lowest.
     """
-    weighted = weighted_dawid_skene(votes, estimator=estimator).labels
-    size = np.bincount(weighted[votes.votes_per_task > 0], minlength=votes.n_classes)
+    weighted = weighted_dawid_skene(votes, estimator=estimator).labels.clip(0)
+    size = np.bincount(weighted[votes.voted], minlength=votes.n_classes)
     pairs, count = np.unique(votes.task * votes.n_classes + votes.label, return_counts=True)
     task, label = np.divmod(pairs, votes.n_classes)
     voted, first = np.unique(task, return_index=True)
@@ -181,7 +178,7 @@ def _out_of_fold(
     """
     from waum.train.batched import memory_groups, train_many  # it loads torch
 
-    voted = votes.votes_per_task > 0
+    voted = votes.voted
     if voted.sum() < 2 * FOLDS:
         raise WaumError(
             f"cross-validation needs {2 * FOLDS} tasks with a vote, and there are {voted.sum()}"

@@ -90,7 +90,7 @@ class MarginRecorder:
         votes, state = self._votes, self.state_dict()
         self._check_visits(state["visits"].numpy())
         softmax = state["softmax"].numpy()[np.ix_(self._row, self._column)].astype(float)
-        softmax[votes.votes_per_task == 0] = 1 / votes.n_classes
+        softmax[~votes.voted] = 1 / votes.n_classes
         if self._other_orders:
             order_confirmed(softmax, votes, self._other_orders, _SAY_THE_ORDER)
         _check_agreement(softmax, votes)
@@ -157,7 +157,7 @@ class MarginRecorder:
         votes, skipped = self._votes, visits[self._not_finite]
         if outside := visits[self._not_a_task]:
             raise WaumError(f"{outside:,} indices were not positions from 0 to {self._n_rows - 1}")
-        if (unseen := (visits[self._row] == 0) & (votes.votes_per_task > 0)).any():
+        if (unseen := (visits[self._row] == 0) & votes.voted).any():
             remedy = (
                 f"{skipped:,} rows of logits were NaN or infinite: has the training diverged?"
                 if skipped
@@ -175,7 +175,7 @@ class MarginRecorder:
 
 def _check_agreement(softmax: Floats, votes: Votes) -> None:
     """Warn if the softmax is at chance, or follows the votes better with its columns moved."""
-    if (voted := votes.votes_per_task > 0).sum() < FEWEST_TASKS:
+    if (voted := votes.voted).sum() < FEWEST_TASKS:
         return
     shares = votes.counts()[voted] / votes.votes_per_task[voted, None]
     shares, centred = shares - shares.mean(axis=0), softmax[voted] - softmax[voted].mean(axis=0)

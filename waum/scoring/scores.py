@@ -13,6 +13,7 @@ from waum import algorithm
 from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals
 from waum.errors import WaumError
+from waum.ids import match
 from waum.votes import Votes
 
 Trust = Callable[[Floats, Floats], Floats]
@@ -45,6 +46,10 @@ class Scores:
         diagonal, trust = diagonals(self.votes, confusions), self.trust_function
         again = score(self.votes, self.aum, self.softmax, self.stacked, diagonal, trust)
         return replace(self, waum=again.waum, trust=again.trust)
+
+    def of_tasks(self, votes: Votes) -> Floats:
+        """The WAUM of each task of `votes`, found by its id."""
+        return self.waum[match(votes.task_ids, self.votes.task_ids, "the tasks that were scored")]
 
     def to_frame(self) -> pd.DataFrame:
         """One row per task, in the user's ids."""

@@ -47,7 +47,7 @@ def run(arguments: Namespace) -> None:
     alpha = float(saved[choice] if arguments.alpha == "auto" else arguments.alpha)
     kept = waum.prune(votes, scores, alpha, per_class=per_class)
 
-    estimate, voted = estimator(votes), votes.votes_per_task > 0
+    estimate, voted = estimator(votes), votes.voted
     proba = waum.weighted_dawid_skene(votes, estimator=lambda _: estimate).proba.copy()
     proba[kept.rows] = kept.proba  # a pruned task keeps the label that it had before
     result = waum.Aggregation(votes, proba)

@@ -109,7 +109,7 @@ def read(arguments: Namespace) -> Votes:
 
 def load(arguments: Namespace, votes: Votes) -> Inputs:
     """Pictures or texts are embedded, unless there are features: then they are only shown."""
-    from waum.tool.embed import BACKBONE, TEXT_BACKBONE
+    from waum.embed.backbones import BACKBONE, TEXT_BACKBONE
 
     names, ids = arguments.exclude_workers or [], list(map(str, votes.worker_ids))
     place = {name: j for j, worker in enumerate(ids) for name in (public(worker), worker)}
@@ -118,7 +118,7 @@ def load(arguments: Namespace, votes: Votes) -> Inputs:
     if excluded := sorted({place[name] for name in names}):
         kept = votes.keep_votes(~np.isin(votes.worker, excluded))
         log.info(f"Left out {counted(votes.n_votes - kept.n_votes, 'vote')} of {listing(names)}.")
-        if bare := np.count_nonzero(votes.votes_per_task) - np.count_nonzero(kept.votes_per_task):
+        if bare := votes.voted.sum() - kept.voted.sum():
             warn(f"leaving these workers out takes the only votes of {counted(int(bare), 'task')}")
         votes = kept
     reading = votes, arguments.feature_id, arguments.encoding
