@@ -177,12 +177,27 @@ def test_in_float64_both_trainers_give_the_same_scores_to_twelve_digits(crowd, s
         assert (values != values.astype(np.float32)).mean() > 0.5
 
 
-def test_workers_with_few_votes_are_stacked(two_circles):
+def test_even_workers_with_many_votes_are_stacked(two_circles):
     x, votes = two_circles.x_train, two_circles.votes
-    few = votes.keep_votes(votes.task % 3 == votes.worker)
-    assert waum.identify(x, few, epochs=1).stacked
-    assert not waum.identify(x, few, stacked=False, epochs=1).stacked
-    assert not waum.identify(x, votes, epochs=1).stacked
+    assert waum.identify(x, votes, epochs=9).stacked
+    assert waum.identify(x, votes, stacked=None, epochs=9).stacked
+    assert not waum.identify(x, votes, stacked=False, epochs=9).stacked
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_crowds_with_other_classes_are_scored_together_and_fitted_once(crowd, two_circles, stacked):
+    crowds, fitted = [crowd, two_circles, crowd], []
+
+    def estimator(votes):
+        fitted.append(votes)
+        return waum.dawid_skene(votes)
+
+    xs, votes = [each.x_train for each in crowds], [each.votes for each in crowds]
+    together = identify_many(xs, votes, range(3), stacked=stacked, epochs=3, estimator=estimator)
+    assert fitted == votes[:2]
+    for seed, scores in enumerate(together):
+        (alone,) = identify_many([xs[seed]], [votes[seed]], [seed], stacked=stacked, epochs=3)
+        np.testing.assert_allclose(scores.waum, alone.waum, atol=1e-4)
 
 
 def test_any_model_on_pictures():

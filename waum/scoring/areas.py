@@ -164,7 +164,7 @@ def measure_areas(
 ) -> list[Areas]:
     """Train a network per set, a group at a time."""
     jobs = [each.job for each in sets]
-    sizes, n_classes = np.array([len(job.rows) for job in jobs]), jobs[0].targets.shape[1]
+    sizes = np.array([len(job.rows) for job in jobs])
     if model is None:
         features = features.flatten(1).to(getattr(torch, recipe.dtype))
         groups = batched.memory_groups(jobs, features.shape[1], recipe)
@@ -185,6 +185,7 @@ def measure_areas(
         starts = np.cumsum(sizes[group]) - sizes[group]
         example = np.concatenate([sets[n].example + s for n, s in zip(group, starts, strict=True)])
         label = np.concatenate([sets[n].label for n in group])
+        n_classes = jobs[group[0]].targets.shape[1]
         sums = MarginSums(example, label, sizes[group].sum(), n_classes, margin)
         history: list[Floats] = []
         watcher = partial(watch, sums, history)

@@ -35,7 +35,7 @@ class WAUMClassifier(MetaEstimatorMixin, BaseEstimator):
         alpha: float | Literal["auto"] = 0.1,
         *,
         per_class: bool = True,
-        stacked: bool | None = None,
+        stacked: bool | None = True,
         epochs: int = 150,
         seed: int = 0,
     ) -> None:

@@ -11,9 +11,8 @@ from scipy.sparse import issparse
 
 from waum import algorithm
 from waum.aggregate.counting import majority_vote
-from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Estimator, Floats, diagonals, estimated
-from waum.errors import WaumError, WaumWarning
+from waum.errors import WaumWarning
 from waum.features import STANDARD_ERRORS, agreement, scaler, task_features, well_scaled
 from waum.scoring.areas import (
     Areas,
@@ -23,7 +22,9 @@ from waum.scoring.areas import (
     measure_areas,
     training_sets,
 )
-from waum.scoring.scores import Scores, Trust, check_trust, score, too_few_votes
+from waum.scoring.estimator import default_estimator
+from waum.scoring.options import Options
+from waum.scoring.scores import Scores, Trust, score
 from waum.train import Recipe
 from waum.train.devices import as_device
 from waum.train.plain import Model
@@ -36,7 +37,7 @@ FEWEST_TASKS = 200  # on which the features can be found to say nothing
 def identify(
     x: Any,
     votes: Votes,
-    stacked: bool | None = None,
+    stacked: bool | None = True,
     seed: int = 0,
     *,
     model: Model | None = None,
@@ -48,7 +49,7 @@ def identify(
     weight_decay: float | None = None,
     hidden: tuple[int, ...] | None = None,
     device: str = "cpu",
-    estimator: Estimator = dawid_skene,
+    estimator: Estimator = default_estimator,
     margin: Margin = "second",
     trust: Trust = algorithm.trust,
     record: Literal["epoch", "batch"] = "epoch",
@@ -62,15 +63,16 @@ def identify(
     It warns if the features say nothing about the votes.
 
     - `x`: the features; `x[i]` belongs to `votes.task_ids[i]`; a DataFrame is matched by id.
-    - `stacked`: one network learns all the votes (Algorithm 5), or each worker has one of their
-      own (Algorithm 1). By default it stacks if the median worker has under 100 votes per class.
+    - `stacked`: one network learns all the votes (Algorithm 5). With False, each worker has a
+      network of their own (Algorithm 1). None means the default.
     - `seed`: fixes the first weights and the shuffling.
     - `model`: any torch module, or a function that builds one; by default the paper's network.
     - `recipe`: how to train; by default as the paper does. Each of `epochs` (150), `batch_size`
       (64), `lr` (0.1), `momentum` (0.9), `weight_decay` (5e-4) and `hidden`, the widths of the
       paper's network (30, 20, 20), changes one of its settings.
     - `device`: where to train, such as "cuda"; "auto" takes a GPU if one works.
-    - `estimator`: any function from votes to confusions.
+    - `estimator`: any function from votes to confusions. The default is `dawid_skene`, or
+      `sparse_dawid_skene` when there are many classes.
     - `margin`: "second" (the paper's), "other" (Pleiss's), k for the top-k margin, or your own
       `margin(softmax, labels)`, like `waum.algorithm.margin`.
     - `trust`: your own `trust(diagonal, softmax)`, like `waum.algorithm.trust`.
@@ -83,7 +85,26 @@ def identify(
     - `keep_margins`: keep every epoch's margins in `Scores.margins`.
     - `progress`: a function that is called with the share of the training that is done.
     """
-    options = {name: value for name, value in locals().items() if name in _DEFAULTS}
+    options = Options(
+        stacked=stacked is None or bool(stacked),
+        model=model,
+        recipe=recipe,
+        epochs=epochs,
+        batch_size=batch_size,
+        lr=lr,
+        momentum=momentum,
+        weight_decay=weight_decay,
+        hidden=hidden,
+        device=device,
+        estimator=estimator,
+        margin=margin,
+        trust=trust,
+        record=record,
+        share_forward=share_forward,
+        standardise=standardise,
+        keep_margins=keep_margins,
+        progress=progress,
+    )
     require_order("identify(x, votes)", Votes, votes, x)
     features = task_features(x, votes)
     # The user's own model may find in raw pixels or tokens what no distance shows.
@@ -94,12 +115,8 @@ def identify(
             "votes than others. The WAUM then adds only noise to counting the votes"
         )
         warnings.warn(message, WaumWarning, stacklevel=2)
-    stacked = too_few_votes(votes) if stacked is None else bool(stacked)
     inputs = _inputs(features, options, in_place=issparse(x))  # that dense copy is our own
-    return replace(_train_and_score([inputs], [votes], [seed], stacked, options)[0], x=x)
-
-
-_DEFAULTS: dict[str, Any] = identify.__kwdefaults__ or {}
+    return replace(_train_and_score([inputs], [votes], [seed], options)[0], x=x)
 
 
 def identify_many(
@@ -110,13 +127,15 @@ def identify_many(
     stacked: bool = False,
     **options: Any,
 ) -> list[Scores]:
-    """`identify(xs[n], crowds[n], stacked, seeds[n], **options)` for each n, trained together."""
-    if unknown := options.keys() - _DEFAULTS.keys():
-        raise TypeError(f"identify has no option {min(unknown)!r}")
-    options = _DEFAULTS | options
+    """`identify(xs[n], crowds[n], stacked, seeds[n], **options)` for each n, trained together.
+
+    It serves the paper's experiments, so its default is Algorithm 1. The crowds may have different
+    numbers of classes, but all need the same number of features.
+    """
+    settings = Options(stacked, **options)
     given = {id(x): (x, votes) for x, votes in zip(xs, crowds, strict=True)}
-    inputs = {key: _inputs(task_features(*pair), options) for key, pair in given.items()}
-    scores = _train_and_score([inputs[id(x)] for x in xs], crowds, seeds, stacked, options)
+    inputs = {key: _inputs(task_features(*pair), settings) for key, pair in given.items()}
+    scores = _train_and_score([inputs[id(x)] for x in xs], crowds, seeds, settings)
     return [replace(each, x=x) for each, x in zip(scores, xs, strict=True)]
 
 
@@ -136,34 +155,25 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     return identify(x, majority, seed=seed, **options).waum
 
 
-def _inputs(features: Floats, options: dict[str, Any], in_place: bool = False) -> Floats:
-    standardise = options["standardise"]
+def _inputs(features: Floats, options: Options, in_place: bool = False) -> Floats:
+    standardise = options.standardise
     if standardise is None:
-        standardise = options["model"] is None and not well_scaled(features)
+        standardise = options.model is None and not well_scaled(features)
     return scaler(features)(features, in_place) if standardise else features
 
 
 def _train_and_score(
-    xs: Sequence[Floats],
-    crowds: Sequence[Votes],
-    seeds: Sequence[int],
-    stacked: bool,
-    options: dict[str, Any],
+    xs: Sequence[Floats], crowds: Sequence[Votes], seeds: Sequence[int], options: Options
 ) -> list[Scores]:
-    settings = ("epochs", "batch_size", "lr", "momentum", "weight_decay", "hidden")
-    recipe = (options["recipe"] or Recipe()).changed(**{name: options[name] for name in settings})
-    estimator, trust, progress = options["estimator"], options["trust"], options["progress"]
-    check_margin(options["margin"], crowds[0].n_classes)
-    check_trust(trust)
-    if options["record"] not in ("epoch", "batch"):
-        raise WaumError(f"record must be 'epoch' or 'batch', not {options['record']!r}")
-    if progress is not None and not callable(progress):
-        raise WaumError(f"progress must be a function, such as print, not {progress!r}")
-    diagonal = {votes: diagonals(votes, estimated(votes, estimator)) for votes in set(crowds)}
+    recipe, stacked = options.full_recipe, options.stacked
+    diagonal = {}
+    for votes in dict.fromkeys(crowds):
+        check_margin(options.margin, votes.n_classes)
+        diagonal[votes] = diagonals(votes, estimated(votes, options.estimator))
 
     x, starts = end_to_end(xs)
     sets_by_crowd = [
-        training_sets(votes, seed, stacked, options["share_forward"])
+        training_sets(votes, seed, stacked, options.share_forward)
         for votes, seed in zip(crowds, seeds, strict=True)
     ]
     shifted = [
@@ -171,15 +181,33 @@ def _train_and_score(
         for sets, start in zip(sets_by_crowd, starts, strict=True)
         for each in sets
     ]
-    features = torch.from_numpy(x).to(as_device(options["device"]))
-    in_batch, keep = options["record"] == "batch", options["keep_margins"]
-    model, margin = options["model"], options["margin"]
-    areas = iter(measure_areas(features, shifted, recipe, model, margin, in_batch, keep, progress))
+    features = torch.from_numpy(x).to(as_device(options.device))
+    areas = iter(
+        measure_areas(
+            features,
+            shifted,
+            recipe,
+            options.model,
+            options.margin,
+            options.record == "batch",
+            options.keep_margins,
+            options.progress,
+        )
+    )
+    # A recipe that was tuned for the user's own model may not suit the networks of `choose_alpha`.
+    for_alpha = recipe if options.model is None else Recipe(epochs=recipe.epochs)
     results = []
-    for votes, sets in zip(crowds, sets_by_crowd, strict=True):
+    for votes, sets, seed in zip(crowds, sets_by_crowd, seeds, strict=True):
         aum, softmax, margins = _in_vote_order(votes, sets, [next(areas) for _ in sets], stacked)
-        scores = score(votes, aum, softmax, stacked, diagonal[votes], trust)
-        results.append(replace(scores, estimator=estimator, margins=margins if keep else None))
+        scores = replace(
+            score(votes, aum, softmax, stacked, diagonal[votes], options.trust),
+            estimator=options.estimator,
+            margins=margins if options.keep_margins else None,
+            recipe=for_alpha,
+            seed=seed,
+            device=options.device,
+        )
+        results.append(scores)
     return results
 
 

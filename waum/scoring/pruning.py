@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 
 from waum import algorithm
-from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
+from waum.aggregate.dawid_skene import weighted_dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, matched
 from waum.errors import WaumError, require_whole
 from waum.features import by_task, scaler, task_features, well_scaled
+from waum.scoring.estimator import default_estimator
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
 from waum.votes import Indices, Votes, require_order, require_votes
@@ -54,11 +55,15 @@ def prune(
         x = scores.x if x is None and isinstance(scores, Scores) else x
         if x is None:
             raise WaumError("alpha='auto' needs the features: prune(votes, scores, 'auto', x=x)")
+        how: dict[str, Any] = {}
+        if isinstance(scores, Scores):
+            how = {"recipe": scores.recipe, "seed": scores.seed, "device": scores.device}
         alpha = choose_alpha(
-            x, votes, scores, estimator=estimator, per_class=per_class, aggregate=aggregate
+            x, votes, scores, estimator=estimator, per_class=per_class, aggregate=aggregate, **how
         )
     check_alpha(alpha)
-    estimator = estimator or (scores.estimator if isinstance(scores, Scores) else dawid_skene)
+    if estimator is None:
+        estimator = scores.estimator if isinstance(scores, Scores) else default_estimator
     kept = votes.voted
     if per_class:
         classes = _class_of_each_task(votes, estimator)

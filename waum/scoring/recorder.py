@@ -12,12 +12,12 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from waum import algorithm
-from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumError, WaumWarning
 from waum.features import STANDARD_ERRORS, first_ids, order_confirmed, other_orders, standard_errors
 from waum.ids import as_ids, class_list, positions
 from waum.scoring.areas import Margin, MarginSums, check_margin
+from waum.scoring.estimator import default_estimator
 from waum.scoring.scores import Scores, Trust, check_trust, score
 from waum.train.devices import with_all_operations
 from waum.votes import Votes, require_votes
@@ -85,7 +85,7 @@ class MarginRecorder:
         if len(self._queue) >= min(QUEUED_BATCHES, QUEUED_LOGITS / max(logits.numel(), 1)):
             self._empty_queue()
 
-    def scores(self, estimator: Estimator = dawid_skene) -> Scores:
+    def scores(self, estimator: Estimator = default_estimator) -> Scores:
         """The scores so far. `estimator` gives the confusions. Recording can go on afterwards."""
         votes, state = self._votes, self.state_dict()
         self._check_visits(state["visits"].numpy())

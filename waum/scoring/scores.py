@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from waum import algorithm
-from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals
 from waum.errors import WaumError
 from waum.ids import match
+from waum.scoring.estimator import default_estimator
+from waum.train import Recipe
 from waum.votes import Votes
 
 Trust = Callable[[Floats, Floats], Floats]
@@ -27,7 +28,8 @@ class Scores:
 
     `softmax` is the last epoch's: a row per vote, or a row per task if `stacked`. `estimator`
     gave the confusions, and `prune` fits it again. `margins` (epochs × votes) is kept on request.
-    `x` refers to the features that were scored, which `prune(alpha="auto")` needs.
+    `x` refers to the features that were scored. `prune(alpha="auto")` trains its networks on them,
+    with `recipe`, `seed` and `device`.
     """
 
     votes: Votes
@@ -36,10 +38,13 @@ class Scores:
     trust: Floats
     softmax: Floats
     stacked: bool
-    estimator: Estimator = dawid_skene
+    estimator: Estimator = default_estimator
     margins: Floats | None = None
     x: Any = None
     trust_function: Trust = algorithm.trust
+    recipe: Recipe | None = None
+    seed: int = 0
+    device: str = "cpu"
 
     def reweighted(self, confusions: Aggregation | Floats) -> Scores:
         """The same margins under other confusions, with no new training (Appendix E.2)."""

@@ -240,15 +240,22 @@ def train_group(
 
 
 def memory_groups(jobs: Sequence[Job], n_features: int, recipe: Recipe) -> list[Indices]:
-    """The positions of the jobs, in groups to train one after the other."""
+    """The positions of the jobs, in groups to train one after the other.
+
+    A group fits in memory, and its jobs have the same number of classes.
+    """
     sizes = np.array([len(job.rows) for job in jobs])
     augmented = any(job.augment for job in jobs)
-    widths = [n_features, *recipe.hidden, jobs[0].targets.shape[1]]
-    left, groups = np.argsort(-sizes, kind="stable"), []
-    while len(left):
-        largest = _bytes_to_train(sizes[left[0]], widths, recipe, augmented)
-        group, left = np.split(left, [max(1, int(GROUP_BYTES // largest))])
-        groups.append(np.sort(group))
+    classes = np.array([job.targets.shape[1] for job in jobs])
+    largest_first = np.argsort(-sizes, kind="stable")
+    groups = []
+    for n_classes in np.unique(classes).tolist():
+        widths = [n_features, *recipe.hidden, n_classes]
+        left = largest_first[classes[largest_first] == n_classes]
+        while len(left):
+            largest = _bytes_to_train(sizes[left[0]], widths, recipe, augmented)
+            group, left = np.split(left, [max(1, int(GROUP_BYTES // largest))])
+            groups.append(np.sort(group))
     return groups
 
 
