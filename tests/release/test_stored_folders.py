@@ -71,6 +71,31 @@ def test_that_folder_refuses_another_crowd(enter, capsys):
     assert main(LABEL) == 1 and "another crowd" in capsys.readouterr().err
 
 
+def test_a_folder_with_a_state_goes_on_with_its_inputs_its_labels_and_its_sample(enter, capsys):
+    """It remembers a second file, the classes' names and a worker to leave out. It has 5 known
+    labels and 4 new ones in review.csv. Only state.json has the 8 answers to its sample of 20."""
+    enter("0364754/label")
+    known, new, before = answers("out/known.csv"), answers("out/review.csv"), summary()
+    typed = Path("out/review.csv").read_bytes()
+
+    assert main([*LABEL, "--known", "out/review.csv"]) == 0
+    assert (len(known), len(new)) == (5, 4) and "warning" not in capsys.readouterr().err
+    assert known_in_labels() == answers("out/known.csv") == known | new
+    assert Path("out/earlier/review-1.csv").read_bytes() == typed
+    for key in ("votes_files", "votes", "workers", "classes", "excluded_workers"):
+        assert summary()[key] == before[key]
+    for key in ("sample_size", "left_blank", "tasks_covered"):
+        assert summary()["audit"][key] == before["audit"][key]
+
+
+def test_the_folder_of_identify_opens_and_gets_the_scores_of_a_new_one(enter):
+    enter("0364754/identify")
+    line = ["identify", "votes.csv", "--features", "features.csv", "--no-report", "-o"]
+    assert main([*line, "out"]) == main([*line, "new"]) == 0
+    tasks, expected = pd.read_csv("out/tasks.csv"), pd.read_csv("new/tasks.csv")
+    pd.testing.assert_frame_equal(tasks, expected, atol=1e-3)
+
+
 def test_saved_scores_are_used_again_and_give_the_same_tables(enter, capsys):
     enter("5475530")
     tasks, workers = pd.read_csv("tasks.csv"), pd.read_csv("workers.csv")
