@@ -123,6 +123,12 @@ def test_one_warning_when_no_task_has_two_votes(name):
     assert result.labels.tolist() == [0, 1, 1, 0]
 
 
+@pytest.mark.filterwarnings("error")
+def test_labels_without_workers_get_no_warning(method):
+    labels = np.arange(60) % 3
+    assert_array_equal(method(Votes.from_labels(labels)).labels, labels)
+
+
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_every_estimator_serves_algorithm_1(name, draw):
     votes = Votes.from_frame(draw()[0])

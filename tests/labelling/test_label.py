@@ -64,10 +64,21 @@ def test_a_task_without_votes_is_labelled_by_its_features_only(simulate):
 
 def test_one_vote_a_task(simulate):
     votes, x, truth = simulate([0.7], 1)
-    with pytest.warns(waum.WaumWarning, match="no task has two votes"):
-        assert np.array_equal(waum.label(votes).labels, votes.label)
+    assert np.array_equal(waum.label(votes).labels, votes.label)
     doubtful = waum.review(waum.label(votes, x), budget=100)["task"]
     assert (votes.label != truth)[doubtful].mean() > 0.9
+
+
+def test_label_quality_finds_the_wrong_labels_and_prune_takes_it(simulate):
+    votes, x, truth = simulate(WEAK, 3)
+    votes = votes.keep_votes(votes.task > 0)
+    result = waum.label(votes, x)
+    wrong = votes.voted & (waum.majority_vote(votes).labels != truth)
+    assert np.isnan(result.label_quality[0])
+    assert wrong[np.argsort(result.label_quality)[: wrong.sum()]].mean() > 0.9
+    assert result.expected_wrong == pytest.approx(wrong.sum(), rel=0.3)
+    kept = waum.prune(votes, result.label_quality, alpha=0.1).kept
+    assert wrong[~kept].mean() > 0.9
 
 
 @pytest.mark.parametrize("with_features", [False, True])

@@ -39,6 +39,9 @@ def check_size(votes: Votes, confusions: bool) -> None:
 
 
 def warn_if_unweighable(votes: Votes) -> None:
+    """Warn if there are workers to weigh against each other, and the votes cannot do it."""
+    if votes.n_workers == 1:
+        return
     if votes.votes_per_task.max() < 2:
         cause = "no task has two votes"
     elif mostly_one_answer(votes):

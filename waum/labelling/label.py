@@ -15,6 +15,7 @@ from waum.aggregate.checks import (
     has_many_classes,
     warn_if_unweighable,
 )
+from waum.aggregate.counting import majority_vote
 from waum.aggregate.hints import UNKNOWN, Hints, Known
 from waum.aggregate.result import Aggregation, Floats, normalise
 from waum.aggregate.tables import tally, with_entries, with_known
@@ -52,6 +53,24 @@ class Labelling(Aggregation):
     @property
     def has_label(self) -> Mask:
         return super().has_label | bool(self.features_helped)
+
+    @property
+    def label_quality(self) -> Floats:
+        """For each task, the chance that the label it came with is right; NaN without a vote.
+
+        That label is the one of `waum.majority_vote(votes)`, so with one vote it is that vote.
+        The lowest are the likeliest to be wrong, and `waum.prune` takes the array as its scores.
+        """
+        voted = np.flatnonzero(self.votes.voted)
+        majority = majority_vote(self.votes).labels
+        quality = np.full(self.votes.n_tasks, np.nan)
+        quality[voted] = self.table[voted, majority[voted]]
+        return quality
+
+    @property
+    def expected_wrong(self) -> float:
+        """About how many of the labels that `label_quality` judges are wrong."""
+        return float(np.nansum(1 - self.label_quality))
 
 
 def label(
