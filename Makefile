@@ -17,7 +17,7 @@ comma := ,
 picked = $(if $(filter 0 1 2 3 4 5 6 7 8 9,$(1)),,$(wildcard notebooks/beyond/*$(1)*.py))
 EXTRAS = paper $(if $(strip $(foreach w,$(subst $(comma), ,$(ONLY)),$(call picked,$(w)))),beyond)
 
-.PHONY: paper table4 beyond notebooks lab workspace handout assignment grade site bench lint test
+.PHONY: paper table4 beyond notebooks lab workspace slides handout assignment grade site bench lint test
 
 paper: $(call needs,$(EXTRAS))
 	@$(RUN) $(PARAMS)
@@ -36,6 +36,9 @@ lab: $(call needs,lab) workspace
 
 workspace: $(call needs,paper)
 	@$(PY) -m companion.workspace
+
+slides: $(call needs,slides)
+	@$(PY) -m companion.slides --results "$(RESULTS)"
 
 # The project as students get it: no solutions, no tests, and no history that holds them.
 handout:
@@ -81,7 +84,7 @@ $(VENV)/.has-%: pyproject.toml $(VENV)/.torch
 	$(PIP) --editable '.[$*]'
 	@# pip would compile on one core. A few files are not meant for this Python, and fail.
 	@$(PY) -W ignore -m compileall -qq -j 0 $(VENV)/lib || true
-	@touch $@ $(if $(filter dev,$*),$(call needs,paper beyond lab grading site))
+	@touch $@ $(if $(filter dev,$*),$(call needs,paper beyond lab slides grading site))
 
 # On Linux the ordinary build brings gigabytes of libraries that only an NVIDIA GPU uses.
 # torchvision is small, and must be of the same build.
