@@ -13,15 +13,16 @@ from waum.votes import Votes
 class Crowd:
     """`x_train[i]` and `y_train[i]` belong to `votes.task_ids[i]`.
 
-    True labels are positions in `votes.classes`. Where they are known, `difficulty` is each
-    training task's true difficulty, `good_workers` marks the workers who are neither weak nor
-    spammers, and `test_answers` (test tasks × workers) is what each would answer on the test set.
+    True labels are positions in `votes.classes`. No method learns from `y_train`, which may be
+    None: it only measures the labels. Where they are known, `difficulty` is each training
+    task's true difficulty, `good_workers` marks the workers who are neither weak nor spammers,
+    and `test_answers` (test tasks × workers) is what each would answer on the test set.
     `waum.compare` gives a `simulated` crowd the paper's network, and any other a linear classifier.
     """
 
     name: str
     x_train: NDArray[Any]
-    y_train: NDArray[np.integer[Any]]
+    y_train: Any  # an array like `y_test`, or None
     x_test: NDArray[Any]
     y_test: NDArray[np.integer[Any]]
     votes: Votes

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import softmax
 from scipy.stats import ttest_rel
 from sklearn.linear_model import LogisticRegression
 
@@ -25,7 +24,7 @@ def test_the_papers_rows_are_those_of_section_4(three_circles):
     ours = waum.compare({"mine": lambda x, votes: waum.dawid_skene(votes)}, three_circles, **QUICK)
     _, section_4 = experiment(three_circles, range(2), paper_recipe(15), alphas=[0.1])
     frame = ours.to_frame()
-    assert list(frame.index) == ["mine", *section_4.labels]
+    assert list(frame.index.drop("WAUM α=0.1 (stacked)")) == ["mine", *section_4.labels]
     for method in section_4.labels:
         assert ours.of(method) == pytest.approx(section_4.of(method))
     assert ours.gain("mine", "DS") == pytest.approx((0, 0, 0))
@@ -36,7 +35,7 @@ def test_the_papers_rows_are_those_of_section_4(three_circles):
 
 
 def test_only_the_users_own_method_may_warn(recwarn):
-    crowd = waum.simulate.three_circles(102)  # Dawid–Skene overturns its unanimous tasks
+    crowd = waum.simulate.three_circles(105)  # Dawid–Skene overturns its unanimous tasks
     waum.compare({}, crowd, **QUICK)
     assert not recwarn.list
     with pytest.warns(waum.WaumWarning, match="doubtful"):
@@ -148,7 +147,7 @@ def test_the_latex_has_the_papers_rounding(moons):
         rf"{each.mean():.3f} \ensuremath{{\pm}} {each.std(ddof=1):.3f}" for each in (right, ece)
     ]
     latex = table.to_latex(label="tab:mine")
-    assert f"MV & 0.917 & {cells[0]} & {cells[1]}" in latex
+    assert f"MV & 0.917 & {cells[0]} & {cells[1]} & {table.gain('MV', 'WDS')}" in latex
     assert r"50\% of x\_1" in latex and r"\label{tab:mine}" in latex
 
 
@@ -156,7 +155,7 @@ def test_the_network_takes_texts(moons, monkeypatch):
     def as_text(x):
         return np.array([f"{a} {b}" for a, b in x], dtype=object)
 
-    monkeypatch.setattr("waum.evaluation.linear.text_vectors", np.loadtxt)
+    monkeypatch.setattr("waum.evaluation.linear.text_vectors", lambda x, **_: np.loadtxt(x))
     texts = replace(moons, x_train=as_text(moons.x_train), x_test=as_text(moons.x_test))
     tables = [waum.compare({}, crowd, classifier="network", **QUICK) for crowd in (texts, moons)]
     assert tables[0].of("MV") == pytest.approx(tables[1].of("MV"), abs=0.01)
@@ -166,7 +165,7 @@ def test_a_real_crowd_gets_the_linear_classifier_chosen_without_test_labels(moon
     crowd = replace(moons, simulated=False)
     mine = {"mine": lambda x, votes: waum.naive_soft(votes)}
     table = waum.compare(mine, crowd, **QUICK)
-    assert table.crowd.votes.n_tasks == 300 and not table.networks
+    assert table.crowd.votes.n_tasks == 350 and not table.networks
     assert table.to_frame().at["mine", "test accuracy"] > 0.8
     flipped = waum.compare(mine, replace(crowd, y_test=1 - crowd.y_test), **QUICK)
     assert np.array_equal(flipped.runs["C"], table.runs["C"])
@@ -178,17 +177,17 @@ def test_fit_linear_is_scikit_learns_balanced_logistic_regression(n_classes):
     rng = np.random.default_rng(0)
     x = rng.normal(1, 1, (200, 5))
     y = (x[:, :n_classes] + rng.normal(size=(200, n_classes)) + np.arange(n_classes) / 2).argmax(1)
-    weights, intercepts = fit_linear(x, np.eye(n_classes)[y], strength=0.1)
+    model = fit_linear(x, np.eye(n_classes)[y], strength=0.1)
     # For two classes scikit-learn keeps one vector, the difference of our two.
     peer = LogisticRegression(C=0.2 if n_classes == 2 else 0.1, class_weight="balanced", tol=1e-8)
     expected = peer.fit(x, y).predict_proba(x)
-    assert softmax(x @ weights + intercepts, axis=1) == pytest.approx(expected, abs=1e-3)
+    assert model.predict(x) == pytest.approx(expected, abs=1e-3)
 
 
 def test_fit_linear_never_predicts_a_class_without_a_label():
     x = np.random.default_rng(0).normal(size=(20, 2))
-    weights, intercepts = fit_linear(x, np.eye(3)[np.where(x[:, 0] > 0, 2, 0)], 1.0)
-    assert set((x @ weights + intercepts).argmax(axis=1)) == {0, 2}
+    model = fit_linear(x, np.eye(3)[np.where(x[:, 0] > 0, 2, 0)], 1.0)
+    assert set(model.predict(x).argmax(axis=1)) == {0, 2}
 
 
 def test_one_test_task_is_not_a_significant_loss():

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 PAGE = (Path(__file__).parents[2] / "docs" / "compare.md").read_text("utf-8")
-VARIANT, TABLES, FRESH, REAL = (
-    re.sub(r"repetitions=\d+", "repetitions=2, epochs=9", block)
+VARIANT, TABLES, FRESH, PEOPLE, REAL = (
+    re.sub(r"repetitions=\d+", "repetitions=2, epochs=15", block)
     for block in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 )
 
@@ -25,6 +25,13 @@ def test_a_variant_on_fresh_draws():
 
 
 @pytest.mark.usefixtures("real_data")
-def test_a_variant_on_a_real_crowd():
+def test_a_variant_on_people():
+    exec(VARIANT + PEOPLE, names := {})
+    assert [crowd.name[-10:] for crowd in names["table"].crowds] == ["language 0", "language 1"]
+    assert "World Color Survey, 2 crowds" in names["table"].to_latex()
+
+
+@pytest.mark.usefixtures("real_data")
+def test_a_variant_on_several_real_crowds():
     exec(VARIANT + REAL, names := {})
-    assert names["table"].of("mine").min() > 0.8
+    assert names["tables"]["scenes"].of("mine").min() > 0.8

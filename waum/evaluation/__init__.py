@@ -3,28 +3,36 @@
 The notebooks import these names, which may change from one release to the next.
 """
 
-from waum.evaluation.comparison import Comparison, Labels, summarise
+from waum.evaluation.comparison import Comparison, Comparisons, Labels, summarise
 from waum.evaluation.intervals import Difference, gain, paired
 from waum.evaluation.linear import STRENGTHS, fit_linear, prepare, train_and_test_linear
-from waum.evaluation.protocol import (
+from waum.evaluation.methods import (
     ALPHAS,
+    BASELINES,
     baselines,
     controls,
-    experiment,
-    paper_recipe,
+    paper_methods,
     prune_at_random,
     pruned,
+    random_name,
+    true_labels,
+    waum_name,
+)
+from waum.evaluation.protocol import (
+    experiment,
+    paper_recipe,
     scaled,
     score_crowds,
     seeds_from,
     train_and_test,
-    waum_name,
 )
 
 __all__ = [
     "ALPHAS",
+    "BASELINES",
     "STRENGTHS",
     "Comparison",
+    "Comparisons",
     "Difference",
     "Labels",
     "baselines",
@@ -33,15 +41,18 @@ __all__ = [
     "fit_linear",
     "gain",
     "paired",
+    "paper_methods",
     "paper_recipe",
     "prepare",
     "prune_at_random",
     "pruned",
+    "random_name",
     "scaled",
     "score_crowds",
     "seeds_from",
     "summarise",
     "train_and_test",
     "train_and_test_linear",
+    "true_labels",
     "waum_name",
 ]

@@ -1,6 +1,6 @@
 """Comparison: how the classifiers trained on each method's labels did on the test set."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -32,8 +32,12 @@ class Trial(NamedTuple):
 
 def trial(crowd: Crowd, labels: Aggregation, predicted: Floats) -> Trial:
     """Measure a classifier from its softmax on the test set. Train accuracy is the labels' own."""
+    train_accuracy = np.nan
+    if crowd.y_train is not None:
+        labelled = labels.has_label
+        train_accuracy = accuracy(labels.proba[labelled], crowd.y_train[labels.rows[labelled]])
     metrics = {
-        "train accuracy": accuracy(labels.proba, crowd.y_train[labels.rows]),
+        "train accuracy": train_accuracy,
         "test accuracy": accuracy(predicted, crowd.y_test),
         "ECE": ece(predicted, crowd.y_test),
     }
@@ -46,7 +50,8 @@ class Comparison:
 
     - `crowds`: the crowd of each repetition.
     - `labels[method]`: its aggregation in each repetition.
-    - `networks[method]`: the networks that learnt them, if the classifier was the paper's.
+    - `networks[method]`: the networks that learnt them, if they are the paper's and of one shape.
+    - `classifier`: what learnt the labels, and what tuned it, in words.
     - `runs`: a row of metrics per method and repetition.
     - `right[method]`: repetitions × test tasks, 1 where the classifier is right.
     """
@@ -54,6 +59,7 @@ class Comparison:
     crowds: list[Crowd]
     trials: dict[str, list[Trial]]
     networks: dict[str, "Networks"] = field(default_factory=dict)
+    classifier: str = "the paper's network, with nothing tuned"
 
     @property
     def crowd(self) -> Crowd:
@@ -86,10 +92,10 @@ class Comparison:
     def gain(self, method: str, against: str) -> Difference:
         """The gain in test accuracy, with its 95% interval.
 
-        That is over the draws of the crowd or, on one crowd, over the seeds and the test tasks.
+        The interval is over the crowds or, on one crowd, over the seeds and the test tasks.
         """
         over_repetitions = paired(self.of(method), self.of(against))
-        if len(set(self.crowds)) > 1:
+        if self._has_several_crowds:
             return over_repetitions
         return gain(self.right[method], self.right[against])
 
@@ -101,34 +107,100 @@ class Comparison:
 
     def to_frame(self, against: str | None = None) -> pd.DataFrame:
         """A row per method: its mean metrics, and its `gain` over `against`, by default WDS."""
-        against = against or ("WDS" if "WDS" in self.trials else next(iter(self.trials)))
+        against = self._reference(against)
         table = self.table()
         means = [name for name in table if not name.endswith(" sd")]
         gains = [self.gain(method, against) for method in table.index]
         columns = [f"gain over {against}", "gain low", "gain high"]
         return table[[*means, "test accuracy sd"]].join(pd.DataFrame(gains, table.index, columns))
 
-    def to_latex(self, caption: str | None = None, label: str | None = None) -> str:
-        """The table as the paper prints its own: three decimals, and each mean ± its deviation.
+    def to_latex(
+        self, caption: str | None = None, label: str | None = None, against: str | None = None
+    ) -> str:
+        """The table as the paper prints its own, with each method's `gain` over `against` added.
 
         It needs the packages booktabs and graphicx. The label is by default `tab:<crowd's name>`.
         """
-        table = self.table()[["train accuracy", "test accuracy", "ECE"]]
-        table = table.join(self.table()[["test accuracy sd", "ECE sd"]])
+        against = self._reference(against)
+        metrics = ["train accuracy", "test accuracy", "ECE", "test accuracy sd", "ECE sd"]
+        cells = with_spreads(self.table()[metrics], show_zero=True)
+        if self.crowd.y_train is None:
+            cells = cells.drop(columns="train accuracy")
+        gains = {name: str(self.gain(name, against)) for name in self.trials if name != against}
+        cells[f"gain over {against}"] = [gains.get(name, "") for name in cells.index]
         caption = caption or (
-            f"{self._title()}: mean ± standard deviation. Train accuracy is that of the labels, on "
-            "the kept tasks."
+            f"{self._title()}. Mean ± standard deviation, and the gain in test accuracy with its "
+            "95% interval. Train accuracy is that of the labels, on the kept tasks."
         )
-        cells = with_spreads(table, show_zero=True).reset_index()
-        return latex(cells, caption, label or f"tab:{self.crowd.name}")
+        return latex(cells.reset_index(), caption, label or f"tab:{self._name()}")
+
+    @property
+    def _has_several_crowds(self) -> bool:
+        return len(set(self.crowds)) > 1
+
+    def _reference(self, against: str | None) -> str:
+        return against or ("WDS" if "WDS" in self.trials else next(iter(self.trials)))
+
+    def _name(self) -> str:
+        """What the crowds' names share: "Survey, language 3" and its like give "Survey"."""
+        if len({crowd.name for crowd in self.crowds}) == 1:
+            return self.crowd.name
+        return ", ".join(dict.fromkeys(crowd.name.partition(",")[0] for crowd in self.crowds))
 
     def _title(self) -> str:
-        kind = "draws of the crowd" if len(set(self.crowds)) > 1 else "repetitions"
         workers = "simulated workers, " if self.crowd.simulated else ""
-        return f"{self.crowd.name}, {workers}{len(self.crowds)} {kind}"
+        repeated = "crowds" if self._has_several_crowds else "repetitions"
+        size = f"{workers}{len(self.crowds)} {repeated}"
+        return f"{self._name()}, {size}. The classifier is {self.classifier}"
 
     def __repr__(self) -> str:
-        return f"Comparison on {self._title()}\n{self.to_frame().round(3).to_string()}"
+        return f"Comparison on {self._title()}.\n{self.to_frame().round(3).to_string()}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparisons(Mapping[str, Comparison]):
+    """What `compare` returns for several named crowds: each one's `Comparison`, by its name."""
+
+    by_crowd: dict[str, Comparison]
+
+    def __getitem__(self, crowd: str) -> Comparison:
+        return self.by_crowd[crowd]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.by_crowd)
+
+    def __len__(self) -> int:
+        return len(self.by_crowd)
+
+    def to_frame(self, against: str | None = None) -> pd.DataFrame:
+        """Each crowd's `to_frame`, one under the other."""
+        return pd.concat({name: self[name].to_frame(against) for name in self}, names=["crowd"])
+
+    def gains(self, method: str) -> pd.DataFrame:
+        """On each crowd, the gain of one method over each of the others."""
+        return pd.concat({name: self[name].gains(method) for name in self}, names=["crowd"])
+
+    def to_latex(
+        self, caption: str | None = None, label: str = "tab:crowds", against: str = "WDS"
+    ) -> str:
+        """One table with a column per crowd: the test accuracy, and the gain over `against`."""
+        columns = {}
+        for name, comparison in self.items():
+            cells = {}
+            for method in comparison.trials:
+                cells[method] = f"{comparison.of(method).mean():.3f}"
+                if method != against:
+                    cells[method] += f", {comparison.gain(method, against)}"
+            columns[name] = cells
+        titles = " ".join(f"{name}: {self[name]._title()}." for name in self)
+        caption = caption or (
+            f"Mean test accuracy, then the gain over {against} with its 95% interval. {titles}"
+        )
+        cells_by_method = pd.DataFrame(columns).fillna("").rename_axis("method").reset_index()
+        return latex(cells_by_method, caption, label)
+
+    def __repr__(self) -> str:
+        return "\n\n".join(f"{name}: {self[name]!r}" for name in self)
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:

@@ -19,7 +19,7 @@ class Difference(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.mean:+.3f} [{self.low:+.3f}, {self.high:+.3f}]"
+        return f"{self.mean:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}]"
 
     def verdict(self, slack: float = 0.0) -> str:
         """Whether the difference is above −`slack`. A tie, up to rounding, decides nothing."""

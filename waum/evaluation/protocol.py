@@ -1,34 +1,25 @@
 """The protocol of Section 4: label the tasks, train a network on the labels, and test it.
 
-`crowds` is one crowd for all the repetitions, or a list with a new draw for each.
+`crowds` is one crowd for all the repetitions, or a list with a new one for each.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, TypeVar
-
-import numpy as np
+from typing import Any
 
 from waum import train
-from waum.aggregate.counting import majority_vote, naive_soft
-from waum.aggregate.dawid_skene import dawid_skene, weighted_dawid_skene
-from waum.aggregate.glad import glad
+from waum.aggregate.dawid_skene import dawid_skene
 from waum.aggregate.result import Aggregation, matched
 from waum.crowd import Crowd
 from waum.errors import require_whole
-from waum.evaluation.comparison import Comparison, Labels, trial
+from waum.evaluation.comparison import Comparison, Trial, trial
+from waum.evaluation.methods import ALPHAS, Crowds, paper_methods, per_repetition
 from waum.features import scaler
-from waum.scoring.pruning import prune
+from waum.progress import progress_bar
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
 from waum.train.recipe import end_to_end
-from waum.votes import Votes
-
-Crowds = Crowd | Sequence[Crowd]
-Drawn = TypeVar("Drawn", Crowd, Votes)
-
-ALPHAS = (0.001, 0.01, 0.1, 0.25)  # those of the paper's tables
 
 
 def experiment(
@@ -39,45 +30,13 @@ def experiment(
     alphas: Sequence[float] = ALPHAS,
 ) -> tuple[list[Scores], Comparison]:
     """One of the paper's tables, whole: baselines, the WAUM at each α, and controls at `alpha`."""
-    scores = score_crowds(crowds, seeds, recipe, stacked=False)
-    labels = baselines([each.votes for each in scores], seeds)
-    labels |= {waum_name(a): pruned(scores, a) for a in sorted({*alphas, alpha})}
-    labels |= controls(crowds, seeds, [alpha])
+    estimator = cache(dawid_skene)
+    scores = score_crowds(crowds, seeds, recipe, stacked=False, estimator=estimator)
+    alphas = sorted({*alphas, alpha})
+    labels = paper_methods(
+        crowds, seeds, [scores], alphas, random_alphas=[alpha], estimator=estimator
+    )
     return scores, train_and_test(crowds, labels, seeds, recipe)
-
-
-def train_and_test(
-    crowds: Crowds,
-    labels: Mapping[Any, Sequence[Aggregation]],
-    seeds: Sequence[int],
-    recipe: Recipe,
-    job_of: Mapping[Any, Callable[..., Job]] | None = None,
-) -> Comparison:
-    """Train a network for each method and repetition, all at once, and test them.
-
-    `job_of[method]` takes the place of `Job` for that method, for instance to add augmentation.
-    """
-    crowds, n = per_repetition(crowds, seeds), len(seeds)
-    x, starts = end_to_end([crowd.x_train for crowd in crowds])
-    own = {
-        name: [matched(each, crowd.votes) for each, crowd in zip(results, crowds, strict=True)]
-        for name, results in labels.items()
-    }
-    jobs = [
-        (job_of or {}).get(name, Job)(start + result.rows, result.proba, seed)
-        for name, results in own.items()
-        for result, start, seed in zip(results, starts, seeds, strict=True)
-    ]
-    trained = train.train_many(x, jobs, recipe)
-    networks = {name: trained[i * n : (i + 1) * n] for i, name in enumerate(own)}
-    trials = {
-        name: [
-            trial(crowd, own[name][r], networks[name][[r]].predict(crowd.x_test)[0])
-            for r, crowd in enumerate(crowds)
-        ]
-        for name in own
-    }
-    return Comparison(crowds, trials, networks)
 
 
 def score_crowds(
@@ -92,36 +51,62 @@ def score_crowds(
     return identify_many(xs, votes, seeds, stacked=stacked, recipe=recipe, **options)
 
 
-def pruned(scores: Sequence[Scores], alpha: float, **options: Any) -> list[Aggregation]:
-    """Algorithm 1's labels in each repetition: as printed, one cut serves all the classes."""
-    return [prune(each.votes, each, alpha, per_class=False, **options) for each in scores]
+def train_and_test(
+    crowds: Crowds,
+    labels: Mapping[Any, Sequence[Aggregation]],
+    seeds: Sequence[int],
+    recipe: Recipe,
+    job_of: Mapping[Any, Callable[..., Job]] | None = None,
+) -> Comparison:
+    """Train a network for each method and repetition, and test them.
 
-
-def baselines(votes: Votes | Sequence[Votes], seeds: Sequence[int]) -> Labels:
-    """The paper's four methods that use the votes alone. Only the majority's ties need a seed."""
-    votes = per_repetition(votes, seeds)
-    methods: dict[str, Callable[[Votes], Aggregation]]
-    methods = {"Naive soft": naive_soft, "DS": dawid_skene, "GLAD": glad}
-    drawn = {"MV": list(map(majority_vote, votes, seeds))}
-    return drawn | {name: list(map(cache(method), votes)) for name, method in methods.items()}
-
-
-def controls(crowds: Crowds, seeds: Sequence[int], alphas: Sequence[float]) -> Labels:
-    """What the paper lacks: the weighting alone, pruning as many tasks at random, the truth."""
+    `job_of[method]` takes the place of `Job` for that method, for instance to add augmentation.
+    """
     crowds = per_repetition(crowds, seeds)
-    votes = [crowd.votes for crowd in crowds]
-    labels = {"WDS": list(map(cache(weighted_dawid_skene), votes))}
-    for alpha in alphas:
-        at_random = [prune_at_random(v, alpha, seed) for v, seed in zip(votes, seeds, strict=True)]
-        labels[f"Random pruning α={alpha:g}"] = at_random
-    return labels | {"True labels": list(map(cache(_true_labels), crowds))}
+    # Networks with one number of classes are trained together, which is many times faster.
+    alike: dict[int, list[int]] = {}
+    for n, crowd in enumerate(crowds):
+        alike.setdefault(crowd.votes.n_classes, []).append(n)
+    if len(alike) == 1:
+        return _train_together(crowds, labels, seeds, recipe, job_of or {})
+
+    trials: dict[Any, dict[int, Trial]] = {name: {} for name in labels}
+    for group in progress_bar(alike.values(), "Training the classifiers"):
+        own_labels = {name: [results[n] for n in group] for name, results in labels.items()}
+        own_crowds, own_seeds = [crowds[n] for n in group], [seeds[n] for n in group]
+        part = _train_together(own_crowds, own_labels, own_seeds, recipe, job_of or {})
+        for name in labels:
+            trials[name].update(zip(group, part.trials[name], strict=True))
+    in_order = {name: [trials[name][n] for n in range(len(crowds))] for name in labels}
+    return Comparison(crowds, in_order)
 
 
-def prune_at_random(votes: Votes, alpha: float, seed: int) -> Aggregation:
-    """Algorithm 1 with random scores in the place of the WAUM."""
-    scores = np.random.default_rng([seed, 3]).random(votes.n_tasks)
-    kept = scores >= np.quantile(scores, alpha)
-    return replace(weighted_dawid_skene(votes.keep_tasks(kept)), method="random", kept=kept)
+def _train_together(
+    crowds: list[Crowd],
+    labels: Mapping[Any, Sequence[Aggregation]],
+    seeds: Sequence[int],
+    recipe: Recipe,
+    job_of: Mapping[Any, Callable[..., Job]],
+) -> Comparison:
+    x, starts = end_to_end([crowd.x_train for crowd in crowds])
+    learnt: dict[Any, list[Aggregation]] = {name: [] for name in labels}
+    jobs = []
+    for name, results in labels.items():
+        for result, crowd, start, seed in zip(results, crowds, starts, seeds, strict=True):
+            result = matched(result, crowd.votes)
+            learnt[name].append(result)
+            rows, proba = result.rows[result.has_label], result.proba[result.has_label]
+            jobs.append(job_of.get(name, Job)(start + rows, proba, seed))
+    trained = train.train_many(x, jobs, recipe)
+
+    n = len(seeds)
+    networks = {name: trained[i * n : (i + 1) * n] for i, name in enumerate(labels)}
+    trials: dict[Any, list[Trial]] = {name: [] for name in labels}
+    for name in labels:
+        for r, crowd in enumerate(crowds):
+            predicted = networks[name][[r]].predict(crowd.x_test)[0]
+            trials[name].append(trial(crowd, learnt[name][r], predicted))
+    return Comparison(crowds, trials, networks)
 
 
 def paper_recipe(epochs: int = 150, **settings: Any) -> Recipe:
@@ -129,26 +114,18 @@ def paper_recipe(epochs: int = 150, **settings: Any) -> Recipe:
     return Recipe(epochs=epochs, dtype="float64", **settings)
 
 
-def scaled(crowd: Crowd) -> Crowd:
-    """The crowd with its features at the size that the paper's learning rate suits."""
-    scale = scaler(crowd.x_train)
-    valid = None if crowd.x_valid is None else scale(crowd.x_valid)
-    return replace(crowd, x_train=scale(crowd.x_train), x_test=scale(crowd.x_test), x_valid=valid)
+def scaled(crowd: Crowd, length: float = 2.0) -> Crowd:
+    """The crowd with standardised features. The default length suits the paper's learning rate."""
+    return transformed(crowd, scaler(crowd.x_train, length))
+
+
+def transformed(crowd: Crowd, change: Callable[[Any], Any]) -> Crowd:
+    """The crowd with `change` applied to the features of each of its splits."""
+    valid = None if crowd.x_valid is None else change(crowd.x_valid)
+    return replace(crowd, x_train=change(crowd.x_train), x_valid=valid, x_test=change(crowd.x_test))
 
 
 def seeds_from(seed: int, repetitions: int) -> range:
     require_whole("repetitions", repetitions, 1)
     require_whole("seed", seed, 0)
     return range(seed, seed + repetitions)
-
-
-def waum_name(alpha: float) -> str:
-    return f"WAUM α={alpha:g}"
-
-
-def per_repetition(drawn: Drawn | Sequence[Drawn], seeds: Sequence[int]) -> list[Drawn]:
-    return list(drawn) if isinstance(drawn, Sequence) else [drawn] * len(seeds)
-
-
-def _true_labels(crowd: Crowd) -> Aggregation:
-    return Aggregation(crowd.votes, np.eye(crowd.votes.n_classes)[crowd.y_train], "true labels")

@@ -18,6 +18,8 @@ from waum.crowd import Crowd
 from waum.errors import WaumError
 from waum.votes import Votes
 
+PAPER_THREE_CIRCLES = 10  # the seed of the points in Table 3
+
 
 def two_circles(seed: int = 5) -> Crowd:
     """A disc inside a ring (Section 4). Each default seed gives the paper's own points."""
@@ -25,10 +27,17 @@ def two_circles(seed: int = 5) -> Crowd:
     return _crowd("two_circles", x, y, _three_workers())
 
 
-def three_circles(seed: int = 10) -> Crowd:
-    """Three rings of 250 points (Section 4): class 0 is outermost and class 1 innermost."""
-    x1, y1 = datasets.make_circles((125, 250), noise=0.1, factor=0.3, random_state=seed)
-    x2, y2 = datasets.make_circles((125, 250), noise=0.1, factor=0.7, random_state=seed)
+def three_circles(seed: int = PAPER_THREE_CIRCLES) -> Crowd:
+    """Three rings of 250 points (Section 4): class 0 is outermost and class 1 innermost.
+
+    The rings come from two calls that each draw half of the outer one. In the paper's own draw,
+    the default, both calls have one seed. That half then occurs twice, and 45 of the 225 test
+    points are training points too. With any other seed, no point is repeated.
+    """
+    # A generator goes on from one call to the next, whereas a number starts afresh in each.
+    state = seed if seed == PAPER_THREE_CIRCLES else np.random.RandomState(seed)
+    x1, y1 = datasets.make_circles((125, 250), noise=0.1, factor=0.3, random_state=state)
+    x2, y2 = datasets.make_circles((125, 250), noise=0.1, factor=0.7, random_state=state)
     return _crowd("three_circles", np.r_[x1, x2], np.r_[y1, 2 * y2], _three_workers())
 
 
