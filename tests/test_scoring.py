@@ -14,8 +14,8 @@ from torch import nn
 import waum
 from waum import algorithm
 from waum.algorithm import trust, weighted_aum
-from waum.scoring.areas import label_margins
 from waum.scoring.identify import identify_many
+from waum.scoring.margins import label_margins
 from waum.scoring.scores import score
 from waum.train import Job, Recipe, train_one
 from waum.train.plain import perceptron
@@ -40,6 +40,12 @@ def scores(crowd):
 def test_margins_by_hand(kind, expected):
     (found,) = label_margins(torch.tensor([[0.5, 0.3, 0.2]]), torch.arange(3)[None], kind)
     assert found.tolist() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["second", "other"])
+def test_two_classes_that_tie_for_first_have_no_margin(kind):
+    (found,) = label_margins(torch.tensor([[0.4, 0.2, 0.4]]), torch.arange(3)[None], kind)
+    assert found.tolist() == pytest.approx([0, -0.2, 0], abs=1e-6)
 
 
 def test_example_2():

@@ -57,6 +57,14 @@ def test_a_network_in_the_batch_ends_where_it_ends_alone(n_features, sizes):
     assert np.ptp(together, axis=1).max() > 0.1  # they have learnt to tell tasks apart
 
 
+def test_jobs_that_share_a_seed_end_where_they_end_alone():
+    x, jobs = make_jobs(2, [100, 100, 90, 100])
+    jobs = [Job(job.rows, job.targets, seed) for job, seed in zip(jobs, [0, 1, 0, 0], strict=True)]
+    together = train_many(x, jobs, Recipe(epochs=9)).predict(x)
+    for job, proba in zip(jobs, together, strict=True):
+        np.testing.assert_allclose(proba, softmax_of(plain_loop(x, job, 9), x), atol=1e-4)
+
+
 @pytest.mark.parametrize("in_batch", [False, True])
 def test_both_trainers_see_the_same_softmax_under_augmentation(in_batch):
     x, jobs = make_jobs(2, [30, 130, 70], augment=0.5)

@@ -149,7 +149,7 @@ def test_a_foreign_state_is_refused(votes):
 def test_memory_does_not_grow_with_the_epochs(votes):
     def size(n):
         recorder = recorded(votes, batches(n))
-        held = [*recorder._running.sums.values(), *(t for batch in recorder._queue for t in batch)]
+        held = [*recorder._sums.values(), *(t for batch in recorder._queue for t in batch)]
         return sum(tensor.nbytes for tensor in held)
 
     assert size(10 + 32 * 20) == size(10)
@@ -166,7 +166,7 @@ def test_reused_buffers_and_gradients_are_not_held(votes):
 def test_recording_never_reads_from_the_device(votes):
     """A meta tensor has no values, so anything that would wait for a GPU fails on it."""
     recorder = recorded(votes, ((i.to("meta"), logits.to("meta")) for i, logits in batches(64)))
-    assert all(tensor.is_meta for tensor in recorder._running.sums.values())
+    assert all(tensor.is_meta for tensor in recorder._sums.values())
 
 
 def test_overflowed_rows_are_left_out_and_counted(votes):

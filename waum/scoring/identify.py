@@ -14,15 +14,9 @@ from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumWarning
 from waum.features import STANDARD_ERRORS, agreement, scaler, task_features, well_scaled
-from waum.scoring.areas import (
-    Areas,
-    Margin,
-    TrainingSet,
-    check_margin,
-    measure_areas,
-    training_sets,
-)
+from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
 from waum.scoring.estimator import default_estimator
+from waum.scoring.margins import Margin, check_margin
 from waum.scoring.options import Options
 from waum.scoring.scores import Scores, Trust, score
 from waum.train import Recipe
@@ -182,18 +176,7 @@ def _train_and_score(
         for each in sets
     ]
     features = torch.from_numpy(x).to(as_device(options.device))
-    areas = iter(
-        measure_areas(
-            features,
-            shifted,
-            recipe,
-            options.model,
-            options.margin,
-            options.record == "batch",
-            options.keep_margins,
-            options.progress,
-        )
-    )
+    areas = iter(measure_areas(features, shifted, recipe, options))
     # A recipe that was tuned for the user's own model may not suit the networks of `choose_alpha`.
     for_alpha = recipe if options.model is None else Recipe(epochs=recipe.epochs)
     results = []
@@ -218,7 +201,7 @@ def _in_vote_order(
     aum, first = np.empty(votes.n_votes), areas[0].margins
     margins = np.empty((len(first), votes.n_votes), first.dtype)
     n_rows = votes.n_tasks if stacked else votes.n_votes
-    softmax = np.full((n_rows, votes.n_classes), 1 / votes.n_classes)
+    softmax = np.full((n_rows, votes.n_classes), 1 / votes.n_classes, areas[0].softmax.dtype)
     for learnt, found in zip(sets, areas, strict=True):
         aum[learnt.votes], margins[:, learnt.votes] = found.aum, found.margins
         softmax[learnt.job.rows if stacked else learnt.votes] = found.softmax

@@ -7,8 +7,8 @@ from typing import Literal
 from waum import algorithm
 from waum.aggregate.result import Estimator
 from waum.errors import WaumError
-from waum.scoring.areas import Margin
 from waum.scoring.estimator import default_estimator
+from waum.scoring.margins import Margin
 from waum.scoring.scores import Trust, check_trust
 from waum.train import Recipe
 from waum.train.plain import Model

@@ -16,8 +16,8 @@ from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumError, WaumWarning
 from waum.features import STANDARD_ERRORS, first_ids, order_confirmed, other_orders, standard_errors
 from waum.ids import as_ids, class_list, positions
-from waum.scoring.areas import Margin, MarginSums, check_margin
 from waum.scoring.estimator import default_estimator
+from waum.scoring.margins import Margin, VotedClasses, check_margin, label_margins
 from waum.scoring.scores import Scores, Trust, check_trust, score
 from waum.train.devices import with_all_operations
 from waum.votes import Votes, require_votes
@@ -70,9 +70,15 @@ class MarginRecorder:
         # Two spare rows count what cannot be used, as a check on the spot would stall a GPU.
         self._not_finite, self._not_a_task = len(ids), len(ids) + 1
         pairs = self._row[votes.task], self._column[votes.label]
-        self._running = MarginSums(*pairs, len(ids) + 2, len(names), margin, torch.float32)
+        self._voted = VotedClasses(*pairs, len(ids) + 2, len(names))
+        self._sums = {
+            "visits": torch.zeros(len(ids) + 2, dtype=torch.int64),
+            "margins": torch.zeros(self._voted.labels.shape, dtype=torch.float32),
+            "softmax": torch.zeros(len(ids) + 2, len(names), dtype=torch.float32),
+        }
+        self._kind = margin
         self._margin = getattr(margin, "__name__", "function") if callable(margin) else margin
-        self._digest = hashlib.sha256(self._running.pairs.astype("<i8").tobytes()).hexdigest()
+        self._digest = hashlib.sha256(self._voted.pairs.astype("<i8").tobytes()).hexdigest()
         self._queue: list[tuple[Tensor, Tensor]] = []
 
     def update(self, index: Any, logits: Tensor) -> None:
@@ -95,18 +101,19 @@ class MarginRecorder:
             order_confirmed(softmax, votes, self._other_orders, _SAY_THE_ORDER)
         _check_agreement(softmax, votes)
         diagonal = diagonals(votes, estimated(votes, estimator))
-        scores = score(votes, self._running.aum(), softmax, True, diagonal, self._trust)
+        aum = self._voted.aum(state["margins"], state["visits"].numpy()[self._voted.example])
+        scores = score(votes, aum, softmax, True, diagonal, self._trust)
         return replace(scores, estimator=estimator)
 
     def state_dict(self) -> dict[str, Any]:
         """A copy to put in a checkpoint. `torch.load(..., weights_only=True)` reads it."""
         self._empty_queue()
-        sums = {name: value.to("cpu", copy=True) for name, value in self._running.sums.items()}
+        sums = {name: value.to("cpu", copy=True) for name, value in self._sums.items()}
         return {"version": STATE_VERSION, "votes": self._digest, "margin": self._margin, **sums}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from `state`, in place of whatever this recorder has seen."""
-        sums = self._running.sums
+        sums = self._sums
         needed = {"version", "votes", "margin", *sums}
         if isinstance(state, Mapping) and state.get("version", STATE_VERSION) != STATE_VERSION:
             raise WaumError(f"the recorder's state has version {state['version']}: upgrade waum")
@@ -118,7 +125,7 @@ class MarginRecorder:
         if state["margin"] != self._margin:
             raise WaumError(f"the recorder's state was saved with margin={state['margin']!r}")
         self._queue = []
-        self._running.sums = {name: state[name].to(own, copy=True) for name, own in sums.items()}
+        self._sums = {name: state[name].to(own, copy=True) for name, own in sums.items()}
 
     @torch.inference_mode(False)  # tensors moved in inference mode could not be updated outside it
     def _empty_queue(self) -> None:
@@ -130,8 +137,19 @@ class MarginRecorder:
         softmax = torch.cat([each.to(device) for each in batches]).softmax(dim=1)
         row = index.where(softmax.isfinite().all(dim=1), self._not_finite)
         row = row.where((index >= 0) & (index < self._n_rows), self._not_a_task)
-        self._running.add(softmax.nan_to_num(), row)
+        self._add(row, softmax.nan_to_num())
         self._queue = []
+
+    def _add(self, rows: Tensor, softmax: Tensor) -> None:
+        """Count one visit of each row. The sums follow the logits to their device."""
+        labels = self._voted.labels = self._voted.labels.to(softmax.device)
+        sums = self._sums = {name: value.to(softmax.device) for name, value in self._sums.items()}
+        sums["margins"].index_add_(0, rows, label_margins(softmax, labels[rows], self._kind))
+        sums["visits"].index_add_(0, rows, torch.ones_like(rows))
+        # A row may come several times: each of its copies writes the latest softmax.
+        order = torch.arange(len(softmax), device=softmax.device)
+        latest = torch.zeros_like(sums["visits"]).scatter_reduce_(0, rows, order, "amax")
+        sums["softmax"][rows] = softmax[latest[rows]]
 
     def _checked(self, index: Any, logits: Tensor) -> Tensor:
         n_tasks, n_classes = self._n_rows, self._n_columns

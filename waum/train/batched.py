@@ -1,8 +1,6 @@
 """Many small networks as one batched computation: workers × repetitions × methods.
 
-Networks of like size form a stack. Member m's layer is `weights[m] @ h + biases[m]` with the
-examples as columns, so one `baddbmm` serves every member. Gradients are written out: at this size
-autograd costs more than the algebra. The steps are those of `plain.sgd_epochs`.
+Networks of like size form a stack, and the stacks that fit in memory together form a group.
 """
 
 import math
@@ -18,25 +16,34 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from tqdm import tqdm
 
 from waum.errors import WaumError
 from waum.features import as_features
-from waum.train.devices import as_device, with_all_operations
+from waum.progress import progress_bar
+from waum.train.devices import as_device
 from waum.train.plain import Watcher
 from waum.train.recipe import Job, Recipe, diverged
+from waum.train.stack import MAX_BASIS, Layers, Stack, forward
 from waum.votes import Indices
 
 GROUP_BYTES = 300e6  # of the networks that are in training at one time
 MAX_NETWORK_BYTES = 1e9  # of one network's weights, with their velocity and working copies
-MAX_BASIS = 2**23  # numbers in the basis of one network's examples
 MAX_STACK_ROWS = 4096  # examples per step of one stack: its activations then stay in the cache
+SPARE = -1  # the position of an example that only pads a stack
+
+Observer = Callable[[int, Tensor, Tensor], object]
+"""Called with an epoch's number, the positions of some examples, and their softmax on the CPU.
+
+A group's examples stand end to end. Those at `SPARE` mean nothing, so a table that is filled by
+position needs one more row. The stacks of a group may call it side by side, for other examples."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Networks:
     """Trained networks, in the order of their jobs: (weights, biases) of each layer, stacked."""
 
-    layers: list[tuple[Tensor, Tensor]]
+    layers: Layers
 
     def __len__(self) -> int:
         return len(self.layers[0][0])
@@ -49,7 +56,7 @@ class Networks:
         inputs = torch.from_numpy(as_features(x)).flatten(1).to(self.layers[0][0])
         if inputs.shape[1] != (expected := self.layers[0][0].shape[2]):
             raise WaumError(f"the networks take {expected} features, not {inputs.shape[1]}")
-        parts = [_forward(self.layers, p.T.expand(len(self), -1, -1))[1] for p in inputs.split(256)]
+        parts = [forward(self.layers, p.T.expand(len(self), -1, -1))[1] for p in inputs.split(256)]
         return torch.cat(parts, dim=2).mT.cpu().numpy().astype(float)
 
 
@@ -80,163 +87,84 @@ def train_many(
         (features.new_empty(len(jobs), n_out, n_in), features.new_empty(len(jobs), n_out, 1))
         for n_in, n_out in pairwise(widths)
     ]
-    for group in [np.arange(len(jobs))] if watch else groups:
-        for members, stack in train_group(
-            features, [jobs[n] for n in group], recipe, watch, in_batch
-        ):
-            for (weights, biases), trained in zip(layers, stack.trained_layers(), strict=True):
-                weights[group[members]], biases[group[members]] = trained
+    total = recipe.epochs * sum(len(job.rows) for job in jobs)
+    with progress_bar(None, "Training", total) as bar:
+        for group in [np.arange(len(jobs))] if watch else groups:
+            own_jobs = [jobs[n] for n in group]
+            for members, stack in _train_watched(features, own_jobs, recipe, watch, in_batch, bar):
+                for (weights, biases), trained in zip(layers, stack.trained_layers(), strict=True):
+                    weights[group[members]], biases[group[members]] = trained
     return Networks(layers)
 
 
-def _forward(layers: list[tuple[Tensor, Tensor]], inputs: Tensor) -> tuple[list[Tensor], Tensor]:
-    """What enters each layer, and the softmax, all as members × units × examples."""
-    entering = [inputs]
-    for weights, biases in layers[:-1]:
-        entering.append(torch.baddbmm(biases, weights, entering[-1]).relu_())
-    weights, biases = layers[-1]
-    return entering, torch.baddbmm(biases, weights, entering[-1]).softmax(dim=1)
-
-
-class _Stack:
-    """The networks of `jobs`, which come largest first.
-
-    Shorter jobs are padded with examples whose target is zero, hence whose gradient is zero, and
-    sit out the steps that hold none of their own.
-    """
-
-    def __init__(self, x: Tensor, jobs: list[Job], recipe: Recipe) -> None:
-        self.jobs, self.recipe, self.x = jobs, recipe, x
-        self.sizes = np.array([len(job.rows) for job in jobs])
-        self.unpadded = np.arange(self.sizes[0]) < self.sizes[:, None]
-        self.rows = self._padded([job.rows for job in jobs])
-        self.targets = self._padded([job.targets for job in jobs]).to(x.dtype)
-        self.members = torch.arange(len(jobs), device=x.device)[:, None]
-        self.shuffles = [job.shuffles() for job in jobs]
-        self.noises = [job.noises((x.shape[1],)) for job in jobs]
-        self.augmented = any(job.augment for job in jobs)
-
-        # The loss is a mean over the batch, and each member's last batch has its own length.
-        batch_start = np.arange(self.sizes[0]) // recipe.batch_size * recipe.batch_size
-        length = np.clip(self.sizes[:, None] - batch_start, 1, recipe.batch_size)
-        self.share = torch.tensor(1 / length[..., None], dtype=x.dtype, device=x.device)
-
-        widths = [x.shape[1], *recipe.hidden, self.targets.shape[2]]
-        drawn = zip(*(job.first_weights(widths) for job in jobs), strict=True)
-        stacked = [torch.tensor(np.stack(layer)).to(x) for layer in drawn]
-        self.layers = [(w[..., :-1].contiguous(), w[..., -1:].contiguous()) for w in stacked]
-        self.basis: Tensor | None = None
-        few_examples = 2 * self.sizes[0] < x.shape[1] and self.sizes[0] * x.shape[1] <= MAX_BASIS
-        if few_examples and not self.augmented:
-            self._enter_span()
-        self.velocity = [(torch.zeros_like(w), torch.zeros_like(b)) for w, b in self.layers]
-
-    def train_epoch(self, epoch: int, record: bool) -> Tensor | None:
-        """One pass over each member's examples. With `record`, their softmax as they went by."""
-        order = np.tile(np.arange(self.sizes[0]), (len(self.jobs), 1))
-        for m, shuffles in enumerate(self.shuffles):
-            order[m, : self.sizes[m]] = next(shuffles)
-        shuffled = self.members, torch.from_numpy(order).to(self.x.device)
-        rows, targets = self.rows[shuffled], (self.targets[shuffled] * self.share).mT
-        noise = self._padded([next(noises) for noises in self.noises]) if self.augmented else None
-        seen = torch.zeros_like(self.targets) if record else None
-        for start in range(0, self.sizes[0], self.recipe.batch_size):
-            active = slice(int((self.sizes > start).sum()))
-            batch = slice(start, start + self.recipe.batch_size)
-            inputs = self._inputs(rows[active, batch])
-            if noise is not None:
-                inputs += noise[active, batch].mT
-            softmax = self._step(active, inputs, targets[active, :, batch], epoch)
-            if seen is not None:
-                seen[self.members[active], shuffled[1][active, batch]] = softmax.mT
-        return seen
-
-    def _step(self, active: slice, inputs: Tensor, targets: Tensor, epoch: int) -> Tensor:
-        """Back-propagate the cross-entropy and take the step of torch.optim.SGD."""
-        layers, velocity = self.layers, self.velocity
-        if active.stop < len(self.jobs):
-            layers, velocity = ([(w[active], b[active]) for w, b in p] for p in (layers, velocity))
-        entering, softmax = _forward(layers, inputs)
-        gradient = softmax * targets.sum(dim=1, keepdim=True) - targets
-        for depth in reversed(range(len(layers))):
-            v_weights, v_biases = velocity[depth]
-            v_weights.baddbmm_(gradient, entering[depth].mT, beta=self.recipe.momentum)
-            v_biases.mul_(self.recipe.momentum).add_(gradient.sum(dim=2, keepdim=True))
-            if depth:  # a ReLU's output is not negative, so its sign is the ReLU's derivative
-                gradient = torch.bmm(layers[depth][0].mT, gradient).mul_(entering[depth].sign_())
-        values, speeds = ([t for pair in p for t in pair] for p in (layers, velocity))
-        torch._foreach_add_(speeds, values, alpha=self.recipe.weight_decay)
-        torch._foreach_add_(values, speeds, alpha=-self.recipe.learning_rate(epoch))
-        return softmax
-
-    def softmax(self) -> Tensor:
-        """Members × examples × classes: each member's softmax on its own examples."""
-        parts = self.rows.split(max(64, 2**18 // (len(self.jobs) * self.x.shape[1])), dim=1)
-        return torch.cat([_forward(self.layers, self._inputs(p))[1].mT for p in parts], dim=1)
-
-    def finite(self) -> bool:
-        return bool(sum(w.square().sum() + b.square().sum() for w, b in self.layers) < np.inf)
-
-    def _enter_span(self) -> None:
-        """Train the first layer in the span of each member's few examples: fewer inputs, same net.
-
-        No gradient leaves that span; outside it the weights only decay. One more input, always
-        zero and with a weight that starts at 1, measures that decay.
-        """
-        examples = self._inputs(self.rows).to(with_all_operations(self.x.device))
-        self.basis, coordinates = (part.to(self.x.device) for part in torch.linalg.qr(examples))
-        weights, biases = self.layers[0]
-        inside = weights @ self.basis
-        self.outside = weights - inside @ self.basis.mT
-        self.layers[0] = torch.nn.functional.pad(inside, (0, 1), value=1.0), biases
-        self.x = torch.nn.functional.pad(coordinates.mT, (0, 1)).flatten(end_dim=1)
-        self.rows = torch.arange(len(self.x), device=self.x.device).view_as(self.rows)
-
-    def trained_layers(self) -> list[tuple[Tensor, Tensor]]:
-        if self.basis is None:
-            return self.layers
-        weights, biases = self.layers[0]
-        weights = weights[..., :-1] @ self.basis.mT + weights[..., -1:] * self.outside
-        return [(weights, biases), *self.layers[1:]]
-
-    def _inputs(self, rows: Tensor) -> Tensor:
-        return self.x.index_select(0, rows.flatten()).view(*rows.shape, -1).mT
-
-    def _padded(self, arrays: list[np.ndarray]) -> Tensor:
-        padded = np.zeros(self.unpadded.shape + arrays[0].shape[1:], arrays[0].dtype)
-        padded[self.unpadded] = np.concatenate(arrays)
-        return torch.from_numpy(padded).to(self.x.device)
-
-
 def train_group(
-    features: Tensor, jobs: list[Job], recipe: Recipe, watch: Watcher | None, in_batch: bool
-) -> list[tuple[Indices, _Stack]]:
-    """Train these jobs epoch by epoch. Each stack is returned with the positions of its jobs."""
-    groups = _stack_groups(jobs, recipe.batch_size)
+    features: Tensor,
+    jobs: list[Job],
+    recipe: Recipe,
+    observe: Observer | None,
+    in_batch: bool,
+    after_epoch: Callable[[int], object],
+) -> list[tuple[Indices, Stack]]:
+    """Train these jobs epoch by epoch. Each stack is returned with the positions of its jobs.
+
+    `observe` sees every example once an epoch: after it or, with `in_batch`, in its training batch.
+    """
+    sizes = np.array([len(job.rows) for job in jobs])
+    starts = np.cumsum(sizes) - sizes
+
+    def build(members: Indices) -> tuple[Stack, Tensor]:
+        stack = Stack(features, [jobs[n] for n in members], recipe)
+        examples = starts[members, None] + np.arange(stack.filled.shape[1])
+        return stack, torch.from_numpy(np.where(stack.filled, examples, SPARE))
 
     @torch.inference_mode()
-    def run_epoch(epoch: int, stack: _Stack) -> Tensor:
-        softmax = stack.train_epoch(epoch, record=bool(watch) and in_batch)
-        if watch and not in_batch:
-            softmax = stack.softmax()
+    def run_epoch(epoch: int, built: tuple[Stack, Tensor]) -> None:
+        stack, example_of_slot = built
+
+        def report(slots: Tensor, softmax: Tensor) -> None:
+            if math.isnan(softmax[..., 0].sum()):  # one NaN in the logits spoils every class
+                raise diverged(epoch, recipe)
+            if observe:
+                observe(epoch, example_of_slot.take(slots.cpu()), softmax.cpu())
+
+        stack.train_epoch(epoch, report if observe and in_batch else None)
+        if observe and not in_batch:
+            stack.predict_own(report)
         # Weights that have diverged stay so, and need not be looked at after every epoch.
         due = epoch % 10 == 0 or epoch + 1 == recipe.epochs
-        if (due and not stack.finite()) or (softmax is not None and softmax.sum().isnan()):
+        if due and not stack.finite():
             raise diverged(epoch, recipe)
-        return torch.empty(0) if softmax is None else softmax.flatten(end_dim=1)
 
+    groups = _stack_groups(jobs, recipe.batch_size)
     with _one_core_each() as each:
-        stacks = list(each(lambda g: _Stack(features, [jobs[n] for n in g], recipe), groups))
-        order = np.concatenate(groups)
-        job_of_example = np.repeat(order, [len(jobs[n].rows) for n in order])
-        unpadded = np.flatnonzero(np.concatenate([stack.unpadded.ravel() for stack in stacks]))
-        in_job_order = torch.from_numpy(unpadded[job_of_example.argsort(kind="stable")])
-        in_job_order = in_job_order.to(features.device)
+        built = list(each(build, groups))
         for epoch in range(recipe.epochs):
-            softmaxes = list(each(partial(run_epoch, epoch), stacks))
-            if watch:
-                watch(epoch, torch.cat(softmaxes).index_select(0, in_job_order))
-    return list(zip(groups, stacks, strict=True))
+            list(each(partial(run_epoch, epoch), built))
+            after_epoch(epoch)
+    return [(members, stack) for members, (stack, _) in zip(groups, built, strict=True)]
+
+
+def _train_watched(
+    features: Tensor,
+    jobs: list[Job],
+    recipe: Recipe,
+    watch: Watcher | None,
+    in_batch: bool,
+    bar: tqdm,
+) -> list[tuple[Indices, Stack]]:
+    """`train_group`, for a watcher that takes all of an epoch's softmax at once."""
+    n_examples, n_classes = sum(len(job.rows) for job in jobs), jobs[0].targets.shape[1]
+    seen = torch.empty(n_examples + 1 if watch else 0, n_classes, dtype=features.dtype)
+
+    def collect(epoch: int, examples: Tensor, softmax: Tensor) -> None:
+        seen[examples] = softmax
+
+    def after_epoch(epoch: int) -> None:
+        if watch:
+            watch(epoch, seen[:SPARE].to(features.device, copy=True))
+        bar.update(n_examples)
+
+    return train_group(features, jobs, recipe, collect if watch else None, in_batch, after_epoch)
 
 
 def memory_groups(jobs: Sequence[Job], n_features: int, recipe: Recipe) -> list[Indices]:
