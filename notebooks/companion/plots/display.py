@@ -4,6 +4,7 @@ import base64
 import io
 from html import escape
 from typing import Any
+from unittest.mock import patch
 
 import pandas as pd
 from IPython.display import display
@@ -17,6 +18,9 @@ PNG_DPI, PDF_DPI = 200, 300
 SHOWN_DPI = 110  # CSS pixels per inch of the figure: a paper's text width fills the page's column
 KEPT_WIDTH = 1400  # pixels, at most, of the picture that a notebook keeps
 MAX_VECTOR_COLOURS = 100  # more points with a colour each are slow to write, and become pixels
+# A PDF file places each glyph itself, so its fonts need no rules of layout. Cutting those down to
+# the glyphs in use takes longer than drawing most figures, and matplotlib has no setting for it.
+UNUSED_FONT_TABLES = ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
 
 About = dict[str, Any] | None
 """What the page of results needs to know of an output. It is kept in the output's metadata."""
@@ -60,7 +64,8 @@ def render_pdf(drawing: Figure, description: str = "") -> bytes:
         if len(points.get_facecolor()) > MAX_VECTOR_COLOURS:
             points.set_rasterized(True)
     about = {"Subject": description, "CreationDate": None}
-    return _save(drawing, format="pdf", dpi=PDF_DPI, metadata=about)
+    with patch("fontTools.subset.Options._drop_tables_default", UNUSED_FONT_TABLES, create=True):
+        return _save(drawing, format="pdf", dpi=PDF_DPI, metadata=about)
 
 
 def _save(drawing: Figure, **options: Any) -> bytes:

@@ -7,12 +7,20 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm, to_rgb
+from matplotlib.colors import LinearSegmentedColormap, Normalize, PowerNorm, to_rgb, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from companion.plots.style import CLASS_MARKERS, GREY, PRUNED, TEXT_WIDTH, class_colour, panels
+from companion.plots.style import (
+    BLACK,
+    CLASS_MARKERS,
+    GREY,
+    PRUNED,
+    TEXT_WIDTH,
+    class_colour,
+    panels,
+)
 from waum import Aggregation, Crowd, Scores, accuracy
 from waum.aggregate.result import Floats, top_classes
 from waum.algorithm import cut
@@ -22,6 +30,7 @@ if TYPE_CHECKING:
     from waum.train import Networks
 
 UNSURE, TIE_MARKER = "#8C8C8C", "d"
+SHADE = 0.24  # the opacity of the region where a network predicts a class
 
 _blend = LinearSegmentedColormap.from_list
 # Most AUMs are near 1, so their scale gives that end most of its colours.
@@ -145,7 +154,7 @@ def methods_figure(comparison: Comparison, methods: Sequence[str], soft: bool = 
         f"Training tasks, by their {'soft label' if soft else 'likeliest label'}",
         "Test points, by the network's prediction (line: its boundary)"
         if soft
-        else "Test points, by their true class (shading: the class that the network predicts)",
+        else "Test points, by their true class (line and shading: what the network predicts)",
     ]
     rows = []
     for row, heading in zip(figure.subfigures(2, squeeze=False)[:, 0], headings, strict=True):
@@ -171,20 +180,21 @@ def methods_figure(comparison: Comparison, methods: Sequence[str], soft: bool = 
 
 
 def _regions(ax: Axes, x: Floats, network: "Networks", shaded: bool = True) -> None:
-    """Shade, or outline, where the first of the networks predicts each class."""
-    grid = np.meshgrid(*(np.linspace(low, high, 70) for low, high in _square(x)))
+    """Outline, and shade, where the first of the networks predicts each class."""
+    reach = _square(x, margin=0.08)  # beyond the frame, so that only the boundaries are drawn
+    grid = np.meshgrid(*(np.linspace(low, high, 70) for low, high in reach))
     proba = network.predict(np.column_stack([side.ravel() for side in grid]))[0]
     for k in np.unique(proba.argmax(axis=1)):
-        lead = (proba[:, k] - np.delete(proba, k, axis=1).max(axis=1)).reshape(grid[0].shape)
-        if shaded:
-            ax.contourf(*grid, lead, [0, 2], colors=[class_colour(k)], alpha=0.18, zorder=0)
-        elif lead.min() < 0:
-            ax.contour(*grid, lead, [0], colors="black", linewidths=0.4)
+        lead = proba[:, k] - np.delete(proba, k, axis=1).max(axis=1)
+        fill = to_rgba(class_colour(k), SHADE if shaded else 0)
+        region = ax.contourf(*grid, lead.reshape(grid[0].shape), [0, 2], colors=[fill], zorder=0)
+        region.set(edgecolor=BLACK, linewidth=0.8, antialiased=True)
 
 
-def _square(x: Floats) -> Floats:
+def _square(x: Floats, margin: float = 0.03) -> Floats:
     """The two ends of each axis, equally far apart so that a circle stays round."""
-    centre, half = (x.min(axis=0) + x.max(axis=0)) / 2, 0.53 * np.ptp(x, axis=0).max()
+    centre = (x.min(axis=0) + x.max(axis=0)) / 2
+    half = (0.5 + margin) * np.ptp(x, axis=0).max()
     return np.column_stack([centre - half, centre + half])
 
 
