@@ -8,11 +8,12 @@
 # %% [markdown]
 # # Section 1. Introduction
 #
-# **When a crowd disagrees, is it the workers' fault or the task's, and why does it matter?**
+# **When the people who label data disagree, is it their fault or the picture's?**
 #
-# It can be either. A worker's error goes away when we ask more people. An ambiguous task stays
-# ambiguous however many we ask, and with only a few votes the two look alike. The paper looks for
-# the ambiguous tasks, so as to leave them out of training.
+# It can be either. One person's mistake is outvoted as soon as we ask more people. A picture that is
+# too unclear to have one answer stays disputed however many we ask. With the usual three opinions
+# a picture, the two cases look alike. The paper proposes a way to find the unclear pictures, and to
+# leave them out when training a classifier.
 
 # %% tags=["parameters"]
 download = False  # True fetches CIFAR-10's pictures (170 MB) if they are not here yet
@@ -36,17 +37,15 @@ from waum.simulate.images import pictures
 run = Run("01_introduction", output, repetitions=(repetitions, 10))
 
 # %% [markdown]
-# ## What is in this picture?
-#
-# About fifty people were shown each of these small pictures, and chose one of ten classes. Decide for
-# yourself before you read their votes. (Here and elsewhere, a caption says
+# CIFAR-10H is a data set in which about fifty people named each of 10,000 small pictures. We choose six
+# of them by those votes alone. (Here and elsewhere, a caption says
 # [stand-in](../docs/glossary.md#stand-in) if anything was substituted, even a copy of the same
 # pictures.)
 
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 def six_examples(counts):
-    """Chosen by the votes alone: two with one dissenter, two split evenly, the two most scattered."""
+    """Two pictures with one dissenter, two split evenly, and the two most scattered."""
     ranked, total = -np.sort(-counts, axis=1), counts.sum(axis=1)
     one_dissenter = np.flatnonzero(ranked[:, 0] == total - 1)
     split = np.flatnonzero(ranked[:, 1] >= 0.45 * total)
@@ -60,11 +59,19 @@ def top_three(row):
     return [f"{name} {count}" for name, count in tally.items() if count]
 
 
-credit = (
-    "Real votes from CIFAR-10H (Peterson, Battleday, Griffiths and Russakovsky, 2019; "
-    "CC BY-NC-SA 4.0), on pictures from CIFAR-10 (Krizhevsky, 2009)."
-)
-alt = "Six tiny pictures with their votes: two with one dissenter, two split evenly, two scattered."
+def show_six(name, titles, caption, alt, with_votes):
+    """Draw the six pictures or, if they are not on this machine, show the recorded figure."""
+    if found:
+        pixels, source = found
+        notes = [top_three(row) if with_votes else [] for row in counts[shown]]
+        figure = gallery(pixels, titles, notes, columns=6)
+        run.figure(name, figure, caption, stand_in=source, alt=alt)
+    else:
+        recorded = resources.files("companion") / f"{name}.png"
+        display.picture(recorded.read_bytes(), alt, inches=6.5)
+        display.caption(f"{caption} Recorded from an earlier run; download = True draws it anew.")
+
+
 counts = found = None
 try:
     counts = cifar10h.vote_counts()
@@ -75,16 +82,31 @@ try:
 except MissingData as error:
     run.lacks(error)
 
-if found:
-    pixels, source = found
-    titles = ["one dissenter", "two camps", "no agreement"] * 2
-    figure = gallery(pixels, titles, [top_three(row) for row in counts[shown]], columns=3)
-    run.figure("disputed_pictures", figure, credit, stand_in=source, alt=alt)
-else:
-    recorded = resources.files("companion") / "disputed_pictures.png"
-    display.picture(recorded.read_bytes(), alt, inches=3.7)
-    display.caption(f"{credit} Recorded from an earlier run; download = True draws it anew.")
+# %% [markdown] tags=["slide"]
+# ## What is in each picture?
+#
+# Choose one: airplane, automobile, bird, cat, deer, dog, frog, horse, ship or truck. Write down your
+# six answers before you go on.
 
+# %% tags=["hide-input", "nbval-ignore-output", "slide-more"]
+credit = "Pictures from CIFAR-10 (Krizhevsky, 2009)."
+show_six("six_pictures", "ABCDEF", credit, "Six tiny pictures, A to F.", with_votes=False)
+
+# %% [markdown]
+# Have you answered all six? Which of them would you expect other people to answer differently?
+#
+# ## What fifty people said
+
+# %% tags=["hide-input", "nbval-ignore-output", "slide"]
+titles = ["one dissenter", "two camps", "no agreement"] * 2
+credit = (
+    "Real votes from CIFAR-10H (Peterson, Battleday, Griffiths and Russakovsky, 2019; "
+    "CC BY-NC-SA 4.0), on pictures from CIFAR-10 (Krizhevsky, 2009)."
+)
+alt = "Six tiny pictures with their votes: two with one dissenter, two split evenly, two scattered."
+show_six("disputed_pictures", titles, credit, alt, with_votes=True)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 if counts is not None:
     favourite = counts.max(axis=1) / counts.sum(axis=1)
     say(
@@ -92,17 +114,29 @@ if counts is not None:
         f"vote. Only on {np.mean(favourite < 2 / 3):.0%} does a third of the crowd or more dissent."
     )
 
-# %% [markdown]
-# Where one person in fifty dissents, that person made an **error**. Where the crowd splits, nobody is
-# at fault: the picture is **ambiguous**. Fifty votes tell the two apart. But votes cost money, so most
-# data sets have about three for each picture, and "two against one" could be either.
+# %% [markdown] tags=["slide"]
+# ## An error, or an ambiguous picture?
 #
+# - Where one person in fifty dissents, that person made an **error**.
+# - Where the crowd splits, nobody is at fault: the picture is **ambiguous**.
+#
+# Votes cost money, so many data sets have only three a picture. If they are two against one, which
+# case is it?
+
+# %% [markdown] tags=["slide-answer"]
+# It could be either. Three votes alone cannot tell.
+
+# %% [markdown] tags=["slide"]
 # ## From tasks to a network
 #
-# A **task** is something to label, and $x_i$ stands for the **features** of task $i$, such as its
-# pixels. Each **worker** $w_j$ sees some of the tasks and gives a **vote** $y_i^{(j)}$ on each. The
-# true label $y_i^\star$ is never observed. So a crowd's data is a list of votes. Here four invented
-# workers name the main colour of three pictures:
+# A **task** is something to label, and its **features** $x_i$ describe it, as pixels do. Each
+# **worker** $w_j$ gives a **vote** on some of the tasks. **Aggregation** turns a task's votes into one
+# label, which a network learns to predict from the features.
+
+# %% [markdown]
+# We write $y_i^{(j)}$ for the vote of worker $j$ on task $i$. The true label $y_i^\star$ is never
+# observed, so a crowd's data is a list of votes. Here four invented workers name the main colour of
+# three pictures:
 
 # %%
 table = pd.DataFrame(
@@ -116,11 +150,10 @@ votes = waum.Votes.from_frame(table)
 votes
 
 # %% [markdown]
-# **Aggregation** turns each task's votes into one label. The label is **hard** if it names one class,
-# and **soft** if it gives each class a probability. A network then learns to predict those labels
-# from the features.
+# A label is **hard** if it names one class, and **soft** if it gives each class a probability, as
+# these do.
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide-more"]
 blue, yellow = 1, 6
 difficulty, mix = np.array([0.05, 0.05, 0.65]), np.array([[0, 0.5, 0.5]] * 3)
 tasks = pictures(np.random.default_rng(seed), np.array([blue, yellow, blue]), difficulty, mix)
@@ -155,8 +188,7 @@ ax.axis("off")
 run.figure(
     1,
     figure,
-    "From tasks to a network, with invented votes. Labels are the votes' shares, and the network "
-    "has an output for each class.",
+    "From tasks to a network, with invented votes. Each label is the shares of a task's votes.",
     alt="Three pictures, the votes of four workers on them, their soft labels, and a network.",
 )
 
@@ -166,17 +198,24 @@ run.figure(
 # Not everybody sees everything. We write $\mathcal T(w_j)$ for the tasks that a worker saw, and
 # $\mathcal A(x_i)$ for the workers who saw a task: here $\mathcal T(w_3) = \{1, 3\}$ and
 # $\mathcal A(x_3) = \{1, 3, 4\}$.
+
+# %% [markdown] tags=["slide"]
+# ## Do more votes help?
 #
-# ## More votes cure errors, and not ambiguity
+# We simulate tasks with two classes, of three kinds:
 #
-# We simulate two-class tasks of three kinds, as the paper's Appendix E.1 does. Workers always get an
-# *easy* task right. On a *hard* one, good workers err 25% of the time and weak ones 45%. On a
-# *random* one they all toss a coin. So the hard tasks stand for errors, and the random ones for
-# ambiguity. We buy more and more votes for each task, and take the majority. What do you expect each
-# curve to do?
+# - on an **easy** task, every worker is right;
+# - on a **hard** one, good workers err 25% of the time, and weak ones 45%;
+# - on a **random** one, they all toss a coin.
+#
+# We buy up to 49 votes a task. How often will the majority be right on each kind?
+
+# %% [markdown]
+# The hard tasks stand for errors, and the random ones for ambiguity. The simulation is that of the
+# paper's Appendix E.1.
 
 
-# %% tags=["hide-input"]
+# %%
 def majority_accuracy(n_votes, seed):
     crowd = waum.simulate.three_difficulties(seed, votes_per_task=n_votes)
     right = waum.majority_vote(crowd.votes).labels == crowd.y_train
@@ -188,6 +227,11 @@ grid = [(n, s) for n in (1, 3, 5, 9, 15, 25, 49) for s in range(seed, seed + max
 index = pd.Index([n for n, _ in grid], name="votes per task")
 by_votes = pd.DataFrame([majority_accuracy(*point) for point in grid], index).groupby(level=0)
 mean = by_votes.mean()
+
+# %% [markdown]
+# ### More votes cure errors, but not ambiguity
+
+# %% tags=["hide-input", "slide"]
 figure = lines_figure({"": mean}, by_votes.std(), ylabel="accuracy of the majority")
 caption = f"Simulated workers: the mean over {repetitions} crowds, ± one standard deviation."
 alt = "Accuracy against votes per task: easy tasks stay at 1, hard ones rise, random ones do not."

@@ -8,29 +8,17 @@
 # %% [markdown]
 # # Section 3. The Weighted Area Under the Margin
 #
-# **How do we get from a table of votes to one number per task that says how ambiguous it is?**
+# **How can we find the pictures that have no clear answer, with only a few votes on each?**
 #
-# Train a network on one worker's votes, and watch how readily it accepts each of them. It soon learns
-# a vote that fits those on similar tasks, and struggles with one that does not. If the networks of the
-# *reliable* workers struggle with a task, the task is ambiguous.
+# Train a neural network on one person's votes, and watch how quickly it accepts each of them. It soon
+# learns a vote that fits those on similar pictures, and struggles with one that does not. Do that for
+# everybody, and take the average, counting reliable people for more. That score is the WAUM. A low
+# one means that even the reliable people's votes were hard to learn, so the picture is probably ambiguous.
 #
-# ## Algorithm 1
-#
-# It takes the features $x_i$ of each task, the vote $y_i^{(j)}$ of each worker $j$ who saw it, and the
-# share $\alpha$ of the tasks to drop. The line numbers are the paper's, and each step has a section
-# below that explains its terms.
-#
-# - **Line 1.** Estimate how each worker errs, by Dawid–Skene: a confusion matrix $\hat\pi^{(j)}$.
-# - **Lines 2 to 5.** For each worker:
-#   - train a new network on their votes for $T$ epochs;
-#   - measure how readily it accepted each vote: the area under the margin, $\mathrm{AUM}(x_i, y_i^{(j)})$;
-#   - work out how far to trust that worker on that task: $s^{(j)}(x_i)$.
-# - **Lines 6 and 7.** For each task, average its AUMs, weighted by trust: $\mathrm{WAUM}(x_i)$.
-# - **Lines 8 and 9.** Prune: drop the share $\alpha$ of the tasks with the lowest WAUM.
-# - **Line 10.** Estimate again how each worker errs, on the kept tasks only.
-# - **Line 11.** Give each kept task a soft label $\hat y_i$, in which reliable workers count for more.
-#
-# We follow it on ten tasks, with a line or two of NumPy for each equation. Then we run it whole.
+# The paper's **Algorithm 1** computes the score, drops the tasks that score lowest, and labels the
+# others. We follow its eleven lines on ten tasks, with a line or two of NumPy for each equation. Then we
+# run it whole. As in the [introduction](01_introduction.ipynb), a *task* is a thing to label, $x_i$ its
+# features, and $y_i^{(j)}$ the vote of *worker* $j$ on it.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of the tasks to prune
@@ -57,12 +45,11 @@ run = Run("03_waum", output, repetitions=(repetitions, 3), epochs=(epochs, 150))
 recipe = paper_recipe(epochs)
 pd.set_option("display.float_format", "{:z.2f}".format)
 
-# %% [markdown]
+# %% [markdown] tags=["slide"]
 # ## Ten tasks and three workers
 #
-# Each task is a point on a line, with class 0 on the left and class 1 on the right. Tasks D to G huddle
-# around the boundary, where even the careful workers w1 and w2 waver. The careless w3 also slips on B
-# and I, which are plain.
+# Each task is a point on a line, with class 0 on the left and class 1 on the right. Which split votes
+# are one worker's slip, and which tasks have no clear answer?
 
 # %%
 x = np.array([-2.0, -1.5, -1.0, -0.15, -0.05, 0.05, 0.15, 1.0, 1.5, 2.0])
@@ -75,14 +62,30 @@ answers = pd.DataFrame(
     index=list("ABCDEFGHIJ"),
 )
 votes = waum.Votes.from_matrix(answers, classes=[0, 1])
-answers.T
 
-# %% tags=["hide-input"]
-split = ", ".join(answers.index[answers.nunique(axis=1) > 1]) or "none"
-say(
-    f"The tasks with a split vote are: {split}. Counting votes cannot tell which of them is a slip "
-    "and which has no clear answer. Their positions can."
-)
+# %% tags=["hide-input", "slide-more"]
+figure, ((ax,),) = plots.panels(size=(6.1, 1.3))
+for row, name in enumerate(answers):
+    places = np.column_stack([x, np.full(len(x), row)])
+    plots.labelled(ax, places, np.eye(2)[answers[name]], size=45)
+ax.set_xticks(x, answers.index)
+ax.set_yticks(range(answers.shape[1]), answers.columns)
+ax.set(xlabel="the tasks, at their places on the line", ylim=(answers.shape[1] - 0.5, -0.5))
+plots.legend(figure, votes.classes)
+alt = "Three rows of votes along a line. They differ on B, on I, and on D to G in the middle."
+run.figure("ten_tasks", figure, "The votes of three invented workers.", alt=alt)
+
+# %% [markdown] tags=["slide-answer"]
+# B and I are plain, and the careless w3 slipped. D to G lie at the boundary, where even w1 and w2
+# waver. Counting cannot tell these apart, but the positions can.
+
+# %% [markdown] tags=["slide"]
+# ## The plan: the paper's Algorithm 1
+#
+# - **Line 1.** Find out how reliable each worker is, with Dawid–Skene.
+# - **Lines 2 to 4.** Measure how readily a network learns each vote.
+# - **Lines 5 to 7.** Average that over a task's workers, with more weight for the reliable ones.
+# - **Lines 8 to 11.** Drop the tasks that score lowest, and label the others.
 
 # %% [markdown]
 # ## Line 1: who is good at what?
@@ -102,11 +105,16 @@ pd.DataFrame(diagonal, answers.columns, ["right on class 0", "right on class 1"]
 # a task that has no clear answer, so a careful worker can look poor. With the votes above,
 # Dawid–Skene in effect takes w2's word for the truth, and w1 looks little better than w3. Line 10
 # will come back to that.
-#
+
+# %% [markdown] tags=["slide"]
 # ## Lines 2 and 3: one network per worker
 #
-# Each worker's votes train a new network, as if they were the truth. After every epoch $t$, which is one
-# pass over the tasks, we note its **softmax** on each task: the probability that it gives to each class.
+# Each worker's votes train a new network, as if they were the truth.
+#
+# After every **epoch**, which is one pass over the tasks, we note the network's **softmax** on each
+# task: the probability that it gives to each class.
+#
+# Which will it learn first: a vote that agrees with those on nearby tasks, or one that does not?
 
 # %%
 one_hot = np.eye(2)[answers.T]  # worker, task, class: 1 for the voted class, 0 for the other
@@ -115,17 +123,28 @@ seen = []
 train_many(x, jobs, recipe, watch=lambda epoch, p: seen.append(p.numpy()))
 softmax = np.reshape(seen, (epochs, *one_hot.shape))  # epoch, worker, task, class
 
-# %% [markdown]
-# ## Line 4: the area under the margin
+# %% [markdown] tags=["slide"]
+# ## Line 4: the margin
 #
-# The **margin** of a vote $y$ is its softmax minus the second largest softmax, written
-# $\mathrm{softmax}_{[2]}$. A network that gives the vote 0.9 and the other class 0.1 has a margin of 0.8.
-# If it prefers the other class, the vote is itself the second largest, and the margin is 0.
+# The **margin** of a vote $y$ says how well the network accepts it. It is the vote's softmax minus the
+# second largest softmax:
 #
-# The **AUM** is the margin's mean over the epochs (Equation 2):
+# $$\mathrm{margin}(x, y) = \mathrm{softmax}_y(x) - \mathrm{softmax}_{[2]}(x).$$
 #
-# $$\mathrm{AUM}(x, y) = \frac1T \sum_{t=1}^T
-#   \Big[\mathrm{softmax}^{(t)}_y(x) - \mathrm{softmax}^{(t)}_{[2]}(x)\Big].$$
+# A network gives *cat* 0.9 and *dog* 0.1. What is the margin of a vote for *cat*, and of one for *dog*?
+
+# %% [markdown] tags=["slide-answer"]
+# For *cat* it is 0.8. For *dog* it is 0, because that vote is itself the second largest.
+
+# %% [markdown] tags=["slide"]
+# ### The area under the margin
+#
+# The **AUM** is the margin's mean over the $T$ epochs (Equation 2):
+#
+# $$\mathrm{AUM}(x, y) = \frac1T \sum_{t=1}^T \mathrm{margin}^{(t)}(x, y).$$
+#
+# Plot the margin against the epochs, and the AUM is the area under the curve. A vote that the network
+# accepts early collects a large area.
 
 # %%
 voted = (softmax * one_hot).sum(axis=-1)
@@ -134,12 +153,13 @@ margin = voted - second_largest  # epoch, worker, task
 aum = margin.mean(axis=0)  # worker, task
 
 # %% [markdown]
-# Plot the margin against the epochs, and the AUM is the area under the curve, as a share of the whole
-# panel. Drag the slider, or press Play, to watch one network learn the votes of w1. A vote that it accepts
-# early collects a large area.
+# ### Watch a network learn the votes of w1
+#
+# Drag the slider, or press Play. Above are the votes and the network's softmax. Below are the margins of
+# three tasks, and each area as a share of its whole panel.
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output", "slide"]
 def draw_area(ax, worker, task, until=epochs):
     """Shade one vote's margin up to an epoch, and return that area as a share of the panel."""
     heights = margin[:until, answers.columns.get_loc(worker), answers.index.get_loc(task)]
@@ -152,7 +172,7 @@ def draw_area(ax, worker, task, until=epochs):
 
 
 worker, followed = "w1", ["B", "D", "E"]
-figure, axes = plots.panels(2, 3, (1.4, 1.4), sharey="row")
+figure, axes = plots.panels(2, 3, (1.75, 1.25), sharey="row")
 for ax in axes[0]:
     ax.remove()
 top = figure.add_subplot(axes[1, 0].get_gridspec()[0, :])
@@ -178,11 +198,12 @@ about = (
 )
 plots.show_moving(figure, draw_epoch, moments, about)
 
-# %% [markdown]
-# Every vote has such an area. Here are three tasks, as each worker's network saw them. Read along a
-# row: a slip leaves one worker's panel empty, and an ambiguous task leaves several.
+# %% [markdown] tags=["slide"]
+# ### A slip, or an ambiguous task?
+#
+# Read along a row. A slip leaves one worker's panel empty, and an ambiguous task leaves several.
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide-more"]
 figure, axes = plots.panels(3, answers.shape[1], (1.9, 0.95), sharex=True, sharey=True)
 for row, task in zip(axes, "ABE", strict=True):
     for ax, name in zip(row, answers, strict=True):
@@ -192,15 +213,20 @@ for row, task in zip(axes, "ABE", strict=True):
 caption = "The areas under the margins of three invented tasks."
 alt = "Margin against epoch, shaded beneath, with a row per task and a column per worker."
 run.figure("ten_tasks_margins", figure, caption, alt=alt)
+
+# %%
 areas = pd.DataFrame(aum, answers.columns, answers.index).rename_axis(columns="AUM")
 areas
 
-# %% [markdown]
+# %% [markdown] tags=["slide"]
 # ## Line 5: trust
 #
-# A low AUM from a careless worker may be a slip, and should not count for much. The **trust** in worker
-# $j$ on task $i$ is their chance of being right on it. We do not know the task's class, so we average
-# over the classes, with the network's last softmax as the weights (Equation 4):
+# Should a low AUM from a careless worker count as much as one from a careful worker?
+
+# %% [markdown] tags=["slide-answer"]
+# No, since it may be a slip. The **trust** in worker $j$ on a task is their chance of being right on it.
+# Dawid–Skene gives that chance for each class, $\hat\pi^{(j)}_{kk}$. We do not know the class, so the
+# network's last softmax stands for it (Equation 4):
 #
 # $$s^{(j)}(x_i) = \sum_k \hat\pi^{(j)}_{kk}\ \mathrm{softmax}^{(T)}_k(x_i).$$
 
@@ -208,15 +234,16 @@ areas
 trust = (diagonal[:, None, :] * softmax[-1]).sum(axis=-1)  # worker, task
 pd.DataFrame(trust, answers.columns, answers.index).rename_axis(columns="trust")
 
-# %% [markdown]
+# %% [markdown] tags=["slide"]
 # ## Lines 6 and 7: the WAUM
 #
-# The **WAUM** is the mean of a task's AUMs, weighted by trust (Equation 3). **Low means ambiguous.** The
-# table sets it beside their plain mean.
+# The **WAUM** is the mean of a task's AUMs, weighted by trust (Equation 3). **Low means ambiguous.**
 #
 # $$\mathrm{WAUM}(x_i) = \frac{\sum_j s^{(j)}(x_i)\, \mathrm{AUM}(x_i, y_i^{(j)})}{\sum_j s^{(j)}(x_i)}.$$
+#
+# Which of the ten tasks will score lowest?
 
-# %%
+# %% tags=["slide-answer"]
 by_hand = pd.Series((trust * aum).sum(axis=0) / trust.sum(axis=0), answers.index)
 pd.DataFrame({"plain mean": areas.mean(), "WAUM": by_hand}).T
 
@@ -228,11 +255,15 @@ say(
     "It raises a task's score when the low AUMs come from the less trusted workers."
 )
 
-# %% [markdown]
+# %% [markdown] tags=["slide"]
 # ## Lines 8 to 11: prune and relabel
 #
-# We drop the tasks whose WAUM is under its $\alpha$-[quantile](../docs/glossary.md#quantile). Then we
-# fit Dawid–Skene again on the others, so that nobody is blamed for a task that had no clear answer.
+# 1. **Prune:** drop the share $\alpha$ of the tasks that have the lowest WAUM.
+# 2. Fit Dawid–Skene again, so that nobody is blamed for a task that had no clear answer.
+# 3. **Weight** each remaining vote by its worker's chance of being right, to get a soft label.
+
+# %% [markdown]
+# The cut lies at the $\alpha$-[quantile](../docs/glossary.md#quantile) of the scores.
 
 # %%
 keep = (by_hand >= by_hand.quantile(alpha)).to_numpy()
@@ -269,24 +300,28 @@ pd.DataFrame(labels, answers.index[keep], ["class 0", "class 1"]).T
 # Here are the eleven lines as one function, from `waum/algorithm.py`. In that file, each function that it
 # calls is one of the equations above.
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 say(f"```python\n{inspect.getsource(algorithm_1)}```")
 
 # %% [markdown]
 # In practice, call `waum.identify` for lines 1 to 7 and `waum.prune` for lines 8 to 11. They give the
 # same numbers faster, and trying another $\alpha$ trains nothing again. `stacked=False` and
-# `per_class=False` ask for the algorithm as printed: a network per worker, and one cut for all the classes.
+# `per_class=False` ask for the paper's own form: a network per worker, and one cut for all the classes.
+# Without them, one network learns everybody's votes, and each class has a cut of its own.
 #
-# We run them on the paper's first crowd, two_circles: a disc inside a ring, labelled by three simulated
-# workers. One of them just draws a straight line, so half of the votes are split, even far from the
-# boundary. Watch which of those tasks the WAUM calls ambiguous.
+# ### On the paper's first crowd
+#
+# This crowd, two_circles, is a disc of points inside a ring, labelled by three simulated workers. One of
+# them just draws a straight line, so half of the votes are split, even far from the boundary. Watch
+# which of those tasks the WAUM calls ambiguous.
 
 # %%
 crowd = waum.simulate.two_circles()
 scores = waum.identify(crowd.x_train, crowd.votes, stacked=False, seed=seed, recipe=recipe)
 kept = waum.prune(crowd.votes, scores, alpha, per_class=False)
+wrong = waum.majority_vote(crowd.votes).labels != crowd.y_train
 
-# %% tags=["hide-input"]
+# %% tags=["hide-input", "slide"]
 figure, ((left, middle, right),) = plots.panels(1, 3, (2.03, 2.35))
 points = crowd.x_train
 plots.labelled(left, points, waum.naive_soft(crowd.votes).proba, soft=True, size=9)
@@ -297,13 +332,24 @@ plots.labelled(right, points[kept.rows], kept.proba, soft=True, size=9)
 plots.crosses(right, points[~kept.kept], size=12)
 plots.plane(right, points, "3. pruned and relabelled")
 plots.legend(figure, crowd.votes.classes, pruned=True)
-caption = f"Algorithm 1 on the paper's draw of two_circles: simulated workers, α = {alpha:g}."
+caption = f"Algorithm 1 on the paper's two_circles: simulated workers, α = {alpha:g}."
 alt = "A disc inside a ring, three times: by its votes, by its WAUM, and with the pruned points crossed."
 run.figure("algorithm_1", figure, caption, alt=alt)
-wrong = waum.majority_vote(crowd.votes).labels != crowd.y_train
 say(
-    f"On this draw the majority is wrong on {wrong[~kept.kept].sum()} of the {(~kept.kept).sum()} "
+    f"The majority is wrong on {wrong[~kept.kept].mean():.0%} of the {(~kept.kept).sum()} "
     f"pruned tasks, and on {wrong[kept.kept].mean():.0%} of the {kept.kept.sum()} kept ones."
+)
+
+# %% [markdown]
+# A network starts from random weights. Would another start prune other tasks?
+
+# %%
+again = score_crowds(crowd, seeds_from(seed + 1, repetitions), recipe, stacked=False)
+dropped = np.array([~each.kept for each in pruned(again, alpha)])
+shared = (dropped & ~kept.kept).sum(axis=1).mean()
+say(
+    f"Of the {(~kept.kept).sum()} pruned tasks, {shared:.1f} on average are pruned again under "
+    f"{repetitions} other seeds."
 )
 
 # %% [markdown]
@@ -317,16 +363,19 @@ say(
 # - Algorithm 1 does two separate things: it prunes, and it weights the remaining votes. The
 #   [playground](beyond/20_playground.ipynb) shows the pruning at work.
 #   [Section 4](04_experiments.ipynb) measures both on the paper's crowds, and
-#   [fresh draws](04_fresh_draws.ipynb) of those crowds show how much of that is chance.
+#   [new random data sets](04_fresh_draws.ipynb) of the same kinds show how much of that is chance.
 #
 # ## Exercise
 #
 # Replace the `...` and run the cell, which says whether you are right.
-#
-# **Build.** Write the paper's margin for one softmax vector with any number of classes. It can
-# then be negative: with (0.6, 0.3, 0.1), a vote for the last class has a margin of −0.2.
 
-# %% tags=["exercise"]
+# %% [markdown] tags=["slide"]
+# ### Exercise: the margin
+#
+# Write the paper's margin for one softmax vector with any number of classes. It can then be negative:
+# with (0.6, 0.3, 0.1), a vote for the last class has a margin of −0.2.
+
+# %% tags=["exercise", "slide-more", "slide-code"]
 from companion.exercises import check
 
 
@@ -342,17 +391,8 @@ check("margin", my_margin)
 #
 # ## Bookkeeping and checks
 #
-# The steps above give the package's numbers, and other seeds prune much the same tasks. If you changed
-# the votes or the parameters, a claim that no longer holds is named here.
-
-# %% tags=["hide-cell"]
-again = score_crowds(crowd, seeds_from(seed + 1, repetitions), recipe, stacked=False)
-dropped = np.array([~each.kept for each in pruned(again, alpha)])
-shared = (dropped & ~kept.kept).sum(axis=1).mean()
-say(
-    f"Of the {(~kept.kept).sum()} tasks pruned from two_circles, {shared:.1f} on average are pruned "
-    f"again under {repetitions} other seeds."
-)
+# The steps above give the package's numbers. If you changed the votes or the parameters, a claim that no
+# longer holds is named here.
 
 # %% tags=["hide-input"]
 (small,) = identify_many([x], [votes], [seed], stacked=False, recipe=recipe)

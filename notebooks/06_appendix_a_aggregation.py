@@ -1,14 +1,15 @@
 # %% [markdown]
 # # Appendix A. Four ways to aggregate votes
 #
-# **How do naive soft labels, majority vote, Dawid–Skene and GLAD get from votes to labels, and where
-# do they part ways?**
+# **How exactly do the usual methods turn several people's votes into one label, and when do they go wrong?**
 #
-# The first two count the votes. The other two learn how each worker errs, with an algorithm called EM,
-# and can overrule a majority. But EM only climbs to the nearest summit. On the paper's draw of three_circles
-# there are several, and the highest one does *not* have the best labels.
+# Two of them just count the votes. The other two, Dawid–Skene and GLAD, also learn how each person errs,
+# and can overrule a majority. They start from a guess and improve it step by step, so the first guess
+# can decide the result. On one of the paper's simulated data sets it does, and the result that explains
+# the votes best does *not* have the best labels.
 #
-# We work each method on a crowd small enough to check with a pencil, and then watch EM climb.
+# We work each method on a crowd small enough to check with a pencil, and then watch the steps on that
+# data set. [Section 2](02_related_work.ipynb) is a gentler introduction to the same methods.
 
 # %% tags=["parameters"]
 iterations = 30  # how many EM iterations to draw on the small crowd
@@ -162,7 +163,7 @@ class_1.T
 # Neither step of EM can lower the objective, so a curve that falls is a bug. The two objectives are
 # not comparable with each other: GLAD's includes its priors.
 
-# %% tags=["hide-input"]
+# %%
 step = pd.Index(range(1, iterations + 1), name="iteration")
 curves = {
     title: pd.DataFrame({name: method(votes, max_iter=iterations, tol=0).objective}, step)
@@ -171,6 +172,8 @@ curves = {
         ("GLAD: log-likelihood + log-prior", "GLAD", waum.glad),
     ]
 }
+
+# %% tags=["hide-input"]
 figure = plots.lines_figure(curves, ylabel="objective")
 alt = "The objectives of Dawid–Skene and of GLAD against the iteration: both rise, then level off."
 run.figure("tiny_likelihood", figure, "EM on the invented crowd.", alt=alt)
@@ -178,11 +181,11 @@ run.figure("tiny_likelihood", figure, "EM on the invented crowd.", alt=alt)
 # %% [markdown]
 # ## Where it starts decides where it ends
 #
-# A climber who only goes up stops on the first summit, a *local optimum*. Take the paper's own
-# [draw](../docs/glossary.md#draw) of three_circles: three rings of points, and three simulated workers,
-# of whom only the third is good. All that follows is about this one draw.
+# A climber who only goes up stops on the first summit, a *local optimum*. Take the paper's data set
+# three_circles: three rings of points, and three simulated workers, of whom only the third is good. All
+# that follows is about this one random sample of points.
 #
-# Algorithm 2 starts from the vote shares. It is just as natural to start from a
+# The paper's Algorithm 2 starts from the vote shares. It is just as natural to start from a
 # guess about the workers, say that each is right 70% of the time.
 
 # %%
@@ -260,7 +263,7 @@ plots.show_moving(figure, draw, [1, 2, 3, 5, 10, 20, 30, 35, 40, 100], about)
 # line of the paper's Algorithm 1.
 
 
-# %% tags=["hide-input"]
+# %%
 def recovered(fit):
     weighted = waum.weighted_dawid_skene(three.votes, estimator=lambda votes: fit)
     return {
@@ -274,7 +277,9 @@ rows = {
     for height, runs in sorted(optima.items(), reverse=True)
 }
 table = pd.DataFrame(rows.values(), pd.Index(rows, name="log-likelihood"))
-caption = f"The optima that {starts} random starts reach on the paper's draw of three_circles (simulated workers)."
+
+# %% tags=["hide-input"]
+caption = f"The optima that {starts} random starts reach on the paper's three_circles (simulated workers)."
 run.table("three_circles_optima", table, caption)
 best = table["DS labels right"]
 say(
@@ -290,7 +295,7 @@ say(
 # the same point, so they err in the same places. On one patch of the outer ring, class 0, the first worker
 # always says 1 and the second always says 2.
 
-# %% tags=["hide-input"]
+# %%
 w1, w2, w3 = three.votes.label.reshape(-1, 3).T
 ring = three.y_train == 0
 patch, its_class = ring & (w1 == 1) & (w2 == 2), from_guess.labels == 0
@@ -325,8 +330,8 @@ say(
 
 # %% [markdown]
 # So try more than one start, and take a disagreement as a warning about the model. The likelihood cannot
-# settle it; a few true labels can. The second optimum also restores the ranking of the paper's
-# Table 3, though not its test accuracies: [Section 4](04_experiments.ipynb) rebuilds the table from it.
+# settle it; a few true labels can. The paper's Table 3 rests on these votes, so
+# [Section 4](04_experiments.ipynb) rebuilds that table from both optima.
 
 # %% [markdown]
 # ## Exercise
@@ -334,7 +339,8 @@ say(
 # Replace the `...` and run the cell, which says whether you are right.
 #
 # **Build.** Write Dawid–Skene's E step for one task. `pi` is workers × true class × vote, and
-# `answers[j]` is the vote of worker `j`.
+# `answers[j]` is the vote of worker `j`. All three arguments are NumPy arrays. Return the probability of
+# each class.
 
 # %% tags=["exercise"]
 from companion.exercises import check

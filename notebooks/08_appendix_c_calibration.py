@@ -12,9 +12,10 @@
 # **When a network says "80% sure", is it right 80% of the time, and how do the labels that it learnt
 # from change that?**
 #
-# A network inherits the confidence of its labels. On the paper's draw of two_circles, Dawid–Skene's are
-# nearly certain and make it too sure, and the votes' shares make it too modest. The paper's measure, the
-# ECE, hides that direction, and on a test set as small as the paper's a good part of it is noise.
+# A network inherits the confidence of its labels. On the paper's first simulated data set, labels that
+# claim to be nearly certain make it too sure, and labels that keep every dissenting vote make it too
+# modest. The paper measures the mismatch by one number, the expected calibration error. That number does
+# not say which way the network errs, and with as few test points as the paper has, a good part of it is noise.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of the tasks to prune
@@ -71,8 +72,8 @@ print(f"by hand {by_hand:.4f}, waum.ece {waum.ece(proba, truth):.4f}")
 # diagonal is overconfident, and one above it is too modest. We draw it for networks trained on the labels of
 # [the paper's five methods](02_related_work.ipynb), on both crowds of [Section 4](04_experiments.ipynb).
 # Here the WAUM is computed once for all the repetitions, so its ECE differs a little from that section's.
-# Each crowd is the paper's one [draw](../docs/glossary.md#draw); [fresh draws](04_fresh_draws.ipynb)
-# compare the methods' ECEs on many.
+# Each crowd is the paper's one [draw](../docs/glossary.md#draw), or random sample of points.
+# [Another notebook](04_fresh_draws.ipynb) compares the methods' ECEs on many new ones.
 
 # %%
 seeds, recipe, comparisons = seeds_from(seed, repetitions), paper_recipe(epochs), {}
@@ -98,16 +99,18 @@ for name, (predictions, y_test) in comparisons.items():
 # accuracy. Positive is overconfident. The two errors can cancel, so a gap near 0 is no proof of
 # calibration: compare it with the ECEs above.
 
+
+# %%
+def overconfidence(proba, truth):
+    return proba.max(axis=1).mean() - waum.accuracy(proba, truth)
+
+
+gaps = pd.DataFrame().rename_axis("method")
+for name, (predictions, y_test) in comparisons.items():
+    for method, probas in predictions.items():
+        gaps.loc[method, name] = np.mean([overconfidence(proba, y_test) for proba in probas])
+
 # %% tags=["hide-input"]
-gaps = pd.DataFrame(
-    {
-        name: {
-            method: np.mean([p.max(axis=1).mean() - waum.accuracy(p, truth) for p in probas])
-            for method, probas in predictions.items()
-        }
-        for name, (predictions, truth) in comparisons.items()
-    }
-).rename_axis("method")
 caption = "Confidence minus accuracy on the test sets of the paper's draws, simulated workers."
 run.table("overconfidence", gaps, caption)
 
@@ -118,7 +121,7 @@ run.table("overconfidence", gaps, caption)
 # measure that floor we make a *perfectly* calibrated predictor: we keep the WAUM network's
 # probabilities on two_circles and draw the true labels from them.
 
-# %% tags=["hide-input"]
+# %%
 rng = np.random.default_rng(seed)
 predictions, y_test = comparisons["two_circles"]
 pool = predictions[waum_name(alpha)][0]
@@ -126,12 +129,15 @@ pool = predictions[waum_name(alpha)][0]
 
 def ece_of_a_perfect_predictor(size):
     proba = pool[rng.integers(len(pool), size=size)]
-    return waum.ece(proba, (rng.random(size) < proba[:, 1]).astype(int), n_bins)
+    truth = (rng.random(size) < proba[:, 1]).astype(int)
+    return waum.ece(proba, truth, n_bins)
 
 
 sizes = [size for size in (50, len(y_test), 500, 1500, 5000) for _ in range(10 * repetitions)]
 index = pd.Index(sizes, float, name="test tasks")
 floor = pd.DataFrame({"ECE": map(ece_of_a_perfect_predictor, sizes)}, index).groupby(level=0)
+
+# %% tags=["hide-input"]
 figure = lines_figure({"": floor.mean()}, floor.std(), xscale="log", ylabel="ECE")
 figure.axes[0].set_xticks(floor.mean().index, sorted(set(sizes)))
 figure.axes[0].minorticks_off()

@@ -53,6 +53,11 @@ def ece_of_equal_bins(confidence, right, n_bins):
     return np.mean([abs(np.mean((right - confidence)[bins == b])) for b in set(bins)])
 
 
+def posterior_of_arrays(pi, rho, answers):
+    joint = rho * pi[np.arange(answers.shape[0]), :, answers].prod(axis=0)
+    return joint / joint.sum()
+
+
 @pytest.mark.parametrize(
     ("name", "answer", "is_right"),
     [
@@ -60,6 +65,7 @@ def ece_of_equal_bins(confidence, right, n_bins):
         ("margin", sorts_last, True),
         ("margin", lambda p, k: round(sorts_last(p, k), 2), True),
         ("margin", lambda p, k: p[k] - np.delete(p, k).max(), False),  # Pleiss's
+        ("posterior", posterior_of_arrays, True),
         ("ece", ece_of_equal_bins, False),
         ("unmoved_by_a_liar", ["Dawid-Skene", "glad"], True),
         ("unmoved_by_a_liar", {"Dawid–Skene", "GLAD"}, True),

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 from nbformat import v4
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from companion import slides
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 # The plan in docs/teaching.md has 75 minutes besides its exercises: about 100 seconds a slide.
-MOST_SLIDES, MOST_WORDS, MOST_WORDS_A_SLIDE = 48, 2200, 90
+MOST_SLIDES, MOST_WORDS, MOST_WORDS_A_SLIDE = 46, 2200, 85
 LEAST_PICTURE_HEIGHT = 0.3  # as a share of the slide's
 
 # What is wrong with the layout of the current slide.
@@ -59,6 +59,13 @@ def each_slide(page):
         yield index + 1
 
 
+def turn_to(page, selector):
+    """Turn to the first slide that has such an element, with its answers hidden."""
+    place = f"Reveal.getSlides().findIndex(slide => slide.querySelector('{selector}'))"
+    page.evaluate(f"Reveal.slide({place}, 0, -1)")
+    return page.locator(f"section.present {selector}")
+
+
 @pytest.mark.parametrize(("width", "height"), [(1280, 720), (1024, 768)])
 def test_every_slide_fits_a_projector(page, width, height):
     page.set_viewport_size({"width": width, "height": height})
@@ -68,10 +75,25 @@ def test_every_slide_fits_a_projector(page, width, height):
 
 
 def test_the_deck_fits_ninety_minutes(page):
+    page.add_style_tag(content="mjx-assistive-mml, footer { display: none !important }")
     text = "Reveal.getCurrentSlide().innerText"
     words = {number: len(page.evaluate(text).split()) for number in each_slide(page)}
     assert {number: n for number, n in words.items() if n > MOST_WORDS_A_SLIDE} == {}
     assert len(words) <= MOST_SLIDES and sum(words.values()) <= MOST_WORDS
+
+
+def test_an_answer_waits_for_a_key_and_a_picture_moves(page):
+    answer = turn_to(page, ".fragment")
+    expect(answer).to_be_hidden()
+    page.keyboard.press("ArrowRight")
+    expect(answer).to_be_visible()
+
+    player = turn_to(page, ".animation")
+    before = player.locator("img").get_attribute("src")
+    player.locator("input[type=range]").click()
+    assert player.locator("img").get_attribute("src") != before
+    page.keyboard.press("ArrowRight")
+    expect(player).to_have_count(0)
 
 
 def test_tags_pick_the_cells_and_headings_give_the_titles():

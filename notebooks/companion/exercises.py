@@ -127,8 +127,9 @@ def reproduced(function: Any) -> Any:
 
 @exercise("start from rho, multiply by the column pi[j, :, answers[j]] of each worker, normalise.")
 def posterior(function: Any) -> Any:
-    pi, rho, answers = random_softmax(9, 3).reshape(3, 3, 3), np.array([0.6, 0.3, 0.1]), [2, 0, 1]
-    joint = rho * pi[np.arange(3), :, answers].prod(axis=0)
+    pi = random_softmax(12, 3).reshape(4, 3, 3)
+    rho, answers = np.array([0.6, 0.3, 0.1]), np.array([2, 0, 1, 0])
+    joint = rho * pi[np.arange(4), :, answers].prod(axis=0)
     return close(function(pi, rho, answers), joint / joint.sum())
 
 

@@ -84,9 +84,8 @@ def main() -> None:
     for name in CLASS:
         notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
         own = [opening(notebook), *tagged_cells(notebook)]
-        print(
-            f"{sum(cell.metadata.slideshow['slide_type'] == 'slide' for cell in own):3} of {name}"
-        )
+        for cell in own:
+            cell.metadata["notebook"] = f"{name}.ipynb"
         cells += own
     write_text(target, deck(cells))
     print(f"Open {target}")

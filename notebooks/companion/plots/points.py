@@ -91,7 +91,7 @@ def legend(figure: Figure, classes: NDArray[Any], pruned: bool = False, grey: st
 def boundary(ax: Axes, crowd: Crowd, name: str, result: Aggregation, network: "Networks") -> None:
     """One method's training labels and pruned tasks, over what a network learnt from them."""
     _regions(ax, crowd.x_train, network)
-    labelled(ax, crowd.x_train[result.rows], result.proba, soft=True, size=12)
+    labelled(ax, crowd.x_train[result.rows], result.proba, soft=True, size=8)
     crosses(ax, np.delete(crowd.x_train, result.rows, axis=0), size=14)
     right = accuracy(network.predict(crowd.x_test)[0], crowd.y_test)
     plane(ax, crowd.x_train, f"{name}: test accuracy {right:.2f}")
