@@ -1,4 +1,5 @@
 import re
+import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 from types import SimpleNamespace
@@ -104,6 +105,44 @@ class Page(HTMLParser):
 @pytest.fixture
 def read_page():
     return Page
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on the PATH: apt-get install chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A phone's browser. The page may load nothing from outside, and no script may fail."""
+    faults = []
+    with browser.new_context(viewport={"width": 390, "height": 800}) as context:
+        context.set_default_timeout(120_000)
+        context.route(lambda url: url.startswith("http"), lambda route: route.abort())
+        context.on("request", lambda request: faults.append(request.url))
+        context.on("weberror", lambda error: faults.append(error.error.message))
+        context.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
+        yield context.new_page()
+    assert [fault for fault in faults if not re.match("data:|file:.*/report.html", fault)] == []
+
+
+@pytest.fixture
+def save():
+    """Press a section's Save, and return the answers in the file, which goes to `path`."""
+
+    def press(page, section, path="saved.csv"):
+        with page.expect_download() as download:
+            page.locator(section).get_by_role("button", name="Save").click()
+        download.value.save_as(path)
+        table = pd.read_csv(path, dtype=str).dropna()
+        return dict(zip(table["task"], table["true_label"], strict=True))
+
+    return press
 
 
 @pytest.fixture

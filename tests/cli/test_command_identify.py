@@ -53,6 +53,23 @@ def test_saved_scores_are_used_only_while_they_hold(waum_command, crowd):
     assert "Training" in waum_command(f"{line} --seed 1")[2]
 
 
+def test_saved_scores_do_not_outlive_a_change_of_the_code(waum_command, crowd, monkeypatch):
+    code = Path("code/scoring/identify.py")
+    code.parent.mkdir(parents=True)
+    monkeypatch.setattr(waum, "__file__", "code/__init__.py")
+    for source, trains in [("one", True), ("one", False), ("two", True)]:
+        code.write_text(source)
+        assert ("Training" in waum_command(f"{QUICK} --no-report -o out")[2]) == trains
+
+
+def test_a_folder_of_waum_label_is_refused(waum_command, crowd):
+    waum_command("label votes.csv --budget 3 -o out")
+    page = Path("out/report.html").read_bytes()
+    status, _, err = waum_command(f"{QUICK} -o out")
+    assert status == 1 and "a folder of `waum label`" in err
+    assert Path("out/report.html").read_bytes() == page
+
+
 def test_the_report_is_whole_and_keeps_a_user_s_text_as_text(waum_command, read_page, tmp_path):
     tasks = [SCRIPT, "=1+1", "$\\bad{$", "**b**", *(f"t{n}" for n in range(16))]
     labels = ['"><img src=x>'] + ["=cmd", "$猫^$"] * 9 + ["=cmd"]
@@ -157,7 +174,7 @@ def test_a_rare_class_loses_its_share_unless_the_paper_s_cut_is_asked_for(waum_c
     pd.DataFrame({f"rater{j}": truth for j in range(3)}).to_csv("v.csv", index_label="task")
     np.save("x.npy", truth[:, None] + rng.standard_normal((400, 2)))
     line = "identify v.csv --features x.npy --epochs 3 --no-report -o out"
-    assert "stacked" not in waum_command(line)[2]  # 400 votes a worker are enough for two classes
+    assert "stacked" in waum_command(line)[2]
     assert pd.read_csv("out/tasks.csv")["pruned"][:20].sum() <= 2
     waum_command(f"{line} --no-per-class")
     assert pd.read_csv("out/tasks.csv")["pruned"][:20].sum() > 15

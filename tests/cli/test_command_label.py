@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -108,7 +109,7 @@ def test_a_filled_in_list_is_never_lost(waum_command, fill_in, monkeypatch):
     err = waum_command(QUICK)[2]  # --known is forgotten
     assert "--known out/earlier/review-1.csv" in err and summary()["known_labels"] == 0
 
-    def save_meanwhile(*_):
+    def save_meanwhile(*_, **__):
         fill_in("out/review.csv", 7)
 
     with monkeypatch.context() as patch:
@@ -217,13 +218,14 @@ def test_the_report_and_its_notebook(waum_command, crowd, fill_in, read_page, ru
     assert status == 0 and "did not help" in err
 
     page, queue = read_page("out/report.html"), pd.read_csv("out/review.csv")
-    headings = ["did not help", "What to do next", "The tasks to check", "What changed"]
+    headings = ["did not help", "Whom to", "What changed", "What to do next", "The tasks to check"]
     assert sorted(headings, key=page.text.index) == headings and "pruning" not in page.text
     first = queue["task"][0]
     assert queue["text"][0] == texts[first] and all(text in page.text for text in queue["text"])
     votes = crowd.votes.to_frame().query("task == @first and worker != 'w12'")
     for answer, who in votes.groupby("label")["worker"]:
-        assert f"{answer}: {', '.join(who)}" in page.text
+        count, names = len(who), ", ".join(who)
+        assert re.search(rf"{count} votes? for {answer}\s+\(workers? {names}\)", page.text)
     assert [tag for tag, _ in page.tags].count("script") == 1
 
     with pytest.warns(waum.WaumWarning, match="did not help"):

@@ -28,6 +28,9 @@ def test_what_we_write_we_read_back(text):
     [
         ("https://x.org/a.jpg?X-Amz-Signature=s3cret&b=1", "s3cret"),
         ("/data/a.jpg?s3crets3crets3cret", "s3cret"),
+        ("see https://x.org/a#access_token=s3cret&b=1 here", "s3cret"),
+        ("a.jpg?sig=s3cret", "s3cret"),
+        ("x.org/a?sig=s3cret", "s3cret"),
         ("ann.lee+work@uni.ac.uk", "ann"),
         ("left out, such as 'ann@x.org'", "ann"),
     ],
@@ -37,5 +40,6 @@ def test_secrets_go_and_ids_stay_apart(text, secret):
 
 
 def test_other_text_is_left_as_it_is():
-    for text in ["Is it a cat? Yes", "icon@2x.png", "@ann", "https://x.org/a.jpg"]:
+    texts = ["Is it a cat? Yes", "Really?Unbelievable", "yes/no?x=1", "#ThrowbackThursday"]
+    for text in [*texts, "icon@2x.png", "@ann", "https://x.org/a.jpg", "https://x.org/a#top"]:
         assert public(text) == text

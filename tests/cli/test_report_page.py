@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -10,36 +9,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-PHONE = 390
 TRAP = '"><img src=x onerror=alert(1)>'
 
 
-@pytest.fixture
-def page():
-    """A phone's browser. The page may load nothing from outside, and no script may fail."""
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on the PATH: apt-get install chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        browser, faults = playwright.chromium.launch(executable_path=chromium), []
-        page = browser.new_page(viewport={"width": PHONE, "height": 800})
-        page.set_default_timeout(120_000)
-        page.route(lambda url: url.startswith("http"), lambda route: route.abort())
-        page.on("request", lambda request: faults.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error.message))
-        page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
-        yield page
-        assert [fault for fault in faults if not re.match("data:|file:.*/report.html", fault)] == []
-
-
-def save(page, section, path):
-    with page.expect_download() as download:
-        page.locator(section).get_by_role("button", name="Save").click()
-    download.value.save_as(path)
-
-
-def test_a_whole_round_in_the_browser(waum_command, page):
+def test_a_whole_round_in_the_browser(waum_command, page, save):
     classes, rng = ["=cat", TRAP, "é,f"], np.random.default_rng(0)
     tasks = [f"https://x.org/telling/{n}.png?signature=s3cret{n}" for n in range(40)]
     rows = [
@@ -61,7 +34,7 @@ def test_a_whole_round_in_the_browser(waum_command, page):
     page.goto(Path("out/report.html").absolute().as_uri())
     review, sample = page.locator("#review article"), page.locator("#sample article")
     assert (review.count(), sample.count(), page.locator("img").count()) == (15, 10, 25)
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
     assert review.first.locator("img").bounding_box()["width"] > 300
     assert review.first.locator("img").evaluate("image => image.naturalWidth") == 640
     assert not re.search("telling|Label|w0|sure", page.locator("#sample .cards").inner_text())
@@ -85,7 +58,7 @@ def test_a_whole_round_in_the_browser(waum_command, page):
     assert sample.count() == 6 and page.locator("[aria-pressed=true]").count() == 0
 
 
-def test_one_of_very_many_classes_is_typed(waum_command, page):
+def test_one_of_very_many_classes_is_typed(waum_command, page, save):
     rows = [(task, worker, f"c{task % 120}") for task in range(240) for worker in "uv"]
     pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv("votes.csv", index=False)
     waum_command("label votes.csv --budget 3 -o out")
@@ -162,3 +135,34 @@ def test_workers_who_err_together_are_named(waum_command, read_page):
     assert (
         "favour 'person0', 'person1', 'person2' over 'model0'" in read_page("out/report.html").text
     )
+
+
+@pytest.mark.parametrize("command", ["label", "identify --epochs 10"])
+def test_no_folder_above_the_inputs_is_named(waum_command, crowd, run_notebook, command):
+    Path("ann.lee").mkdir()
+    Path("votes.csv").rename("ann.lee/bo@uni.org.csv")
+    Path("features.csv").rename("ann.lee/features.csv")
+    line = f"{command} ann.lee/bo@uni.org.csv --features ann.lee/features.csv -o far/out"
+    assert waum_command(line)[0] == 0
+    for name in ("report.html", "report.ipynb"):
+        assert not re.search(r"ann\.lee|uni\.org|far/", Path("far/out", name).read_text("utf-8"))
+    assert run_notebook("far/out/report.ipynb").x.shape == (300, 2)
+
+
+def test_a_card_says_why_it_has_a_label_that_nobody_gave(waum_command, read_page):
+    """Task 0 lies among the foxes, and its two votes are for a cat and a dog."""
+    rng, names = np.random.default_rng(0), np.array(["fox", "cat", "dog"])
+    truth = np.arange(300) % 3
+    answers = np.where(rng.random((300, 2)) < 0.6, truth[:, None], rng.integers(3, size=(300, 2)))
+    answers[0] = 1, 2
+    votes = {
+        "task": np.repeat(range(300), 2),
+        "worker": [19, 39] * 300,
+        "label": names[answers.flat],
+    }
+    pd.DataFrame(votes).to_csv("votes.csv", index=False)
+    np.save("x.npy", np.eye(3)[truth] + 0.1 * rng.standard_normal((300, 3)))
+    waum_command("label votes.csv --features x.npy --budget 300 -o out")
+    card = " ".join(read_page("out/report.html").text.split()).split("Task 0 ")[1][:200]
+    assert card.startswith("1 vote for cat (worker 19) 1 vote for dog (worker 39) Our label: fox")
+    assert "Nobody gave this label. We chose it because similar tasks have this label." in card

@@ -13,6 +13,7 @@ import pytest
 from scipy.stats import beta
 
 from waum.files import locked
+from waum.tool.cli import label as command
 
 QUICK = "label votes.csv --budget 20 --no-report -o out"
 
@@ -129,7 +130,7 @@ def test_naming_the_classes_changes_no_label(waum_command, crowd):
     waum_command(f"{QUICK} --known a.csv")
     for flags, name in [
         ("--classes a,b,c", "c"),
-        ("--classes x,y,z", "z"),
+        ("--classes 0=x,1=y,2=z", "z"),
         ("--forget classes", 2),
     ]:
         assert "0 labels changed" in waum_command(f"{QUICK} {flags}")[2]
@@ -155,7 +156,7 @@ def test_rows_that_are_saved_during_the_run_are_named(waum_command, fill_in, mon
     waum_command(QUICK)
     fill_in("out/review.csv", 3)
     with monkeypatch.context() as patch:
-        patch.setattr("waum.tool.cli.label.write_report", lambda *_: fill_in("out/review.csv", 9))
+        patch.setattr(command, "write_report", lambda *_, **__: fill_in("out/review.csv", 9))
         err = waum_command(f"{QUICK} --known out/review.csv")[2]
     assert len(known()) == 3 and "--known out/earlier/review-1.csv" in err
     waum_command(f"{QUICK} --known out/earlier/review-1.csv")
@@ -171,9 +172,22 @@ def test_known_labels_outlive_the_other_files(waum_command, fill_in, name):
     assert waum_command(QUICK)[0] == 0 and known() == given
 
 
-@pytest.mark.parametrize("record", ['{"version": 2}', '{"version": 1, "cro'])
+@pytest.mark.parametrize(
+    "record",
+    [
+        '{"version": 2}',
+        '{"version": 1, "cro',
+        "[]",
+        '{"version": 1, "samples": [{"tasks": 3}]}',
+        '{"version": 1, "some_votes": [["a"]]}',
+        '{"version": 1, "inputs": {"votes": 5}}',
+        '{"version": 1, "inputs": {"encoding": ["x"]}}',
+        '{"version": 1, "inputs": {"colour": "red"}}',
+        '{"version": 1, "inputs": {"seed": 3}}',
+    ],
+)
 def test_a_record_that_cannot_be_read_stops_the_run(waum_command, crowd, record):
-    waum_command(QUICK)
+    Path("out").mkdir()
     Path("out/state.json").write_text(record)
     status, _, err = waum_command(QUICK)
     assert status == 1 and "state.json is damaged or too new" in err
@@ -206,7 +220,8 @@ def test_a_file_that_excel_holds_open_leaves_all_as_they_were(
     before = files()
     monkeypatch.setattr(os, "replace", replace)
     status, _, err = waum_command(f"{QUICK} --known out/review.csv")
-    assert status == 1 and f"out/{name}: it cannot be written" in err and files() == before
+    assert status == 1 and f"out/{name}: it cannot be written" in err
+    assert files() == before | {Path("out/earlier/review-1.csv"): before[Path("out/review.csv")]}
 
 
 @pytest.mark.parametrize("recorded", [True, False])
@@ -316,3 +331,72 @@ def test_the_export_s_own_labels_are_known_until_corrected(waum_command):
     waum_command("label toloka.tsv --known a.csv --no-report -o out")
     assert known() == {"t0": "dog", "t1": "cat"}
     assert "\nt0,dog,1," in waum_command("aggregate toloka.tsv")[1]
+
+
+def test_the_budget_the_votes_and_a_private_mode_are_kept(waum_command, crowd):
+    waum_command(QUICK)
+    Path("out/state.json").chmod(0o600)
+    assert waum_command("label --no-report -o out")[0] == 0
+    assert summary()["review"]["tasks"] == 20
+    assert Path("out/state.json").stat().st_mode & 0o777 == 0o600
+    waum_command("label --forget budget --no-report -o out")
+    assert summary()["review"]["tasks"] == 100
+    assert waum_command("label -o new")[0] == 2 and not Path("new").exists()
+
+
+def test_the_next_command_that_is_printed_runs(waum_command, fill_in):
+    printed = waum_command(f"{QUICK} --seed 3")[2].splitlines()[-1]
+    given = fill_in("out/review.csv", 4)
+    assert waum_command(printed.removeprefix("  waum "))[0] == 0
+    assert known() == given and summary()["seed"] == 3
+
+
+@pytest.mark.parametrize("file", ["out/review.csv", "returned.csv"])
+def test_answers_typed_over_our_labels_stop_the_run_and_are_named(waum_command, crowd, file):
+    waum_command(QUICK)
+    queue = pd.read_csv("out/review.csv", dtype={"true_label": object})
+    queue.loc[0, "true_label"] = "cat"
+    queue.loc[[3, 5], "label"] = queue["label"].map({"cat": "dog", "dog": "fox", "fox": "cat"})
+    queue.to_csv(file, index=False, sep=";")
+    before = files()
+    status, _, err = waum_command(f"{QUICK} --known {file}")
+    assert status == 1 and f"the task '{queue['task'][3]}', '{queue['task'][5]}'." in err
+    assert files() == before
+
+
+def test_an_older_list_is_not_taken_for_one_that_was_typed_over(waum_command, fill_in):
+    waum_command(f"{QUICK} --budget 300")
+    given, first = fill_in("out/review.csv", 3), labels()["label"]
+    waum_command(f"{QUICK} --budget 300 --features features.csv")
+    assert (labels()["label"] != first).sum() > 3
+    assert waum_command(f"{QUICK} --known out/earlier/review-1.csv")[0] == 0 and known() == given
+
+
+def test_a_new_sample_stays_until_it_is_answered(waum_command, fill_in, read_page):
+    line = "label votes.csv --budget 5 --sample 30 -o out"
+    waum_command(line)
+    fill_in("out/sample.csv")
+    shutil.move("out/sample.csv", "old.csv")
+    for _ in range(2):
+        waum_command(f"{line.replace('30', '20')} --gold old.csv")
+        assert "20 tasks of the sample" in read_page("out/report.html").text
+    fill_in("out/sample.csv")
+    for _ in range(2):
+        waum_command(f"{line} --gold old.csv")
+        assert summary()["audit"]["sample_size"] == 20
+
+
+def test_a_sample_that_is_replaced_corrects_the_labels(waum_command, fill_in):
+    waum_command(f"{QUICK} --sample 40")
+    gold = fill_in("out/sample.csv")
+    filled = Path("out/sample.csv").read_bytes()
+    assert "This judges today's labels" in waum_command(QUICK)[2] and not known()
+    err = waum_command(f"{QUICK} --new-sample 25")[2]
+    assert "without the corrections" in err and "warning" not in err and known() == gold
+    assert Path("out/earlier/sample-1.csv").read_bytes() == filled
+    drawn = Path("out/sample.csv").read_bytes()
+    waum_command(f"{QUICK} --new-sample 25")  # nobody has answered it yet
+    assert Path("out/sample.csv").read_bytes() == drawn
+    assert not fill_in("out/sample.csv").keys() & gold.keys()
+    waum_command(QUICK)
+    assert summary()["audit"]["sample_size"] == 25 and not summary()["audit"]["before_known_labels"]

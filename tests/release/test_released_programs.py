@@ -24,6 +24,7 @@ EXAMPLES = json.loads((RELEASE / "examples.json").read_text())
 # The breaks since that release. CHANGELOG.md has an upgrade step for each.
 GONE = set()
 NEW_DEFAULTS = {"waum.identify": {"stacked"}, "waum.WAUMClassifier": {"stacked"}}
+NEW_DEFAULTS["label"] = {"--budget"}
 
 
 def name_of(parameter):

@@ -96,12 +96,12 @@ def test_the_folder_of_identify_opens_and_gets_the_scores_of_a_new_one(enter):
     pd.testing.assert_frame_equal(tasks, expected, atol=1e-3)
 
 
-def test_saved_scores_are_used_again_and_give_the_same_tables(enter, capsys):
+def test_older_scores_open_and_are_not_taken_for_those_of_today_s_code(enter, capsys):
     enter("5475530")
     tasks, workers = pd.read_csv("tasks.csv"), pd.read_csv("workers.csv")
     assert main([*IDENTIFY, ".", "--features", "features.npy"]) == 0
-    assert "used again" in capsys.readouterr().err
-    pd.testing.assert_frame_equal(pd.read_csv("tasks.csv"), tasks)
+    assert "other inputs, settings or code" in capsys.readouterr().err
+    assert list(pd.read_csv("tasks.csv")) == list(tasks)
     assert set(workers) <= set(pd.read_csv("workers.csv"))
 
 

@@ -15,13 +15,20 @@ import pyarrow.compute as pc
 
 from waum.errors import WaumError
 
+# A cell that a spreadsheet would run, unless it is a plain number.
 _FORMULA = r"^'*\s*[=+\-@＝＋－＠]"
 _NUMBER = r"^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+# What a spreadsheet may take for a number, a date, a time or a truth value, and so rewrite. It
+# leaves a short integer as it is.
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)([teom]*ber|r?uary|ch|il|ust|[eyt])?"
-# What a spreadsheet may take for a number, a date, a time or a truth value.
 _VALUE = rf"(?i)'*(true|false|(?=.*\d)([-+\d\s.,:/%$€£()]|(?<=\d)[et](?=.)|[ap]m|{_MONTH})++)"
 _SHORT_INTEGER = r"0|-?[1-9][0-9]{0,10}"
-_QUERY = re.compile(r"\?(?=[^\s?]*=|\w{12})[^\s'\"]+")
+
+_WORD = re.compile(r"""[^\s'"]+""")
+# A URL has a scheme, starts at a root or a host, or names a file: https://…, /data, x.org/a, a.jpg
+_URL = re.compile(r"://|^\W*/|\w\.\w+/|\w\.[A-Za-z][A-Za-z0-9]{1,3}$")
+# A query or a fragment may be a secret if it sets a value, or starts with a long token.
+_TAIL = re.compile(r"[?#](?=[^?]*=|\w{12}).+")
 # An e-mail address, and not icon@2x.png.
 _ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]+('[\w.+%-]+)?@(?!\dx\.)[\w-]+(\.[\w-]+)+")
 
@@ -47,40 +54,52 @@ def to_stdout(frame: pd.DataFrame) -> None:
 
 
 def write_form(frame: pd.DataFrame, path: Path) -> None:
-    """A CSV file to fill in. Excel garbles UTF-8 that does not start with a byte-order mark."""
-    write_csv(frame.astype({"task": object}), stream := io.BytesIO(), form=True)
+    """A CSV file to fill in, whose texts survive a spreadsheet."""
+    stream = io.BytesIO()
+    write_csv(frame.astype({"task": object}), stream, form=True)
     content = stream.getvalue()
-    path.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)
+    if not content.isascii():
+        content = codecs.BOM_UTF8 + content  # Excel garbles UTF-8 without it
+    path.write_bytes(content)
 
 
 def write_csv(frame: pd.DataFrame, stream: BinaryIO, sep: str = ",", form: bool = False) -> None:
-    """As `frame.to_csv`, but several times faster, and with an apostrophe before any formula."""
+    """As `frame.to_csv`, but several times faster, and with an apostrophe before any formula.
+
+    In a `form`, the apostrophe also comes before any text that a spreadsheet would rewrite.
+    """
     header = _cells(frame.columns.to_series(), sep, form)
     stream.write(sep.join(header.to_pylist()).encode() + b"\n")
-    step = max(2**20 // frame.shape[1], 256)
+    step = max(2**20 // frame.shape[1], 256)  # about a million cells at a time
     for start in range(0, len(frame), step):
-        cells = [_cells(column, sep, form) for _, column in frame[start : start + step].items()]
-        lines = pc.binary_join_element_wise(*cells, sep, null_handling="replace")
+        rows = frame[start : start + step]
+        columns = [_cells(column, sep, form) for _, column in rows.items()]
+        lines = pc.binary_join_element_wise(*columns, sep, null_handling="replace")
         stream.write("\n".join(lines.to_pylist()).encode() + b"\n")
 
 
 def _cells(column: pd.Series, sep: str, form: bool) -> pa.Array:
+    """A column as text, with quotes around the cells that need them."""
     if column.dtype.kind in "iuf":
         return pa.array(column.round(9), from_pandas=True).cast(pa.string())
     cells = map(protected if form else str, column.tolist())
     text = pa.array(list(cells), pa.string(), mask=column.isna().to_numpy())
     if not form:
-        formula = pc.and_not(*(pc.match_substring_regex(text, r) for r in (_FORMULA, _NUMBER)))
-        text = pc.if_else(formula, pc.binary_join_element_wise("'", text, ""), text)
+        is_number = pc.match_substring_regex(text, _NUMBER)
+        is_formula = pc.and_not(pc.match_substring_regex(text, _FORMULA), is_number)
+        text = pc.if_else(is_formula, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, f'["\r\n\t;{sep}]'), quoted, text)
+    needs_quotes = pc.match_substring_regex(text, f'["\r\n\t;{sep}]')
+    return pc.if_else(needs_quotes, quoted, text)
 
 
 def protected(value: Any) -> str:
     """As text, after an apostrophe if a spreadsheet would run it or change it: =A1, 007, 3/4."""
     text = str(value)
-    fragile = re.match(_FORMULA, text) or re.fullmatch(_VALUE, text)
-    return f"'{text}" if fragile and not re.fullmatch(_SHORT_INTEGER, text) else text
+    is_fragile = re.match(_FORMULA, text) or re.fullmatch(_VALUE, text)
+    if is_fragile and not re.fullmatch(_SHORT_INTEGER, text):
+        return f"'{text}"
+    return text
 
 
 def unescaped(cell: str) -> str:
@@ -89,9 +108,22 @@ def unescaped(cell: str) -> str:
 
 
 def public(text: str) -> str:
-    """With a digest in place of each URL's query, and an alias for each e-mail address."""
-    text = _QUERY.sub(lambda query: f"#{digest(query[0].encode())[:8]}", text)
-    return _ADDRESS.sub(lambda address: f"person-{digest(address[0].encode())[:8]}", text)
+    """With a digest in place of a URL's query or fragment, and an alias for an e-mail address."""
+    if "?" in text or "#" in text:
+        text = _WORD.sub(_without_secret, text)
+    return _ADDRESS.sub(lambda address: f"person-{short_digest(address[0])}", text)
+
+
+def _without_secret(word: re.Match[str]) -> str:
+    tail = _TAIL.search(word[0])
+    if tail is None:
+        return word[0]
+    head = word[0][: tail.start()]
+    return f"{head}#{short_digest(tail[0])}" if _URL.search(head) else word[0]
+
+
+def short_digest(text: str) -> str:
+    return digest(text.encode())[:8]
 
 
 def digest(content: bytes) -> str:

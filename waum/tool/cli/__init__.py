@@ -1,64 +1,47 @@
-"""The `waum` command. Results go to files or to stdout, and everything else to stderr."""
+"""The `waum` command. Results go to files or to stdout, and everything else to stderr.
 
-import logging
-import os
-import re
-import signal
+options.py reads the command line. Each command has a module with a function `run`: label.py,
+aggregate.py and identify.py. They read through inputs.py.
+
+The other modules serve the rounds of `waum label`. state.py is what its folder remembers, and
+last_round.py takes over from that. answers.py reads the expert's answers, sample.py draws and
+audits the random sample, and folder.py writes the files without losing an edit.
+"""
+
+import io
 import sys
-import threading
-import warnings
 from collections.abc import Sequence
-from contextlib import ExitStack
 from importlib import import_module
-from typing import Any
 
-from waum.errors import WaumError, WaumWarning
-from waum.tool.cli.options import parser
+from waum.errors import WaumError
+from waum.tool.cli.options import UsageError, parse, parser
+from waum.tool.cli.terminal import log, terminal
 
-log = logging.getLogger("waum")
+__all__ = ["main", "parser"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit with 0 when done, 1 on bad input, 2 on a bad command line, 130 when interrupted."""
-    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115, it was closed by `2>&-`
-    arguments = parser().parse_args(argv)
-    arguments.warnings = []  # for the report and the summary
-
-    def show(message: Any, *_: Any) -> None:
-        if str(message) not in arguments.warnings:
-            arguments.warnings.append(str(message))
-            log.warning(f"waum: warning: {message}")
-
-    terminal = logging.StreamHandler()
-    terminal.setFormatter(_ForTerminal())
-    with ExitStack() as afterwards, warnings.catch_warnings(action="always", category=WaumWarning):
-        warnings.showwarning = show  # type: ignore[assignment]
-        afterwards.callback(log.setLevel, log.level)
-        afterwards.callback(log.removeHandler, terminal)
-        afterwards.callback(setattr, log, "propagate", log.propagate)
-        log.addHandler(terminal)
-        log.propagate = False
-        log.setLevel(logging.WARNING if arguments.quiet else logging.INFO)
-        if threading.current_thread() is threading.main_thread():  # `kill` acts like Ctrl-C
-            usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            afterwards.callback(signal.signal, signal.SIGTERM, usual)
+    sys.stderr = sys.stderr or io.StringIO()  # it is None after `2>&-`
+    options = parse(argv)
+    with terminal(options.quiet) as warned:
         try:
-            import_module(f"waum.tool.cli.{arguments.command}").run(arguments)
+            import_module(f"waum.tool.cli.{options.command}").run(options, warned)
         except BrokenPipeError:  # as under `| head`: the reader has all that it wants
             pass
         except KeyboardInterrupt:
             log.error("waum: interrupted")
             return 130
+        except UsageError as error:
+            log.error(f"waum: error: {error}; see `waum {options.command} --help`")
+            return 2
         except (WaumError, OSError, MemoryError) as error:
-            place = getattr(error, "filename", None)
-            cause = f"{place}: {error.args[-1]}" if place else str(error) or "out of memory"
-            log.error(f"waum: error: {cause}")
+            log.error(f"waum: error: {_cause(error)}")
             return 1
     return 0
 
 
-class _ForTerminal(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        """Without the advice meant for Python, and without control codes from a user's file."""
-        message = re.sub(r" \(in Python, [\w=, ]+\)", "", record.getMessage())
-        return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], message)
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or "out of memory"

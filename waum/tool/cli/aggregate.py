@@ -1,44 +1,50 @@
 """`waum aggregate`: from votes to labels."""
 
 import inspect
-from argparse import Namespace
 
 from waum import WaumError
 from waum.aggregate.methods import METHODS
 from waum.files import together
-from waum.tool.cli.inputs import check_paths, log, read
+from waum.tool.cli.inputs import check_outputs, labels_table, read
+from waum.tool.cli.options import Options
+from waum.tool.cli.terminal import log
 from waum.tool.output import to_stdout, write_table
 from waum.tool.read import read_known
 
 
-def run(arguments: Namespace) -> None:
-    outputs = [path for path in (arguments.output, arguments.workers) if path]
-    check_paths(outputs, arguments.votes, [arguments.known])
+def run(options: Options, warned: list[str]) -> None:
+    outputs = [path for path in (options.output, options.workers) if path]
+    check_outputs(options, outputs)
     for path in outputs:
         if path.suffix.lower() in (".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip", ".npy"):
             raise WaumError(f"{path}: a table is written as .csv, .tsv or .parquet")
-    keywords = {name: inspect.signature(method).parameters for name, method in METHODS.items()}
-    if arguments.known and "known" not in keywords[arguments.method]:
-        able = ", ".join(name for name in METHODS if "known" in keywords[name])
-        raise WaumError(f"--known needs one of these methods: {able}")
+    if options.known and options.method not in _methods_with("known"):
+        raise WaumError(f"--known needs one of these methods: {', '.join(_methods_with('known'))}")
 
-    votes = read(arguments)
+    votes = read(options)
     known = dict(votes.known)
-    if arguments.known:
-        known |= read_known(arguments.known, votes, arguments.encoding, arguments.classes).labels
-    options = {"seed": arguments.seed, "known": known or None}
-    options = {name: value for name, value in options.items() if name in keywords[arguments.method]}
-    result = METHODS[arguments.method](votes, **options)
-    labels = result.to_frame(arguments.probabilities)
+    for file in options.known:
+        found = read_known(
+            file, votes, options.reading.get("encoding"), options.reading.get("classes")
+        )
+        known |= found.labels
+    offered = {"seed": options.seed, "known": known or None}
+    taken = {name: offered[name] for name in offered if options.method in _methods_with(name)}
+    result = METHODS[options.method](votes, **taken)
+
+    labels = labels_table(result, options)
     with together() as stage:
-        if arguments.workers:
+        if options.workers:
             from waum.tool.report.workers import workers_table  # a fifth of the start-up time
 
-            write_table(workers_table(result), stage(arguments.workers))
-        if arguments.output:
-            write_table(labels, stage(arguments.output))
-    if not arguments.output:
+            write_table(workers_table(result), stage(options.workers))
+        if options.output:
+            write_table(labels, stage(options.output))
+    if not options.output:
         to_stdout(labels)
-    log.info(
-        f"Labelled by {result.method}; tied tasks: {(result.tied & result.has_label).sum():,}."
-    )
+    n_tied = (result.tied & result.has_label).sum()
+    log.info(f"Labelled by {result.method}; tied tasks: {n_tied:,}.")
+
+
+def _methods_with(keyword: str) -> list[str]:
+    return [name for name in METHODS if keyword in inspect.signature(METHODS[name]).parameters]

@@ -2,111 +2,151 @@
 
 import json
 import shlex
-import warnings
-from argparse import Namespace
-from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import waum
-from waum.files import locked, together
+from waum import Votes
+from waum.files import LOCKED, locked, together
+from waum.labelling.label import Labelling
 from waum.tool.cli import sample
-from waum.tool.cli.folder import LastRound
-from waum.tool.cli.inputs import Inputs, check, check_paths, load, log, read
+from waum.tool.cli.answers import Answers
+from waum.tool.cli.folder import FORMS, RESULTS, mend_folder, stage_editable
+from waum.tool.cli.inputs import Inputs, check_flags, check_output, labels_table, load, read
+from waum.tool.cli.last_round import (
+    as_text,
+    changes_since,
+    find_last_round,
+    recognise,
+    some_votes,
+    with_remembered,
+)
+from waum.tool.cli.options import BUDGET, Options, UsageError
+from waum.tool.cli.state import State, to_remember
+from waum.tool.cli.terminal import log, silence
 from waum.tool.output import to_stdout, write_table
-from waum.tool.report.page import write_report
-from waum.tool.report.summary import in_short, summarise
+from waum.tool.report.page import in_short, write_report
+from waum.tool.report.summary import summarise
 from waum.tool.report.workers import workers_table
 
-_OUTPUTS = "labels.csv workers.csv changes.csv summary.json state.json report.html report.ipynb"
+
+def run(given: Options, warned: list[str]) -> None:
+    if given.output is None:
+        if given.sample or given.new_sample:
+            raise UsageError("--sample needs -o DIR")
+        return _round(given, warned)
+    for name in FORMS:  # they may be given as --known, since their edits are kept
+        check_output(given.output / name, given.votes)
+    with locked(given.output):
+        mend_folder(given.output)
+        _round(given, warned)
 
 
-def run(arguments: Namespace) -> None:
-    if folder := arguments.output:  # these two may be given as true labels, since edits are kept
-        check_paths([folder / "review.csv", folder / "known.csv"], arguments.votes, [])
-    elif arguments.sample:
-        arguments.refuse("--sample needs -o DIR")
-    with locked(folder) if folder else nullcontext():
-        _round(arguments, LastRound(arguments))
+def _round(given: Options, warned: list[str]) -> None:
+    # Read the votes and the answers.
+    last = find_last_round(given)
+    options = with_remembered(given, last)
+    state, folder = last.state, options.output
+    check_flags(options, RESULTS)
+    votes = read(options)
+    recognise(last, votes)
+    answers = Answers(options, last, votes)
+    answers.read_known()
+    answers.read_gold()
+    audited, sample_size = state.audited_sample, sample.size_to_draw(options, state)
+    if sample_size and options.new_sample and audited:
+        answers.known = sample.gold_labels(audited, votes) | answers.known
+    known = {**votes.known, **answers.known}
+    inputs = load(options, votes)
 
-
-def _round(arguments: Namespace, last: LastRound) -> None:
-    check(arguments, _OUTPUTS, [*arguments.known, *(arguments.gold or [])])
-    folder, samples, votes = arguments.output, last.state.samples, read(arguments)
-    last.recognise(votes)
-    typed, absent = last.known(votes)
-    sample.take_gold(last, votes)
-    inputs, known = load(arguments, votes), {**votes.known, **typed}
-
-    estimate = result = waum.label(inputs.votes, inputs.x, known or None, arguments.seed)
-    audit = None
-    if answered := [each for each in samples if each["labels"]]:
-        estimate, audit = sample.audit(answered[-1], result, inputs, known)
-        if not audit["random_sample"]:
-            samples.remove(answered[-1])
-    labels = estimate.to_frame(arguments.probabilities)
+    # Label, and audit.
+    result = waum.label(inputs.votes, inputs.x, known or None, options.seed)
+    calibrated, audit = sample.audit(state, result, inputs, known)
+    labels = labels_table(calibrated, options)
     labels.insert(5, "known", False if result.known is None else result.known)
-    workers, queue = workers_table(result, implied=True), _queue(inputs, result, labels)
-    changed, changes = _changes(last, labels)
-    summary = summarise(inputs, estimate, workers, queue) | {"audit": audit, "changes": changes}
-    summary["calibrated"] = estimate is not result
-    for sentence in (sentences := list(in_short(summary, result))):
-        log.info(sentence)
+    workers = workers_table(result, implied=True)
+    queue = _review_list(inputs, result, labels)
+    changed, changes = changes_since(last, labels)
+    summary = summarise(inputs, calibrated, workers, queue, warned)
+    summary.update(audit=audit, changes=changes, calibrated=calibrated is not result)
+    said = in_short(summary=summary, result=result, workers=workers)
+    for sentences in filter(None, said.values()):
+        log.info(sentences)
     if not folder:
         return to_stdout(labels)
 
-    last.note(votes)
-    forms = {"review.csv": queue}
-    if (rows := [*absent.items(), *typed.items()]) or (folder / "known.csv").exists():
-        forms["known.csv"] = pd.DataFrame(rows, columns=["task", "true_label"], dtype=object)
-    if arguments.sample and (folder / "sample.csv").exists():
-        log.info("There is a sample.csv already, and it is left as it is.")
-    elif arguments.sample:
-        samples.append(sample.draw(labels, arguments.sample, arguments.seed + len(samples)))
-        forms["sample.csv"] = sample.unanswered(samples, inputs)
-    lists = {"review": queue, "sample": sample.unanswered(samples, inputs)}
-    parts = {"workers": workers, "sentences": sentences, "summary": summary, "changed": changed}
-    with together() as stage:
-        write_table(labels, stage(folder / "labels.csv"))
+    # Write the folder.
+    tables = {"review.csv": queue, "labels.csv": labels}
+    known_rows = [*answers.absent.items(), *answers.known.items()]
+    if known_rows or (folder / "known.csv").exists():
+        tables["known.csv"] = pd.DataFrame(known_rows, columns=["task", "true_label"], dtype=object)
+    if sample_size:
+        sample.draw(state, labels, sample_size, options.seed)
+        tables["sample.csv"] = sample.unanswered(state.drawn_sample, inputs)
+    state.inputs = to_remember(options, folder)
+    _note_round(state, votes, answers.known, queue)
+    with together(LOCKED) as stage:
+        write_report(
+            stage,
+            folder,
+            inputs,
+            calibrated,
+            warned,
+            said=said,
+            summary=summary,
+            state=state,
+            workers=workers,
+            changed=changed,
+            review=queue,
+            sample=sample.unanswered(state.drawn_sample, inputs),
+            by_votes_alone=lambda: _by_votes_alone(inputs, known),
+        )
         write_table(workers, stage(folder / "workers.csv"))
         if changes and (len(changed) or not (folder / "changes.csv").exists()):
             write_table(changed, stage(folder / "changes.csv"))
         stage(folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
-        write_report(stage, inputs, estimate, lists, parts | {"store": last.state.crowd})
-        last.save(stage, forms)  # last of all, for a file that was saved during the run
-    review = shlex.quote(str(folder / "review.csv"))
-    log.info(f"Next: answer in the report; or fill in true_label, and add --known {review}")
+        stage_editable(stage, folder, tables, state, answers.digests)
+    _say_what_is_next(given, folder)
 
 
-def _queue(inputs: Inputs, result: Any, labels: pd.DataFrame) -> pd.DataFrame:
-    """review.csv. The WAUM tells an ambiguous task from one with too few votes, if it is cheap."""
-    arguments, scores = inputs.arguments, None
-    if arguments.output and result.features_helped and inputs.votes.n_votes <= 50_000:
-        how = {"epochs": 50, "device": arguments.device, "estimator": inputs.estimator}
-        with warnings.catch_warnings(action="ignore"):  # about labels that are not used
-            scores = waum.identify(inputs.x, inputs.votes, True, arguments.seed, **how)
-    queue = waum.review(result, arguments.budget, scores)
+def _review_list(inputs: Inputs, result: Labelling, labels: pd.DataFrame) -> pd.DataFrame:
+    """The table of review.csv. It takes the confidences of `labels`, which may be calibrated."""
+    queue = waum.review(result, inputs.options.budget or BUDGET)
+    rows = inputs.rows(queue)
     queue.insert(2, "true_label", "")
-    queue["confidence"] = labels["confidence"].to_numpy()[rows := inputs.rows(queue)]
-    queue["answers"] = [", ".join(f"{k} ({len(w)})" for k, w in inputs.voters(r)) for r in rows]
+    queue["confidence"] = labels["confidence"].to_numpy()[rows]
+    queue["answers"] = [
+        ", ".join(f"{answer} ({len(workers)})" for answer, workers in inputs.voters(row))
+        for row in rows
+    ]
     return inputs.with_content(queue)
 
 
-def _changes(last: LastRound, labels: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, int] | None]:
-    """changes.csv, and what else differs from the last round, if there was one."""
-    if last.labels is None:
-        return pd.DataFrame(), None
-    then = last.labels.reindex(labels["task"].astype(str))
-    was_there = then["label"].notna().to_numpy()
-    table = labels[["task", "label", "confidence", "known"]].copy()
-    table.insert(1, "previous_label", then["label"].replace(last.renamed).to_numpy(object))
-    now = labels["label"].astype(str).where(labels["label"].notna(), "")
-    table = table[was_there & (table["previous_label"] != now)]
-    return table, {
-        "labels_changed": len(table),
-        "newly_known": int(labels["known"].sum() - (then["known"].str.lower() == "true").sum()),
-        "votes": int(labels["votes"].sum() - pd.to_numeric(last.labels["votes"], "coerce").sum()),
-        "new_tasks": int((~was_there).sum()),
-        "dropped_tasks": len(last.labels) - int(was_there.sum()),
-    }
+def _by_votes_alone(inputs: Inputs, known: dict[Any, Any]) -> pd.Series:
+    """Each task's label without the features, so that a card can say what they changed."""
+    with silence():
+        result = waum.label(inputs.votes, known=known or None)
+    return result.to_frame(proba=False)["label"]
+
+
+def _note_round(state: State, votes: Votes, known: dict[Any, Any], queue: pd.DataFrame) -> None:
+    state.round += 1
+    state.some_votes = some_votes(votes)
+    state.note_used("review", known)
+    if state.drawn_sample:
+        state.note_used(state.drawn, state.drawn_sample.labels)
+    written = dict(as_text(queue[["task", "label"]]).to_numpy())
+    if written not in state.lists:
+        state.lists.append(written)
+
+
+def _say_what_is_next(given: Options, folder: Path) -> None:
+    words = ["waum", "label", *given.votes[:1], "--known", folder / "review.csv", "-o", folder]
+    if given.seed:
+        words += ["--seed", given.seed]
+    if not given.no_report:
+        log.info(f"Next, open {folder / 'report.html'} and answer there.")
+    log.info(f"To answer in a spreadsheet, fill in true_label in {folder / 'review.csv'}, and run:")
+    log.info(f"  {shlex.join(map(str, words))}")

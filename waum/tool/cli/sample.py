@@ -1,7 +1,5 @@
-"""The random sample of `waum label`: its draw, its true labels, and the audit that they give."""
+"""The random sample of `waum label`: its draw, and the audit that its answers give."""
 
-import warnings
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,86 +8,91 @@ import pandas as pd
 from scipy.stats import binomtest
 
 import waum
-from waum.tool.cli.folder import LastRound
+from waum import Aggregation, Votes
+from waum.tool.cli.answers import by_text
 from waum.tool.cli.inputs import Inputs
-from waum.tool.read.flags import reading_options
-
-Sample = dict[str, Any]  # as in the folder's state, with ids and classes as text
-
-
-def draw(labels: pd.DataFrame, size: int, seed: int) -> Sample:
-    unknown = list(map(str, labels["task"][labels["label"].notna() & ~labels["known"]]))
-    rows = np.random.default_rng(seed).permutation(len(unknown))[:size]
-    return {"tasks": [unknown[row] for row in rows], "drawn_from": unknown, "labels": {}}
+from waum.tool.cli.options import Options
+from waum.tool.cli.state import Sample, State
+from waum.tool.cli.terminal import log
 
 
-def unanswered(samples: list[Sample], inputs: Inputs) -> pd.DataFrame:
-    """The rest of the last sample, without our labels, which would sway whoever fills it in."""
-    ids = {str(task): task for task in inputs.votes.task_ids.tolist()} if samples else {}
-    rest = [ids[t] for s in samples[-1:] for t in s["tasks"] if t in ids and t not in s["labels"]]
-    return inputs.with_content(pd.DataFrame({"task": rest, "true_label": ""}, dtype=object))
+def size_to_draw(options: Options, state: State) -> int | None:
+    """--sample leaves a sample.csv that is there. --new-sample replaces it, once it has answers."""
+    size = options.new_sample or options.sample
+    if not (size and options.output and (options.output / "sample.csv").exists()):
+        return size
+    is_unanswered = state.drawn_sample and not state.drawn_sample.labels
+    if options.new_sample and not is_unanswered:
+        return size
+    log.info("There is a sample.csv already, and it is left as it is.")
+    return None
 
 
-def take_gold(last: LastRound, votes: waum.Votes) -> None:
-    """Add new true labels to the sample that they belong to, and make it the last."""
-    golds, samples = last.gold(votes), last.state.samples
-    if not (labels := {str(t): str(k) for gold in golds for t, k in gold.labels.items()}):
-        return
-    listed = list(dict.fromkeys([*(str(task) for gold in golds for task in gold.blank), *labels]))
-    sample = next((each for each in samples[::-1] if set(listed) <= set(each["tasks"])), None)
+def draw(state: State, labels: pd.DataFrame, size: int, seed: int) -> None:
+    """Add a sample to the state, from among the tasks that have a label and are not known."""
+    tasks = [str(task) for task in labels.query("label.notna() and not known")["task"]]
+    rows = np.random.default_rng(seed + len(state.samples)).permutation(len(tasks))[:size]
+    state.samples.append(Sample(tasks=[tasks[row] for row in rows], drawn_from=tasks))
+    state.drawn = state.samples[-1].name
+
+
+def unanswered(sample: Sample | None, inputs: Inputs) -> pd.DataFrame:
+    """The rest of the sample, without our labels, which would sway whoever fills it in."""
+    tasks = []
+    if sample:
+        ids = by_text(inputs.votes.task_ids)
+        tasks = [ids[task] for task in sample.tasks if task in ids and task not in sample.labels]
+    return inputs.with_content(pd.DataFrame({"task": tasks, "true_label": ""}, dtype=object))
+
+
+def gold_labels(sample: Sample, votes: Votes) -> dict[Any, Any]:
+    """The sample's answers, in the ids and classes of the votes."""
+    ids, classes = by_text(votes.task_ids), by_text(votes.classes)
+    return {ids[task]: classes.get(k, k) for task, k in sample.labels.items() if task in ids}
+
+
+def audit(
+    state: State, result: Aggregation, inputs: Inputs, known: dict
+) -> tuple[Aggregation, dict[str, Any] | None]:
+    """The calibrated result and the figures for the summary, if a sample has answers."""
+    sample = state.audited_sample
     if sample is None:
-        sample = {"tasks": listed, "drawn_from": _origin(set(listed), last, votes), "labels": {}}
-    sample["labels"] |= labels
-    samples[:] = [*(other for other in samples if other is not sample), sample]
+        return result, None
+    votes, drawn_from = inputs.votes, set(sample.drawn_from)
+    gold = gold_labels(sample, votes)
+    is_outside = np.array([str(task) not in drawn_from for task in votes.task_ids])
 
+    def within(labels: Aggregation) -> Aggregation:
+        """The audit skips known tasks, so we mark the tasks outside the draw as known."""
+        skipped = is_outside if labels.known is None else is_outside | labels.known
+        return replace(labels, known=skipped)
 
-def _origin(listed: set[str], last: LastRound, votes: waum.Votes) -> list[str]:
-    """The fewest tasks from which a sample that has no record may have been drawn: the last
-    round's, those of the first files of votes, or all."""
-    origins = [list(map(str, votes.task_ids))]
-    if last.labels is not None:
-        origins.append(last.labels.index[last.labels["known"] != "True"].tolist())
-    for n in range(1, len(last.arguments.votes)):
-        with warnings.catch_warnings(action="ignore"), suppress(waum.WaumError):
-            first = waum.read_votes(last.arguments.votes[:n], **reading_options(last.arguments))
-            origins.append(list(map(str, first.task_ids)))
-            if listed <= set(origins[-1]):
-                break
-    return min((tasks for tasks in origins if listed <= set(tasks)), key=len)
-
-
-def audit(sample: Sample, result: Any, inputs: Inputs, known: dict) -> tuple[Any, dict[str, Any]]:
-    """The calibrated result, and the figures for the summary."""
-    votes, drawn_from = inputs.votes, set(sample["drawn_from"])
-    ids = {str(task): task for task in votes.task_ids.tolist()}
-    classes = {str(name): name for name in votes.classes.tolist()}
-    gold = {ids[task]: classes.get(k, k) for task, k in sample["labels"].items() if task in ids}
-    outside = np.array([task not in drawn_from for task in ids])
-
-    def within(labels: waum.Aggregation) -> waum.Aggregation:
-        """An audit passes over known tasks, and so it will over those outside."""
-        return replace(labels, known=outside if labels.known is None else outside | labels.known)
-
-    # Once a task of the sample is known, the others are no random sample: go back to the draw.
+    # Once some of the sample's own labels are corrected, it would flatter the others. So we judge
+    # the labels as they are without any known label that came after the draw.
     judged = result
-    if not known.keys().isdisjoint(gold):
+    if known.keys() & gold.keys():
         at_the_draw = {task: k for task, k in known.items() if str(task) not in drawn_from}
-        judged = waum.label(votes, inputs.x, at_the_draw or None, inputs.arguments.seed)
+        judged = waum.label(votes, inputs.x, at_the_draw or None, inputs.options.seed)
     found = waum.audit(within(judged), gold)
-    # Rows that were skipped may be the hard ones. Those after the last answer were not reached.
-    answered = [task in sample["labels"] for task in sample["tasks"]]
-    skipped = np.trim_zeros(answered, "b").count(False)
-    right, n = round(found.accuracy * found.n), found.n + skipped
-    low, high = (binomtest(k, n).proportion_ci() for k in (right, right + skipped))
+
+    # A skipped row may be a hard one, so the interval runs from all of them wrong to all right.
+    # The rows after the last answer were not skipped: the expert stopped there.
+    answered = [task in sample.labels for task in sample.tasks]
+    n_skipped = np.trim_zeros(answered, "b").count(False)
+    n_right = round(found.accuracy * found.n)
+    low = binomtest(n_right, found.n + n_skipped).proportion_ci().low
+    high = binomtest(n_right + n_skipped, found.n + n_skipped).proportion_ci().high
     figures = {
         "accuracy": found.accuracy,
-        "interval": [float(low.low), float(high.high)],
+        "interval": [low, high],
         "sample_size": found.n,
         "left_blank": answered.count(False),
         "random_sample": found.random_sample,
-        "tasks_covered": int((~outside).sum()),
+        "tasks_covered": int((~is_outside).sum()),
         "before_known_labels": judged is not result,
     }
     if found.random_sample:
         result = replace(found.calibrate(within(result)), known=result.known)
+    elif sample is not state.drawn_sample:  # such as a review list that was given as --gold
+        state.samples.remove(sample)
     return result, figures

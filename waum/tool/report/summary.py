@@ -1,83 +1,52 @@
-"""summary.json, for a data card: it names no worker and no path. And the same in sentences."""
+"""summary.json, for a data card: it names no worker and no path."""
 
+import os
 import re
-from argparse import Namespace
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from waum import Votes, __version__
 from waum.aggregate.tables import tally
 from waum.embed.cache import cache_file
-from waum.tool.cli.inputs import Inputs
+from waum.tool.cli.inputs import Inputs, has_workers
+from waum.tool.cli.options import Options
 from waum.tool.output import public
-from waum.tool.read import counted, listing
 
 # Where a warning gives ids: in quotes, as an example, or as the members of blocs.
-_NAMED = r"(?<!\w)(['\"]).*?\1(?!\w)|(?<=such as )\S+|(?<=blocs \().*(?=\))"
+_IDS = r"(?<!\w)(['\"]).*?\1(?!\w)|(?<=such as )\S+|(?<=blocs \().*(?=\))"
 
 
-def summarise(inputs: Inputs, result: Any, workers: pd.DataFrame, queue: pd.DataFrame) -> dict:
-    arguments, votes, features = inputs.arguments, inputs.votes, None
+def summarise(
+    inputs: Inputs, result: Any, workers: pd.DataFrame, queue: pd.DataFrame, warned: list[str]
+) -> dict[str, Any]:
+    options, votes, features = inputs.options, inputs.votes, None
     if inputs.x is not None:
-        features = {"source": Path(arguments.features or inputs.backbone).name}
-        features |= {"dimensions": inputs.x[0].size, "helped": result.features_helped}
+        features = {
+            "source": Path(options.features or inputs.backbone).name,
+            "dimensions": inputs.x[0].size,
+            "helped": result.features_helped,
+        }
     ids = set(map(str, votes.worker_ids))  # a file may be named after its worker
-    per_class = np.bincount(result.labels[result.has_label], minlength=votes.n_classes).tolist()
+    per_class = {str(name): int((result.labels == k).sum()) for k, name in enumerate(votes.classes)}
     notes = pd.Series(votes.notes, dtype=int).groupby(lambda what: what.partition(" (")[0]).sum()
     return about_crowd(votes) | {
-        "votes_files": ["…" if path.stem in ids else public(path.name) for path in arguments.votes],
+        "votes_files": ["…" if path.stem in ids else public(path.name) for path in options.votes],
         "reading_notes": notes.to_dict(),  # without the columns' names, which may be workers'
         "method": result.method,
         "features": features,
         "known_labels": 0 if result.known is None else int(result.known.sum()),
         "excluded_workers": len(inputs.excluded),
-        "seed": arguments.seed,
-        "labels_per_class": dict(zip(map(str, votes.classes), per_class, strict=True)),
-        "tasks_without_label": votes.n_tasks - sum(per_class),
-        "mean_confidence": float(result.confidence[result.has_label].mean()),
+        "seed": options.seed,
+        "labels_per_class": per_class,
+        "tasks_without_label": votes.n_tasks - sum(per_class.values()),
+        "mean_confidence": result.confidence[result.has_label].mean(),
         "review": {"tasks": len(queue), "actions": queue["action"].value_counts().to_dict()},
         "suspected_spammers": int(workers["suspected_spammer"].sum()),
         "blocs": [len(bloc) for bloc in result.blocs],
-        "warnings": [public(re.sub(_NAMED, "…", said)) for said in without_paths(arguments)],
+        "warnings": [public(re.sub(_IDS, "…", said)) for said in without_paths(warned, options)],
     }
-
-
-def in_short(summary: dict[str, Any], result: Any) -> Iterator[str]:
-    """For the terminal, and the top of the report."""
-    tasks = counted(summary["tasks"] - summary["tasks_without_label"], "task")
-    known = counted(summary["known_labels"], "known label")
-    yield f"Labelled {tasks} from the {result.method}, with {known}."
-    if audit := summary["audit"]:
-        (low, high), covered = audit["interval"], audit["tasks_covered"]
-        measured = (
-            f"On {audit['sample_size']:,} gold labels, the accuracy is {audit['accuracy']:.1%}"
-        )
-        interval = f"95% interval: {low:.1%} to {high:.1%}"
-        yield f"{measured} ({interval if audit['random_sample'] else 'on these alone'})."
-        if covered < summary["tasks"]:
-            yield f"That covers only the {covered:,} tasks that the sample was drawn from."
-        if audit["before_known_labels"]:
-            yield "It leaves aside the known labels given since the draw, as some are the sample's."
-        if audit["left_blank"]:
-            yield f"Rows left blank: {audit['left_blank']:,}. Skipped ones widen the interval."
-    elif summary["votes_per_task"]["max"] > 1:
-        yield f"By the model's own estimate, {1 - summary['mean_confidence']:.0%} are wrong."
-    if result.believed is not None:  # until then, a warning names the blocs
-        blocs = [listing(bloc) for bloc in result.blocs]
-        favoured = blocs.pop(result.believed)
-        yield f"Workers err in blocs. The known labels favour {favoured} over {'; '.join(blocs)}."
-    if changes := summary["changes"]:
-        news = {"known label": changes["newly_known"], "vote": changes["votes"]}
-        news["task"] = changes["new_tasks"] - changes["dropped_tasks"]
-        said = [
-            counted(abs(n), f"{'new' if n > 0 else 'fewer'} {of}") for of, n in news.items() if n
-        ]
-        said.append(f"{counted(changes['labels_changed'], 'label')} changed")
-        yield f"Since the last run: {'; '.join(said)}."
 
 
 def about_crowd(votes: Votes) -> dict[str, Any]:
@@ -85,7 +54,7 @@ def about_crowd(votes: Votes) -> dict[str, Any]:
     return {
         "waum_version": __version__,
         "tasks": votes.n_tasks,
-        "workers": len(per_worker),
+        "workers": len(per_worker) if has_workers(votes) else 0,
         "votes": votes.n_votes,
         "classes": votes.classes.tolist(),
         "votes_per_task": pd.Series(votes.votes_per_task).agg(["min", "median", "max"]).to_dict(),
@@ -99,14 +68,17 @@ def krippendorff_alpha(votes: Votes) -> float | None:
     classes. A task's only vote does not count. None if the others are all the same."""
     counts = tally(votes)[votes.votes_per_task > 1]
     per_task, per_class = counts.sum(axis=1), counts.sum(axis=0)
-    within = ((per_task**2 - (counts * counts).sum(axis=1)) / (per_task - 1)).sum()
+    differing_pairs = per_task**2 - (counts * counts).sum(axis=1)
+    within = (differing_pairs / (per_task - 1)).sum()
     between = per_class.sum() ** 2 - per_class @ per_class
-    return float(1 - (per_class.sum() - 1) * within / between) if between else None
+    return 1 - (per_class.sum() - 1) * within / between if between else None
 
 
-def without_paths(arguments: Namespace) -> list[str]:
-    """The run's warnings, in which a file has only its name."""
-    values = [*vars(arguments).values(), *arguments.votes, *getattr(arguments, "known", [])]
-    paths = [path for path in [*values, cache_file()] if isinstance(path, Path)]
-    folders = sorted({str(path.parent / "_")[:-1] for path in paths}, key=len, reverse=True)
-    return [re.sub("|".join(map(re.escape, folders)), "", said) for said in arguments.warnings]
+def without_paths(warned: list[str], options: Options) -> list[str]:
+    """The run's warnings, without the folders above its files, which may hold a person's name."""
+    values = [*vars(options).values(), *options.votes, *options.known, *options.gold, cache_file()]
+    folders = {f"{path.parent}{os.sep}" for path in values if isinstance(path, Path)}
+    longest_first = sorted(folders, key=len, reverse=True)
+    any_folder = r"(?<![\w/.:])(" + "|".join(map(re.escape, longest_first)) + ")"
+    # A long id is quoted with its end, which may be that of a URL's query, so that goes too.
+    return [re.sub(rf"{any_folder}|(?<=…)\S+(?=')", "", said) for said in warned]
