@@ -3,6 +3,7 @@
 Files are kept in the folder that `WAUM_DATA` names, by default the user's cache folder.
 """
 
+import json
 import os
 import warnings
 import zipfile
@@ -22,7 +23,9 @@ from waum.errors import WaumError, WaumWarning, require_whole
 from waum.votes import Votes
 
 __all__ = [
+    "cebab",
     "cifar10n",
+    "cifar10s",
     "colour_chips",
     "colour_names",
     "colour_survey",
@@ -65,6 +68,14 @@ CIFAR10N = "UCSC-REAL/cifar-10-100n/49df7d8a69e355470c77c1c2f2424916325a394b/dat
 CIFAR10N_FILES = {
     "CIFAR-10_human.pt": "873e69c39cb9b5e97fb6bae2d60bb59b38a5cbc31d2b868f7903dcb2b9dd2310"
 }
+
+CIFAR10S = "cambridge-mlg/cifar-10s/86b114f0257ad88e36add572db3dd69dbca0fdf7/cifar10s_data"
+CIFAR10S_SHA256 = "e1dd26bfd75a00cb4e9e875a4ad7a02b3f16a3bd318a165b4693c059c85d0eb0"
+# That of a copy which has only the rows with a vote, and so none of the participants' comments.
+CIFAR10S_VOTES_ONLY_SHA256 = "d7696384622055a697d52b1667e3e9fe9913df99e8d09e2fd06e6e21d1af1fc2"
+
+CEBAB = "CEBaBing/CEBaB/40e68518fe66a3b5e53b52741c5b180c8a096295"
+CEBAB_FILES = {"CEBaB-v1.1.zip": "afe8ebcb5d18f33297512cd5c7e05f1590b82fb0683367042454c3eda7d5c6ae"}
 
 # CIFAR-10's own host can take 40 minutes over these 170 MB, so a mirror is asked first.
 CIFAR10_ARCHIVE = "cifar-10-python.tar.gz"
@@ -139,6 +150,36 @@ def sentiment() -> Crowd:
     return Crowd("Sentiment", votes=votes, **splits)
 
 
+def cebab() -> Crowd:
+    """Restaurant reviews, each given one to five stars by five Mechanical Turk workers.
+
+    Abraham and colleagues, "CEBaB", 2022 (CC BY 4.0). Most of its texts are edits of one another,
+    so we take the 2,299 originals: 1,755 train, 272 validate and 272 test. `x_train` holds the
+    texts, and `waum.embed_texts(crowd.x_train)` makes features of them. The true label is the
+    reviewer's own number of stars, which the workers' majority matches only half of the time.
+    """
+    (path,) = fetch_from_github("cebab", CEBAB, CEBAB_FILES).values()
+    originals = {}
+    with zipfile.ZipFile(path) as archive:
+        for split, name in {"train": "train_inclusive", "valid": "dev", "test": "test"}.items():
+            reviews = json.loads(archive.read(f"CEBaB-v1.1/{name}.json"))
+            originals[split] = [review for review in reviews if review["is_original"]]
+
+    splits: dict[str, Any] = {}
+    for split, reviews in originals.items():
+        stars = [review["opentable_metadata"]["rating_overall"] for review in reviews]
+        splits[f"x_{split}"] = np.array([review["description"] for review in reviews], dtype=object)
+        splits[f"y_{split}"] = np.array(stars) - 1
+    answers = [
+        {"task": review["original_id"], "worker": worker, "label": int(given)}
+        for review in originals["train"]
+        for worker, given in review["review_workers"].items()  # the makers' own pseudonyms
+    ]
+    table = pd.DataFrame(answers)
+    votes = Votes.from_frame(table, classes=range(1, 6)).in_order(table["task"].unique())
+    return Crowd("CEBaB", votes=votes, **splits)
+
+
 def cifar10n(n_tasks: int | None = None, n_test: int | None = None) -> Crowd:
     """CIFAR-10's 50,000 training images, or the first `n_tasks`, with three real votes each.
 
@@ -171,6 +212,40 @@ def cifar10n(n_tasks: int | None = None, n_test: int | None = None) -> Crowd:
     return Crowd(name, *train, *test, votes)
 
 
+def cifar10s(n_test: int | None = None) -> Crowd:
+    """1,000 pictures of CIFAR-10, chosen to be hard, with about six votes each from 248 workers.
+
+    Collins, Bhatt and Weller, 2022; labelled by Prolific workers, whose ids are replaced by W000 to
+    W247. A vote is the class that a worker first found most probable. A task's id is the picture's
+    number in CIFAR-10's test split, as it is in CIFAR-10H. The test set is the rest of that split,
+    or the first `n_test` of them. The pixels come as those of `cifar10n` do.
+    """
+    if n_test is not None:
+        require_whole("n_test", n_test, 1)
+    trials = pd.read_csv(_cifar10s_trials(), usecols=["task", "subject", "img_id", "response"])
+    trials = trials[trials["task"] == "spec_conf"]  # the other screens include free comments
+    trials = trials.drop_duplicates(["subject", "img_id"])
+    chosen = [json.loads(response)["classSelect"] for response in trials["response"]]
+    answers = {
+        "task": trials["img_id"].astype(int),
+        "worker": [f"W{j:03}" for j in pd.factorize(trials["subject"])[0]],
+        "label": [choice.removeprefix("mostProb").lower() for choice in chosen],
+    }
+    votes = Votes.from_frame(pd.DataFrame(answers), classes=cifar10.CLASSES)
+    votes = votes.in_order(votes.task_ids)  # the rows of x follow these ids, and not the trials
+
+    unvoted = np.setdiff1d(np.arange(10_000), votes.task_ids)[:n_test]
+    numbers = np.r_[votes.task_ids, unvoted]
+    if uses_copies(COPY_OF_TEST):
+        name = "CIFAR-10S (stand-in pictures)"
+        images = cifar10.read_numbered(data_folder() / COPY_OF_TEST, numbers)
+    else:
+        name = "CIFAR-10S"
+        images = cifar10.read_official(cifar10_files(), train=False).at(numbers)
+    train, test = images.at(slice(votes.n_tasks)), images.at(slice(votes.n_tasks, None))
+    return Crowd(name, *train, *test, votes)
+
+
 def cifar10_files() -> Path:
     """CIFAR-10's unpacked folder if the data folder has it, or else its archive, downloaded."""
     if (unpacked := data_folder() / cifar10.BATCHES).is_dir():
@@ -200,3 +275,12 @@ def _music_votes() -> Path:
         )
         warnings.warn(message, WaumWarning, stacklevel=3)
     return path
+
+
+def _cifar10s_trials() -> Path:
+    """The published log of CIFAR-10S, or the copy of its votes that the data folder has."""
+    name = "cifar10s/raw_human_data.csv"
+    path = data_folder() / name
+    if path.is_file() and pooch.file_hash(str(path)) == CIFAR10S_VOTES_ONLY_SHA256:
+        return path
+    return fetch(name, f"{downloads.HOST}/{CIFAR10S}/{path.name}", CIFAR10S_SHA256)
