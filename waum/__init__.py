@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from waum.aggregate.auto import aggregate_auto
     from waum.evaluation import Comparison
     from waum.evaluation.compare import compare
+    from waum.evaluation.compare_scores import compare_scores
+    from waum.evaluation.score_comparison import ScoreComparison
+    from waum.labelling.ambiguity import ambiguity
     from waum.labelling.audit import audit
     from waum.labelling.label import label
     from waum.labelling.review import review
@@ -42,6 +45,7 @@ __all__ = [
     "Comparison",
     "Crowd",
     "MarginRecorder",
+    "ScoreComparison",
     "Scores",
     "Votes",
     "WAUMClassifier",
@@ -49,11 +53,13 @@ __all__ = [
     "WaumWarning",
     "accuracy",
     "aggregate_auto",
+    "ambiguity",
     "audit",
     "aumc",
     "choose_alpha",
     "clustered_dawid_skene",
     "compare",
+    "compare_scores",
     "datasets",
     "dawid_skene",
     "dirichlet_dawid_skene",
@@ -84,11 +90,14 @@ __all__ = [
 _LAZY_NAMES = {
     "Comparison": "waum.evaluation",
     "MarginRecorder": "waum.scoring.recorder",
+    "ScoreComparison": "waum.evaluation.score_comparison",
     "WAUMClassifier": "waum.scoring.classifier",
     "aggregate_auto": "waum.aggregate.auto",
+    "ambiguity": "waum.labelling.ambiguity",
     "audit": "waum.labelling.audit",
     "aumc": "waum.scoring.identify",
     "compare": "waum.evaluation.compare",
+    "compare_scores": "waum.evaluation.compare_scores",
     "embed_images": "waum.tool.embed",
     "embed_texts": "waum.tool.embed",
     "identify": "waum.scoring.identify",

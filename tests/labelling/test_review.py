@@ -22,13 +22,40 @@ def test_the_list_by_hand():
     assert queue["action"].tolist() == ["ambiguous", "more votes", "expert", "expert"]
 
 
-def test_a_low_waum_makes_a_split_task_ambiguous(simulate):
-    votes, x, _ = simulate([0.8] * 5, 3, n_tasks=100)
-    scores = waum.identify(x, votes, stacked=True, recipe=waum.train.Recipe(epochs=5))
-    queue = waum.review(waum.label(votes), 100, scores).set_index("task").sort_index()
-    assert np.array_equal(queue["waum"], scores.waum)
-    expected = (scores.waum < np.quantile(scores.waum, 0.1)) & (votes.counts().max(axis=1) < 3)
-    assert expected.any() and np.array_equal(queue["action"] == "ambiguous", expected)
+def called_ambiguous(result, *arguments, **options):
+    queue = waum.review(result, result.votes.n_tasks, *arguments, **options)
+    return set(queue["task"][queue["action"] == "ambiguous"])
+
+
+def test_the_split_tasks_of_the_highest_ambiguity_are_ambiguous(simulate):
+    votes, x, _ = simulate([0.8] * 5, 3, n_tasks=200)
+    result = waum.majority_vote(votes)
+    highest = np.argsort(waum.ambiguity(votes, x))[-20:]
+    expected = set(highest[votes.counts().max(axis=1)[highest] < 3])
+    assert expected and called_ambiguous(result, x=x) == expected
+    assert called_ambiguous(result) != expected
+
+
+def test_scores_bring_their_column_and_their_features(simulate):
+    votes, x, _ = simulate([0.8] * 5, 3, n_tasks=200)
+    result = waum.majority_vote(votes)
+    scores = waum.identify(x[::-1], votes.in_order(votes.task_ids[::-1]), epochs=20)
+    queue = waum.review(result, 200, scores).set_index("task").sort_index()
+    assert np.array_equal(queue["waum"], scores.waum[::-1])
+    assert called_ambiguous(result, scores) == called_ambiguous(result, x=x)
+    with pytest.raises(waum.WaumError, match="x="):
+        waum.review(result, 10, x)
+
+
+def test_tasks_without_a_vote_do_not_move_the_cut(simulate):
+    votes, _, _ = simulate([0.7] * 5, 5, n_tasks=200)
+    expected = called_ambiguous(waum.majority_vote(votes))
+    assert expected and called_ambiguous(waum.majority_vote(votes.in_order(range(300)))) == expected
+
+
+def test_nothing_is_ambiguous_in_a_crowd_that_always_agrees(simulate):
+    votes, x, _ = simulate([1.0] * 5, 3, n_tasks=100)
+    assert not called_ambiguous(waum.majority_vote(votes), x=x)
 
 
 def test_known_tasks_are_left_out_and_tasks_without_a_vote_come_first(simulate):

@@ -56,6 +56,16 @@ class Scores:
         """The WAUM of each task of `votes`, found by its id."""
         return self.waum[match(votes.task_ids, self.votes.task_ids, "the tasks that were scored")]
 
+    def task_margins(self) -> Floats:
+        """Epochs × tasks: the margins of each task's votes, weighted by trust; NaN without a vote.
+
+        A column's mean is the WAUM, and its standard deviation is a data map's variability.
+        """
+        if self.margins is None:
+            raise WaumError("the margins were not kept: use identify(x, votes, keep_margins=True)")
+        by_epoch = [algorithm.weighted_aum(self.votes, each, self.trust) for each in self.margins]
+        return np.where(self.votes.voted, by_epoch, np.nan)
+
     def to_frame(self) -> pd.DataFrame:
         """One row per task, in the user's ids."""
         columns = {"task": self.votes.task_ids, "waum": self.waum}
