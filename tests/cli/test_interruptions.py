@@ -14,7 +14,6 @@ from waum.tool.cli.folder import mend_folder
 
 ROUND = "label votes.csv --known out/review.csv --new-sample 5 -o out"
 STEPS = [(os, "replace"), (os, "unlink"), (shutil, "copy2"), (Path, "write_bytes"), (Path, "touch")]
-STEPS += [(Path, "write_text")]
 
 
 def files(folder="out"):

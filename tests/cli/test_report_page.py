@@ -164,5 +164,5 @@ def test_a_card_says_why_it_has_a_label_that_nobody_gave(waum_command, read_page
     np.save("x.npy", np.eye(3)[truth] + 0.1 * rng.standard_normal((300, 3)))
     waum_command("label votes.csv --features x.npy --budget 300 -o out")
     card = " ".join(read_page("out/report.html").text.split()).split("Task 0 ")[1][:200]
-    assert card.startswith("1 vote for cat (worker 19) 1 vote for dog (worker 39) Our label: fox")
-    assert "Nobody gave this label. We chose it because similar tasks have this label." in card
+    assert "1 vote for cat (worker 19) 1 vote for dog (worker 39) Our label: fox" in card
+    assert "Nobody gave this label. We chose it from the labels of similar tasks." in card

@@ -390,9 +390,9 @@ def test_a_sample_that_is_replaced_corrects_the_labels(waum_command, fill_in):
     waum_command(f"{QUICK} --sample 40")
     gold = fill_in("out/sample.csv")
     filled = Path("out/sample.csv").read_bytes()
-    assert "This judges today's labels" in waum_command(QUICK)[2] and not known()
+    assert "Today's labels are" in waum_command(QUICK)[2] and not known()
     err = waum_command(f"{QUICK} --new-sample 25")[2]
-    assert "without the corrections" in err and "warning" not in err and known() == gold
+    assert "Before the corrections" in err and "warning" not in err and known() == gold
     assert Path("out/earlier/sample-1.csv").read_bytes() == filled
     drawn = Path("out/sample.csv").read_bytes()
     waum_command(f"{QUICK} --new-sample 25")  # nobody has answered it yet

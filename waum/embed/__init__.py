@@ -64,7 +64,9 @@ def picture_vectors(
         network = backbones.image_network(backbone, device, size)
         return lambda batch: network([open_picture(i, 512).convert("RGB") for i in batch])
 
-    name = backbones.identity(backbone, backbones.TIMM_FILES) + (f" at {size}" if size else "")
+    name = backbones.identity(backbone, backbones.TIMM_FILES)
+    if size:
+        name += f" at {size}"
     return cached("image", name, keys, prepare, progress)
 
 
@@ -75,4 +77,6 @@ def picture_key(content: bytes, shape: tuple[int, ...] = ()) -> bytes:
     """
     with suppress(Exception):  # a bad picture gets its error when it is opened
         shape = shape or Image.open(io.BytesIO(content)).size
-    return hashlib.sha256(content).digest() + (b"" if len(set(shape)) == 1 else b"whole")
+    key = hashlib.sha256(content).digest()
+    is_square = len(set(shape)) == 1
+    return key if is_square else key + b"whole"

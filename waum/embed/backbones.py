@@ -24,10 +24,12 @@ TIMM_FILES = ("config.json", "model.safetensors")  # with these, timm never load
 
 def identity(backbone: str, required: Sequence[str] = ()) -> str:
     """What the cache calls a model. A folder goes by its content, which may change."""
-    if not (folder := Path(backbone)).is_dir():
+    folder = Path(backbone)
+    if not folder.is_dir():
         return backbone.removeprefix("timm/")
-    if missing := [name for name in required if not (folder / name).is_file()]:
-        raise WaumError(f"the backbone's folder {backbone} has no {missing[0]}")
+    for name in required:
+        if not (folder / name).is_file():
+            raise WaumError(f"the backbone's folder {backbone} has no {name}")
     files = [folder / name for name in required] or sorted(folder.rglob("*.*"))
     digests = [hashlib.sha256(file.read_bytes()).digest() for file in files if file.is_file()]
     return hashlib.sha256(b"".join(digests)).hexdigest()
@@ -88,7 +90,8 @@ def _loading(backbone: str, package: str) -> Iterator[None]:
         raise WaumError(f"embedding needs `pip install {package}` ({error})") from None
     except Exception as error:  # the hub's, the network's and the weights' errors share no type
         cause = str(error).strip().partition("\n")[0][:200]
-        raise (WaumError if os.path.isdir(backbone) else MissingData)(
+        kind = WaumError if os.path.isdir(backbone) else MissingData
+        raise kind(
             f"the backbone {backbone!r} could not be loaded ({cause}). Without internet, give "
             f"--backbone a folder that holds a saved {package} model"
         ) from None

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 import pooch
-from tqdm import tqdm
 
 from waum.embed.backbones import Network, Vectors
 from waum.errors import WaumWarning
+from waum.progress import progress_bar
 
-# `image` is the key of a picture or of a text.
+BATCH_SIZES = {"image": 16, "text": 64}
+
+# The column `image` holds the key of a picture or of a text.
 _TABLE = """CREATE TABLE IF NOT EXISTS vectors_1
     (backbone TEXT, image BLOB, vector BLOB, PRIMARY KEY (backbone, image))"""
 _SELECT = "SELECT image, CAST(vector AS BLOB) FROM vectors_1 WHERE backbone = ? AND image = ?"
@@ -33,14 +35,15 @@ def cached(
     """The vector of each key. `prepare` gets the positions of those that the cache lacks, and
     returns a function that embeds a batch of positions."""
     vectors = dict(_execute(_SELECT, [(name, key) for key in keys]))
-    new = list({key: i for i, key in enumerate(keys) if key not in vectors}.values())
+    position_of_new = {key: i for i, key in enumerate(keys) if key not in vectors}
+    new = list(position_of_new.values())  # equal contents are embedded once
     things = kind if len(new) == 1 else f"{kind}s"
     said = f"Embedding {len(new):,} {things} now; {len(vectors):,} come from the cache."
     logging.getLogger("waum").info(said)
     if new:
-        network, size = prepare(new), {"image": 16, "text": 64}[kind]
+        network, size = prepare(new), BATCH_SIZES[kind]
         batches = [new[start : start + size] for start in range(0, len(new), size)]
-        for batch in tqdm(batches, "Embedding", disable=None if progress else True, leave=False):
+        for batch in progress_bar(batches, "Embedding") if progress else batches:
             made = {keys[i]: row.tobytes() for i, row in zip(batch, network(batch), strict=True)}
             _execute(_INSERT, [(name, *item) for item in made.items()])
             vectors |= made
@@ -48,13 +51,15 @@ def cached(
 
 
 def _execute(statement: str, parameters: list[tuple]) -> list[tuple[bytes, bytes]]:
+    """Run the statement once for each tuple, and return the keys and vectors that it finds."""
     try:
         cache_file().parent.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(cache_file(), timeout=60)) as cache, cache:
             cache.execute(_TABLE)
             found = [row for each in parameters for row in cache.execute(statement, each)]
         for _, vector in found:  # SQLite notices damage to its structure, but not to its values
-            if len(vector) != len(found[0][1]) or not abs(np.frombuffer(vector, "f")).max() < 1e12:
+            is_plausible = abs(np.frombuffer(vector, np.float32)).max() < 1e12
+            if len(vector) != len(found[0][1]) or not is_plausible:
                 raise ValueError("some of its vectors are damaged")
         return found
     except (OSError, sqlite3.Error, ValueError, TypeError) as error:

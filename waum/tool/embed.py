@@ -82,6 +82,7 @@ def embed_texts(
 
 
 def _pictures(images: Any, votes: Votes | None) -> Pictures | NDArray[np.uint8]:
+    """Whatever `embed_images` was given, as files or as pixels."""
     if isinstance(images, str | os.PathLike) and votes is not None:
         return find_pictures(images, votes)
     if isinstance(images, np.ndarray) and images.dtype.kind not in "UO":
@@ -102,7 +103,8 @@ def _check(source: object, votes: Votes | None, save: File | None) -> None:
         require_votes(votes)
     elif isinstance(source, str | os.PathLike):
         raise WaumError("a file or a folder needs the votes too; or else give a list of strings")
-    if save and Path(save).suffix not in ([".npy", *TABLES] if votes else [".npy"]):
+    suffixes = [".npy"] if votes is None else [".npy", *TABLES]
+    if save and Path(save).suffix not in suffixes:
         raise WaumError(f"{save}: save as .npy, or as {', '.join(TABLES)}, which needs the votes")
 
 

@@ -82,6 +82,7 @@ class Answers:
             if labels.items() <= sample.labels.items():
                 continue  # nothing is new, so this file does not change which sample is audited
             has_news = True
+            log.info(f"Read {counted(len(labels), 'answer')} to a sample.")
             sample.labels |= labels
             sample.tasks = list(dict.fromkeys(sample.tasks + listed))
             if sample in samples:

@@ -108,7 +108,7 @@ def _round(given: Options, warned: list[str]) -> None:
             write_table(changed, stage(folder / "changes.csv"))
         stage(folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
         stage_editable(stage, folder, tables, state, answers.digests)
-    _say_what_is_next(given, folder)
+    _say_what_is_next(given, folder, is_audited=audit is not None and not sample_size)
 
 
 def _review_list(inputs: Inputs, result: Labelling, labels: pd.DataFrame) -> pd.DataFrame:
@@ -142,11 +142,16 @@ def _note_round(state: State, votes: Votes, known: dict[Any, Any], queue: pd.Dat
         state.lists.append(written)
 
 
-def _say_what_is_next(given: Options, folder: Path) -> None:
-    words = ["waum", "label", *given.votes[:1], "--known", folder / "review.csv", "-o", folder]
-    if given.seed:
-        words += ["--seed", given.seed]
+def _say_what_is_next(given: Options, folder: Path, is_audited: bool) -> None:
+    def command(*flags: object) -> str:
+        seed = ["--seed", given.seed] if given.seed else []
+        words = ["waum", "label", *given.votes[:1], *flags, *seed, "-o", folder]
+        return shlex.join(map(str, words))
+
+    if is_audited:
+        log.info(f"To measure the accuracy again:\n  {command('--new-sample', 100)}")
     if not given.no_report:
         log.info(f"Next, open {folder / 'report.html'} and answer there.")
-    log.info(f"To answer in a spreadsheet, fill in true_label in {folder / 'review.csv'}, and run:")
-    log.info(f"  {shlex.join(map(str, words))}")
+    review = folder / "review.csv"
+    log.info(f"To answer in a spreadsheet, fill in true_label in {review}, and run:")
+    log.info(f"  {command('--known', review)}")

@@ -81,7 +81,7 @@ class List {
     show();
   }
 
-  // The file that was last saved from this round's page: its name, and its content.
+  // The file that was last saved from this round's page, if it has answers: its name and content.
   savedFile() {
     return JSON.parse(stored()[this.fileKey] ?? "null");
   }
@@ -105,7 +105,7 @@ class List {
     link.download = file.name;
     link.click();
     for (const [task, { label }] of answers) this.put(task, label, true);
-    store(this.fileKey, JSON.stringify(file));
+    store(this.fileKey, JSON.stringify(answers.size ? file : null));
     show();
   }
 
@@ -152,7 +152,6 @@ class List {
     if (Object.keys(unstored).length) status += " Save before you leave this page.";
     this.section.querySelector("output").value = status;
     this.section.querySelector(".clear").disabled = answers.size === 0;
-    this.section.querySelector(".save button").disabled = answers.size === 0 && !file;
     return isBehind;
   }
 
@@ -189,6 +188,8 @@ for (const button of document.querySelectorAll(".command button")) {
     const command = button.previousElementSibling;
     getSelection().selectAllChildren(command);
     await navigator.clipboard?.writeText(command.textContent);
+    button.textContent = "Copied";
+    setTimeout(() => { button.textContent = "Copy"; }, 2000);
   };
 }
 
