@@ -364,6 +364,17 @@ def test_answers_typed_over_our_labels_stop_the_run_and_are_named(waum_command, 
     assert files() == before
 
 
+@pytest.mark.parametrize("column", ["confidence", "action", "mine", ""])
+def test_answers_in_any_other_column_are_named(waum_command, crowd, column):
+    waum_command(QUICK)
+    queue = pd.read_csv("out/review.csv", dtype=object)
+    queue.loc[0, "true_label"] = "cat"
+    queue.loc[2, column] = "Fox"
+    queue.to_csv("out/review.csv", index=False)
+    err = waum_command(f"{QUICK} --known out/review.csv")[2]
+    assert f"holds a class for the task '{queue['task'][2]}', but only true_label is read" in err
+
+
 def test_an_older_list_is_not_taken_for_one_that_was_typed_over(waum_command, fill_in):
     waum_command(f"{QUICK} --budget 300")
     given, first = fill_in("out/review.csv", 3), labels()["label"]

@@ -1,11 +1,12 @@
 """The `waum` command. Results go to files or to stdout, and everything else to stderr.
 
 options.py reads the command line. Each command has a module with a function `run`: label.py,
-aggregate.py and identify.py. They read through inputs.py.
+aggregate.py and identify.py. They read through inputs.py, and speak through terminal.py.
 
 The other modules serve the rounds of `waum label`. state.py is what its folder remembers, and
-last_round.py takes over from that. answers.py reads the expert's answers, sample.py draws and
-audits the random sample, and folder.py writes the files without losing an edit.
+last_round.py takes over from that. answers.py reads the expert's answers, and misplaced.py finds
+those in a wrong column. sample.py draws and audits the random sample, and folder.py writes the
+files without losing an edit.
 """
 
 import io

@@ -10,11 +10,12 @@ import numpy as np
 
 from waum import Votes, WaumError, read_votes
 from waum.tool.cli.last_round import LastRound
+from waum.tool.cli.misplaced import check_for_misplaced
 from waum.tool.cli.options import Options
 from waum.tool.cli.state import Sample
 from waum.tool.cli.terminal import log, silence
 from waum.tool.output import digest
-from waum.tool.read import Known, counted, listing, read_known, read_table, warn
+from waum.tool.read import Known, counted, read_known, warn
 
 
 class Answers:
@@ -110,7 +111,6 @@ class Answers:
         """A file of true labels, in which a class may still have a name of an earlier round."""
         content = file.read_bytes()
         self.digests.add(digest(content))
-        self._refuse_typing_over_labels(file)
         is_utf8 = content.startswith(codecs.BOM_UTF8) or content.isascii()  # as all of ours are
         encoding = None if is_utf8 else self.options.reading.get("encoding")
         classes = by_text(self.votes.classes)
@@ -120,29 +120,8 @@ class Answers:
         all_names = np.array([*classes.values(), *today], dtype=object)
         with_old_names = replace(self.votes, classes=all_names)
         found = read_known(file, with_old_names, encoding, self.options.reading.get("classes"))
+        check_for_misplaced(file, encoding, self.last.state.lists, classes)
         return replace(found, labels={task: today.get(k, k) for task, k in found.labels.items()})
-
-    def _refuse_typing_over_labels(self, file: Path) -> None:
-        """Stop if this is one of our review lists, with answers in its column `label`."""
-        try:
-            table = read_table(file, ["task", "label", "true_label", "confidence"])
-        except WaumError:
-            return  # it has other columns than a review list
-        our_tasks = set(table.query("confidence != ''")["task"])  # a row may have been added
-        unanswered = table.query("true_label == '' and label != ''")
-        shown = dict(unanswered[["task", "label"]].to_numpy())
-        # Several rounds may have listed these tasks. The file is from the one that it is most like.
-        differences = [
-            [task for task, label in shown.items() if label.lower() != ours.get(task, "").lower()]
-            for ours in self.last.state.lists
-            if our_tasks <= ours.keys()
-        ]
-        if differences and all(differences):
-            tasks = min(differences, key=len)
-            raise WaumError(
-                f"{file}: the column label was typed over, for the task {listing(tasks)}. Only "
-                "true_label is read, so put those answers there"
-            )
 
 
 def by_text(ids: np.ndarray) -> dict[str, Any]:

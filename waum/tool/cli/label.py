@@ -134,7 +134,11 @@ def _by_votes_alone(inputs: Inputs, known: dict[Any, Any]) -> pd.Series:
 def _note_round(state: State, votes: Votes, known: dict[Any, Any], queue: pd.DataFrame) -> None:
     state.round += 1
     state.some_votes = some_votes(votes)
-    state.note_used("review", known)
+    # The report needs to know only of tasks that had a card. Release 0364754 did not note which.
+    had_card = set().union(*state.lists)
+    state.note_used(
+        "review", {t: known[t] for t in known if state.released_keys or str(t) in had_card}
+    )
     if state.drawn_sample:
         state.note_used(state.drawn, state.drawn_sample.labels)
     written = dict(as_text(queue[["task", "label"]]).to_numpy())
