@@ -24,6 +24,7 @@ function storedUnder(prefix) {
 }
 
 const todays = label => TODAYS_CLASS.get(label) ?? label;
+const plain = cell => cell.replace(/^'/, "");  // without the apostrophe that guards it in a spreadsheet
 
 class List {
   constructor(section) {
@@ -72,8 +73,8 @@ class List {
     return answer.saved || answer.label === read.label;
   }
 
-  put(task, label, saved = false) {
-    store(this.prefix + task, JSON.stringify({ label, round: ROUND, saved }));
+  put(task, label, saved = false, round = ROUND) {
+    store(this.prefix + task, JSON.stringify({ label, round, saved }));
   }
 
   choose(task, label) {
@@ -104,7 +105,8 @@ class List {
     link.href = URL.createObjectURL(new Blob([file.content], { type: "text/csv" }));
     link.download = file.name;
     link.click();
-    for (const [task, { label }] of answers) this.put(task, label, true);
+    // Another tab may show a later round than this one.
+    for (const [task, { label, round }] of answers) this.put(task, label, true, Math.max(round, ROUND));
     store(this.fileKey, JSON.stringify(answers.size ? file : null));
     show();
   }
@@ -157,9 +159,9 @@ class List {
 
   // An answer that no card shows, with a button to remove it.
   item(task, { label }) {
-    let text = `Task ${task}: ${label}`;
+    let text = `Task ${plain(task)}: ${plain(label)}`;
     if (!CLASSES.has(label)) text += ", which is not a class";
-    else if (this.used.has(task)) text += `, in place of your earlier ${this.used.get(task).label}`;
+    else if (this.used.has(task)) text += `, in place of your earlier ${plain(this.used.get(task).label)}`;
     const remove = document.createElement("button");
     remove.textContent = "Remove";
     remove.onclick = () => this.choose(task, "");
