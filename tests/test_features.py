@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 import waum
 from waum.features import other_orders, task_features, task_rows
+from waum.scoring import learning
 
 pytestmark = pytest.mark.filterwarnings("error::waum.WaumWarning")
 
@@ -44,8 +45,8 @@ def test_orders_that_leave_no_doubt(votes):
 @pytest.mark.parametrize(
     "call",
     [
-        partial(waum.identify, epochs=1),
-        partial(waum.aumc, epochs=1),
+        partial(waum.identify),
+        partial(waum.aumc),
         lambda x, votes: waum.label(votes, x),
         lambda x, votes: waum.label(votes, sparse.coo_array(x), classifier=LogisticRegression()),
     ],
@@ -64,7 +65,8 @@ def test_rows_in_another_order_than_the_sorted_ids_are_refused(call, ids, frame)
 
 
 @pytest.mark.parametrize("ids", [NUMBERED, UNRELATED])
-def test_three_ways_to_say_the_order_give_the_same_scores(ids):
+def test_three_ways_to_say_the_order_give_the_same_scores(ids, monkeypatch):
+    monkeypatch.setattr(learning, "FEWEST_TASKS", np.inf)  # three steps are enough to compare
     votes, order = waum.Votes.from_frame(table(ids)), np.argsort(ids)
     identify = partial(waum.identify, epochs=3, batch_size=300)
     expected = identify(X[order], votes).waum  # the votes confirm this order
@@ -119,15 +121,18 @@ def test_an_index_that_lacks_a_task_is_refused(last):
 
 
 def test_features_of_other_tasks_say_nothing(two_circles):
-    waum.identify(two_circles.x_train, two_circles.votes, epochs=1)
-    with pytest.warns(waum.WaumWarning, match="say nothing"):
-        waum.identify(np.roll(two_circles.x_train, 1, axis=0), two_circles.votes, epochs=1)
+    waum.identify(two_circles.x_train, two_circles.votes)
+    with (
+        pytest.warns(waum.WaumWarning, match="say nothing"),
+        pytest.raises(waum.WaumError, match="has learnt nothing"),
+    ):
+        waum.identify(np.roll(two_circles.x_train, 1, axis=0), two_circles.votes)
 
 
 @pytest.mark.filterwarnings("ignore:the labels of")
 def test_labelme_in_the_order_of_its_files(real_data):
     crowd = waum.datasets.labelme()
-    waum.identify(crowd.x_train, crowd.votes, epochs=1)
+    waum.identify(crowd.x_train, crowd.votes)
     frame = crowd.votes.to_frame().assign(task=[f"img{n}" for n in crowd.votes.task])
     with pytest.raises(waum.WaumError, match="better in the order"):
         waum.label(waum.Votes.from_frame(frame), crowd.x_train)

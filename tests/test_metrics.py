@@ -38,3 +38,13 @@ def test_reliability_is_scikit_learns():
 def test_bad_input(metric, proba, truth):
     with pytest.raises(waum.WaumError):
         metric(proba, truth)
+
+
+@pytest.mark.parametrize("proba", [[[0.9], [0.2]], [[0.9, 0.8], [0.2, 0.8]]])
+def test_rows_that_do_not_sum_to_one_have_no_calibration(proba):
+    with pytest.raises(waum.WaumError, match="must sum to 1, and row 0"):
+        waum.ece(proba, [0, 0])
+
+
+def test_rounded_probabilities_have_one():
+    assert waum.ece([[0.33, 0.33, 0.33]], [0]) == pytest.approx(1 / 3 - 0.33)

@@ -44,8 +44,12 @@ def test_bad_scores_are_refused(scores, options, message):
 
 @pytest.mark.filterwarnings("error::waum.WaumWarning")
 def test_the_aumc_is_the_aum_of_the_majoritys_label(three_circles):
-    x, votes, recipe = three_circles.x_train, three_circles.votes, Recipe(epochs=9)
+    x, votes, recipe = (
+        three_circles.x_train,
+        three_circles.votes,
+        Recipe(epochs=60, dtype="float64"),
+    )
     majority = waum.majority_vote(votes, seed=2).labels
     expected = algorithm.aum(algorithm.train(x, majority, 3, recipe, seed=2), majority)
-    for options in ({}, {"stacked": True}, {"stacked": False}):
-        assert waum.aumc(x, votes, 2, epochs=9, **options) == pytest.approx(expected, abs=1e-4)
+    for options in ({}, {"stacked": False}):
+        assert waum.aumc(x, votes, 2, recipe=recipe, **options) == pytest.approx(expected, abs=1e-4)

@@ -14,6 +14,7 @@ from torch import nn
 import waum
 from waum import algorithm
 from waum.algorithm import trust, weighted_aum
+from waum.scoring import learning
 from waum.scoring.identify import identify_many
 from waum.scoring.margins import label_margins
 from waum.scoring.scores import score
@@ -21,6 +22,12 @@ from waum.train import Job, Recipe, train_one
 from waum.train.plain import perceptron
 
 pytestmark = pytest.mark.filterwarnings("ignore::waum.WaumWarning")
+
+
+@pytest.fixture(autouse=True)
+def epochs_as_asked(monkeypatch):
+    """These tests follow the first few epochs, in which a network learns little."""
+    monkeypatch.setattr(learning, "FEWEST_TASKS", np.inf)
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from waum.aggregate.result import Aggregation, Floats, top_classes
 from waum.errors import WaumError
 
+ROUNDING = 0.02  # how far from 1 a row may sum, as it does when rounded or in half precision
+
 
 def accuracy(proba: ArrayLike, truth: ArrayLike) -> float:
     """The share of tasks whose likeliest class is the true one.
@@ -44,6 +46,13 @@ def _binned(proba: ArrayLike, truth: ArrayLike, n_bins: int) -> tuple[NDArray[An
     if n_bins < 1:
         raise WaumError(f"n_bins must be at least 1, not {n_bins}")
     proba, truth = _checked(proba, truth)
+    total = proba.sum(axis=1)
+    if (unnormalised := np.abs(total - 1) > ROUNDING).any():
+        row = unnormalised.argmax()
+        raise WaumError(
+            f"each row of proba must sum to 1, and row {row} sums to {total[row]:.3g}. "
+            "For one sigmoid's output p, pass np.column_stack([1 - p, p])"
+        )
     confidence = proba.max(axis=1)
     bins = np.searchsorted(np.arange(1, n_bins) / n_bins, confidence) + 1
     return bins, confidence, correct(proba, truth)

@@ -5,8 +5,8 @@ import pytest
 
 import waum
 from waum import choose_alpha
-from waum.scoring.pruning import _out_of_fold
-from waum.train import Recipe
+from waum.scoring.alpha import Candidate, draw_folds, held_out_agreements
+from waum.train import Recipe, batched
 
 SMALL = Recipe(epochs=30, hidden=(16,), batch_size=32)
 
@@ -47,5 +47,39 @@ def test_auto_prunes_at_the_chosen_alpha_and_needs_the_features():
 def test_a_prediction_does_not_depend_on_the_task_s_own_label():
     x, labels = np.eye(30, dtype=np.float32), np.arange(30) % 2  # each task could be memorised
     votes = crowd(labels, None)[0]
-    (predicted,) = _out_of_fold(x, votes, [waum.naive_soft(votes)], Recipe(), 0, "cpu")
-    assert (predicted == labels).mean() < 0.75
+    everything = Candidate(np.arange(30), waum.naive_soft(votes), np.arange(30))
+    (agreement,) = held_out_agreements(x, [everything], draw_folds(votes, 0), Recipe(), 0, "cpu")
+    assert agreement < 0.75
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The epochs and the seed of each network that cross-validation trains."""
+    seen, train_many = [], batched.train_many
+
+    def noting(x, jobs, recipe, **options):
+        seen.extend((recipe.epochs, job.seed) for job in jobs)
+        return train_many(x, jobs, recipe, **options)
+
+    monkeypatch.setattr(batched, "train_many", noting)
+    return seen
+
+
+def test_auto_uses_the_callers_epochs_and_seed_and_fits_the_confusions_twice(trained):
+    easy, fitted = waum.simulate.three_difficulties(n_tasks=200, n_workers=10), []
+
+    def estimator(votes):
+        fitted.append(votes.n_tasks)
+        return waum.dawid_skene(votes)
+
+    scores = waum.identify(easy.x_train, easy.votes, seed=7, epochs=20)
+    kept = waum.prune(easy.votes, scores, "auto", estimator=estimator)
+    assert sorted(trained) == [(20, seed) for seed in range(35, 40) for _ in range(6)]
+    assert fitted == [200, len(kept.rows)]
+
+
+def test_a_large_crowd_needs_fewer_folds(trained):
+    x = np.random.default_rng(0).normal(size=(5000, 2))
+    votes, scores = crowd(1 * (x[:, 0] > 0), np.abs(x[:, 0]))
+    choose_alpha(x, votes, scores, epochs=1, aggregate=waum.naive_soft)
+    assert len(trained) == 6 * 2

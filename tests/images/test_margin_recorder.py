@@ -37,6 +37,13 @@ def recorded(votes, stream):
     return recorder
 
 
+@pytest.mark.parametrize(("size", "dtype"), [(9, torch.float32), (1, torch.bfloat16)])
+def test_probabilities_are_refused_at_once(votes, size, dtype):
+    stream = ((index, logits.softmax(dim=1).to(dtype)) for index, logits in batches(8, size))
+    with pytest.raises(waum.WaumError, match="these rows are probabilities"):
+        recorded(votes, stream)
+
+
 def test_a_worked_example():
     recorder = waum.MarginRecorder(waum.Votes.from_matrix([[0, 1, 2]]))
     recorder.update([0], torch.tensor([[0.5, 0.3, 0.2]]).log())

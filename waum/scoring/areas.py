@@ -120,13 +120,12 @@ def _measure_group(
 
     def watch(epoch: int, softmax: Tensor) -> None:
         observe(epoch, torch.arange(n_examples), softmax.cpu())
-        after_epoch(epoch)
 
     in_batch = options.record == "batch"
     if options.model is None:
         batched.train_group(features, jobs, recipe, observe, in_batch, after_epoch)
     else:
-        plain.fit(features, jobs[0], recipe, options.model, watch, in_batch)
+        plain.fit(features, jobs[0], recipe, options.model, watch, in_batch, after_epoch)
 
     vote_ends = np.cumsum([len(each.votes) for each in sets])[:-1]
     aums = np.split(voted.aum(margin_sums, recipe.epochs), vote_ends)

@@ -12,10 +12,11 @@ from scipy.sparse import issparse
 from waum import algorithm
 from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Estimator, Floats, diagonals, estimated
-from waum.errors import WaumWarning
+from waum.errors import WaumError, WaumWarning
 from waum.features import STANDARD_ERRORS, agreement, scaler, task_features, well_scaled
 from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
 from waum.scoring.estimator import default_estimator
+from waum.scoring.learning import epochs_needed, learnt_nothing
 from waum.scoring.margins import Margin, check_margin
 from waum.scoring.options import Options
 from waum.scoring.scores import Scores, Trust, score
@@ -25,7 +26,7 @@ from waum.train.plain import Model
 from waum.train.recipe import end_to_end
 from waum.votes import Votes, require_order, require_votes
 
-FEWEST_TASKS = 200  # on which the features can be found to say nothing
+FEWEST_TASKS = 200  # with fewer, we cannot tell that the features are of no use
 
 
 def identify(
@@ -54,7 +55,9 @@ def identify(
 ) -> Scores:
     """Score each task by its WAUM; the lowest are the most ambiguous.
 
-    It warns if the features say nothing about the votes.
+    From 50 tasks on, it checks that the network has learnt. If a short run left the paper's network
+    no time to, it is trained again for 1,000 steps. A network that has still learnt nothing, or
+    your own model if it has not, is an error. Features that seem to be of no use give a warning.
 
     - `x`: the features; `x[i]` belongs to `votes.task_ids[i]`; a DataFrame is matched by id.
     - `stacked`: one network learns all the votes (Algorithm 5). With False, each worker has a
@@ -77,7 +80,8 @@ def identify(
     - `standardise`: centre and scale the features first. By default this is done when the paper's
       network is used on features far from the size that its learning rate was chosen for.
     - `keep_margins`: keep every epoch's margins in `Scores.margins`.
-    - `progress`: a function that is called with the share of the training that is done.
+    - `progress`: a function that is called with the share of the training that is done. Without
+      it, a run that lasts shows a bar.
     """
     options = Options(
         stacked=stacked is None or bool(stacked),
@@ -101,16 +105,26 @@ def identify(
     )
     require_order("identify(x, votes)", Votes, votes, x)
     features = task_features(x, votes)
-    # The user's own model may find in raw pixels or tokens what no distance shows.
-    testable = model is None and votes.voted.sum() >= FEWEST_TASKS
-    if testable and agreement(features, votes)[0] <= STANDARD_ERRORS:
-        message = (
-            "the features seem to say nothing about the votes: similar tasks get no more similar "
-            "votes than others. The WAUM then adds only noise to counting the votes"
-        )
-        warnings.warn(message, WaumWarning, stacklevel=2)
+    if model is None:  # the user's own model may find in pixels or tokens what no distance shows
+        _warn_if_uninformative(features, votes)
     inputs = _inputs(features, options, in_place=issparse(x))  # that dense copy is our own
-    return replace(_train_and_score([inputs], [votes], [seed], options)[0], x=x)
+    diagonal = _fit_confusions([votes], options)
+    (scores,) = _train_and_score([inputs], [votes], [seed], diagonal, options)
+
+    asked, needed = options.full_recipe.epochs, epochs_needed(scores, options)
+    if needed > asked:
+        longer = replace(options, epochs=needed, progress=None)
+        (scores,) = _train_and_score([inputs], [votes], [seed], diagonal, longer)
+    if learnt_nothing(scores):
+        raise WaumError(
+            f"the network has learnt nothing in {needed} epochs, so its scores would be of no use. "
+            "Check that the features say something about the classes, and that each row belongs to "
+            "its task. If they do, try more epochs or another learning rate"
+        )
+    if needed > asked and asked != Recipe().epochs:
+        message = f"{asked} epochs were too few for the network to learn, so it took {needed}"
+        warnings.warn(message, WaumWarning, stacklevel=2)
+    return _with_origin(scores, x, seed, options)
 
 
 def identify_many(
@@ -124,13 +138,15 @@ def identify_many(
     """`identify(xs[n], crowds[n], stacked, seeds[n], **options)` for each n, trained together.
 
     It serves the paper's experiments, so its default is Algorithm 1. The crowds may have different
-    numbers of classes, but all need the same number of features.
+    numbers of classes, but all need the same number of features. Each network trains for just the
+    epochs that were asked for, and nothing checks what it has learnt.
     """
     settings = Options(stacked, **options)
     given = {id(x): (x, votes) for x, votes in zip(xs, crowds, strict=True)}
     inputs = {key: _inputs(task_features(*pair), settings) for key, pair in given.items()}
-    scores = _train_and_score([inputs[id(x)] for x in xs], crowds, seeds, settings)
-    return [replace(each, x=x) for each, x in zip(scores, xs, strict=True)]
+    diagonal = _fit_confusions(crowds, settings)
+    found = _train_and_score([inputs[id(x)] for x in xs], crowds, seeds, diagonal, settings)
+    return [_with_origin(*each, settings) for each in zip(found, xs, seeds, strict=True)]
 
 
 def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
@@ -156,18 +172,35 @@ def _inputs(features: Floats, options: Options, in_place: bool = False) -> Float
     return scaler(features)(features, in_place) if standardise else features
 
 
-def _train_and_score(
-    xs: Sequence[Floats], crowds: Sequence[Votes], seeds: Sequence[int], options: Options
-) -> list[Scores]:
-    recipe, stacked = options.full_recipe, options.stacked
+def _warn_if_uninformative(features: Floats, votes: Votes) -> None:
+    if votes.voted.sum() >= FEWEST_TASKS and agreement(features, votes)[0] <= STANDARD_ERRORS:
+        message = (
+            "the features seem to say nothing about the votes: similar tasks get no more similar "
+            "votes than others. The WAUM then adds only noise to counting the votes"
+        )
+        warnings.warn(message, WaumWarning, stacklevel=3)
+
+
+def _fit_confusions(crowds: Sequence[Votes], options: Options) -> dict[Votes, Floats]:
+    """Line 1 of Algorithm 1, once for each distinct crowd: the diagonals of its confusions."""
     diagonal = {}
     for votes in dict.fromkeys(crowds):
         check_margin(options.margin, votes.n_classes)
         diagonal[votes] = diagonals(votes, estimated(votes, options.estimator))
+    return diagonal
 
+
+def _train_and_score(
+    xs: Sequence[Floats],
+    crowds: Sequence[Votes],
+    seeds: Sequence[int],
+    diagonal: dict[Votes, Floats],
+    options: Options,
+) -> list[Scores]:
+    """Lines 2 to 7 of Algorithm 1 for each crowd, with all their networks trained together."""
     x, starts = end_to_end(xs)
     sets_by_crowd = [
-        training_sets(votes, seed, stacked, options.share_forward)
+        training_sets(votes, seed, options.stacked, options.share_forward)
         for votes, seed in zip(crowds, seeds, strict=True)
     ]
     shifted = [
@@ -176,30 +209,33 @@ def _train_and_score(
         for each in sets
     ]
     features = torch.from_numpy(x).to(as_device(options.device))
-    areas = iter(measure_areas(features, shifted, recipe, options))
-    # A recipe that was tuned for the user's own model may not suit the networks of `choose_alpha`.
-    for_alpha = recipe if options.model is None else Recipe(epochs=recipe.epochs)
+    areas = iter(measure_areas(features, shifted, options.full_recipe, options))
     results = []
-    for votes, sets, seed in zip(crowds, sets_by_crowd, seeds, strict=True):
-        aum, softmax, margins = _in_vote_order(votes, sets, [next(areas) for _ in sets], stacked)
-        scores = replace(
-            score(votes, aum, softmax, stacked, diagonal[votes], options.trust),
-            estimator=options.estimator,
-            margins=margins if options.keep_margins else None,
-            recipe=for_alpha,
-            seed=seed,
-            device=options.device,
+    for votes, sets in zip(crowds, sets_by_crowd, strict=True):
+        found = _in_vote_order(votes, sets, [next(areas) for _ in sets], options.stacked)
+        scores = score(
+            votes, found.aum, found.softmax, options.stacked, diagonal[votes], options.trust
         )
-        results.append(scores)
+        results.append(replace(scores, margins=found.margins if options.keep_margins else None))
     return results
+
+
+def _with_origin(scores: Scores, x: Any, seed: int, options: Options) -> Scores:
+    """`scores` with what `prune` takes from them: the estimator, and what `alpha="auto"` needs."""
+    recipe = options.full_recipe
+    if options.model is not None:  # a recipe for that model may not suit the paper's network
+        recipe = Recipe(epochs=recipe.epochs)
+    return replace(
+        scores, x=x, estimator=options.estimator, recipe=recipe, seed=seed, device=options.device
+    )
 
 
 def _in_vote_order(
     votes: Votes, sets: Sequence[TrainingSet], areas: Sequence[Areas], stacked: bool
 ) -> Areas:
-    """The networks' areas as one, with a softmax per vote or, if `stacked`, per task."""
-    aum, first = np.empty(votes.n_votes), areas[0].margins
-    margins = np.empty((len(first), votes.n_votes), first.dtype)
+    """Join a crowd's areas. The softmax has a row per vote or, if `stacked`, per task."""
+    aum = np.empty(votes.n_votes)
+    margins = np.empty((len(areas[0].margins), votes.n_votes))
     n_rows = votes.n_tasks if stacked else votes.n_votes
     softmax = np.full((n_rows, votes.n_classes), 1 / votes.n_classes, areas[0].softmax.dtype)
     for learnt, found in zip(sets, areas, strict=True):

@@ -20,7 +20,7 @@ Margin = Literal["second", "other"] | int | Callable[[Floats, Indices], Floats]
 
 def check_margin(kind: Margin, n_classes: int) -> None:
     if n_classes < 2:
-        raise WaumError("a margin needs two classes or more, and the votes have one")
+        raise WaumError("a margin needs two classes or more, and the votes have one class")
     if not (callable(kind) or kind in ("second", "other", *range(1, n_classes))):
         raise WaumError(
             f"margin must be 'second', 'other', k in 1…{n_classes - 1} or a function like "

@@ -16,7 +16,9 @@ from waum.aggregate.result import Estimator, Floats, diagonals, estimated
 from waum.errors import WaumError, WaumWarning
 from waum.features import STANDARD_ERRORS, first_ids, order_confirmed, other_orders, standard_errors
 from waum.ids import as_ids, class_list, positions
+from waum.metrics import ROUNDING
 from waum.scoring.estimator import default_estimator
+from waum.scoring.learning import FEWEST_TASKS
 from waum.scoring.margins import Margin, VotedClasses, check_margin, label_margins
 from waum.scoring.scores import Scores, Trust, check_trust, score
 from waum.train.devices import with_all_operations
@@ -25,7 +27,7 @@ from waum.votes import Votes, require_votes
 STATE_VERSION = 1
 # On a GPU a small operation costs its launch, so batches are queued and worked through together.
 QUEUED_BATCHES, QUEUED_LOGITS = 32, 2**20
-FEWEST_TASKS = 50  # on which the network can be found to be at chance
+FEWEST_ROWS = 8  # with fewer, logits could look like probabilities by accident
 _SAY_THE_ORDER = "Give the ids in the order of your data set: MarginRecorder(votes, task_ids=ids)"
 
 
@@ -67,7 +69,8 @@ class MarginRecorder:
         if (self._column < 0).any():
             raise WaumError(f"classes must hold all of {votes.classes.tolist()}, in any order")
         self._n_rows, self._n_columns = len(ids), len(names)
-        # Two spare rows count what cannot be used, as a check on the spot would stall a GPU.
+        # Checking each batch would make a GPU wait. So two spare rows count the logits that are
+        # not finite and the indices that are out of range, and `scores` looks at those counts.
         self._not_finite, self._not_a_task = len(ids), len(ids) + 1
         pairs = self._row[votes.task], self._column[votes.label]
         self._voted = VotedClasses(*pairs, len(ids) + 2, len(names))
@@ -80,10 +83,14 @@ class MarginRecorder:
         self._margin = getattr(margin, "__name__", "function") if callable(margin) else margin
         self._digest = hashlib.sha256(self._voted.pairs.astype("<i8").tobytes()).hexdigest()
         self._queue: list[tuple[Tensor, Tensor]] = []
+        self._seen_logits = False
+        self._n_probability_rows = 0
 
     def update(self, index: Any, logits: Tensor) -> None:
         """Record one batch: `logits[n]` is the output for the task at position `index[n]`."""
         index = self._checked(index, logits)
+        if not self._seen_logits and not logits.is_meta:
+            self._refuse_probabilities(logits.detach().float())
         # Copies, because loaders and CUDA graphs write the next batch into the same memory.
         self._queue.append(
             (index.to(torch.int64, copy=True), logits.detach().to(torch.float32, copy=True))
@@ -112,7 +119,7 @@ class MarginRecorder:
         return {"version": STATE_VERSION, "votes": self._digest, "margin": self._margin, **sums}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go on from `state`, in place of whatever this recorder has seen."""
+        """Forget what this recorder has seen, and go on from a saved `state`."""
         sums = self._sums
         needed = {"version", "votes", "margin", *sums}
         if isinstance(state, Mapping) and state.get("version", STATE_VERSION) != STATE_VERSION:
@@ -171,6 +178,19 @@ class MarginRecorder:
                 raise WaumError(f"{meaning}, not {rows[outside][0]}")
         return index
 
+    def _refuse_probabilities(self, outputs: Tensor) -> None:
+        """This waits for a GPU, so it runs only until a batch is seen that holds true logits."""
+        sum_to_one = ((outputs.sum(dim=1) - 1).abs() <= ROUNDING).all()
+        if not (sum_to_one and (outputs >= 0).all()):
+            self._seen_logits = True
+            return
+        self._n_probability_rows += len(outputs)
+        if self._n_probability_rows >= FEWEST_ROWS:
+            raise WaumError(
+                "these rows are probabilities, and the recorder needs logits: pass the network's "
+                "output before the softmax, or the logarithm of the probabilities"
+            )
+
     def _check_visits(self, visits: np.ndarray) -> None:
         votes, skipped = self._votes, visits[self._not_finite]
         if outside := visits[self._not_a_task]:
@@ -192,7 +212,7 @@ class MarginRecorder:
 
 
 def _check_agreement(softmax: Floats, votes: Votes) -> None:
-    """Warn if the softmax is at chance, or follows the votes better with its columns moved."""
+    """Warn if the softmax is at chance, or fits the votes better with its classes reordered."""
     if (voted := votes.voted).sum() < FEWEST_TASKS:
         return
     shares = votes.counts()[voted] / votes.votes_per_task[voted, None]

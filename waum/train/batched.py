@@ -16,11 +16,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from tqdm import tqdm
 
 from waum.errors import WaumError
 from waum.features import as_features
-from waum.progress import progress_bar
+from waum.progress import progress_steps
 from waum.train.devices import as_device
 from waum.train.plain import Watcher
 from waum.train.recipe import Job, Recipe, diverged
@@ -68,11 +67,13 @@ def train_many(
     watch: Watcher | None = None,
     in_batch: bool = False,
     device: str = "cpu",
+    progress: Callable[[float], object] | None = None,
 ) -> Networks:
     """Train the paper's network once per job. Each ends where `train_one` would take it alone.
 
     The networks are trained in groups that fit in memory. `watch` and `in_batch` are as in
     `train_one`, with the jobs' examples end to end, so a `watch` needs them all in one group.
+    `progress` is called with the share of the training that is done, in place of a bar.
     """
     recipe = recipe or Recipe()
     features = torch.from_numpy(as_features(x)).flatten(1).to(as_device(device))
@@ -88,10 +89,11 @@ def train_many(
         for n_in, n_out in pairwise(widths)
     ]
     total = recipe.epochs * sum(len(job.rows) for job in jobs)
-    with progress_bar(None, "Training", total) as bar:
+    with progress_steps("Training", total, progress) as advance:
         for group in [np.arange(len(jobs))] if watch else groups:
             own_jobs = [jobs[n] for n in group]
-            for members, stack in _train_watched(features, own_jobs, recipe, watch, in_batch, bar):
+            stacks = _train_watched(features, own_jobs, recipe, watch, in_batch, advance)
+            for members, stack in stacks:
                 for (weights, biases), trained in zip(layers, stack.trained_layers(), strict=True):
                     weights[group[members]], biases[group[members]] = trained
     return Networks(layers)
@@ -150,7 +152,7 @@ def _train_watched(
     recipe: Recipe,
     watch: Watcher | None,
     in_batch: bool,
-    bar: tqdm,
+    advance: Callable[[int], object],
 ) -> list[tuple[Indices, Stack]]:
     """`train_group`, for a watcher that takes all of an epoch's softmax at once."""
     n_examples, n_classes = sum(len(job.rows) for job in jobs), jobs[0].targets.shape[1]
@@ -162,7 +164,7 @@ def _train_watched(
     def after_epoch(epoch: int) -> None:
         if watch:
             watch(epoch, seen[:SPARE].to(features.device, copy=True))
-        bar.update(n_examples)
+        advance(n_examples)
 
     return train_group(features, jobs, recipe, collect if watch else None, in_batch, after_epoch)
 
@@ -178,13 +180,20 @@ def memory_groups(jobs: Sequence[Job], n_features: int, recipe: Recipe) -> list[
     largest_first = np.argsort(-sizes, kind="stable")
     groups = []
     for n_classes in np.unique(classes).tolist():
-        widths = [n_features, *recipe.hidden, n_classes]
         left = largest_first[classes[largest_first] == n_classes]
         while len(left):
-            largest = _bytes_to_train(sizes[left[0]], widths, recipe, augmented)
-            group, left = np.split(left, [max(1, int(GROUP_BYTES // largest))])
+            size = group_size(sizes[left[0]], n_features, n_classes, recipe, augmented)
+            group, left = np.split(left, [size])
             groups.append(np.sort(group))
     return groups
+
+
+def group_size(
+    n_examples: int, n_features: int, n_classes: int, recipe: Recipe, augmented: bool = False
+) -> int:
+    """How many networks with at most `n_examples` can be in training at one time."""
+    widths = [n_features, *recipe.hidden, n_classes]
+    return max(1, int(GROUP_BYTES // _bytes_to_train(n_examples, widths, recipe, augmented)))
 
 
 def _stack_groups(jobs: Sequence[Job], batch_size: int) -> list[Indices]:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from waum.errors import WaumError
 from waum.features import as_features
+from waum.progress import progress_bar
 from waum.train.devices import as_device, seeded
 from waum.train.recipe import Job, Recipe, diverged
 
@@ -120,7 +121,9 @@ def train_one(
     """
     features = torch.from_numpy(as_features(x)).to(as_device(device))
     job.check_rows(len(features))
-    return fit(features, job, recipe or Recipe(), model, watch, in_batch)
+    recipe = recipe or Recipe()
+    with progress_bar(None, "Training", recipe.epochs) as bar:
+        return fit(features, job, recipe, model, watch, in_batch, lambda epoch: bar.update())
 
 
 def fit(
@@ -130,8 +133,9 @@ def fit(
     model: Model | None,
     watch: Watcher | None,
     in_batch: bool,
+    after_epoch: Callable[[int], object],
 ) -> nn.Module:
-    """`train_one` on features that are checked, and on their device."""
+    """What `train_one` does, once the features are checked and on their device."""
 
     def keep_softmax(batch: Tensor, logits: Tensor) -> None:
         softmax[batch] = _softmax(logits).to(softmax)
@@ -148,6 +152,7 @@ def fit(
                 if not seen.isfinite().all():
                     raise diverged(epoch, recipe)
                 watch(epoch, seen)
+            after_epoch(epoch)
     if not all(weights.isfinite().all() for weights in network.parameters()):
         raise diverged(recipe.epochs - 1, recipe)
     return network.eval()
