@@ -49,10 +49,10 @@ handout:
 	@echo "Hand out $(RESULTS)/handout.tar.gz"
 
 assignment: $(call needs,grading)
-	@$(PY) notebooks/assignment/teacher.py --results "$(RESULTS)"
+	@$(PY) -m assignment --results "$(RESULTS)"
 
 grade: $(call needs,grading)
-	@$(PY) notebooks/assignment/teacher.py --results "$(RESULTS)" --grade "$(SUBMISSIONS)"
+	@$(PY) -m assignment --results "$(RESULTS)" --grade "$(SUBMISSIONS)"
 
 site: $(call needs,site)
 	$(PY) -m sphinx -q -W --keep-going -c docs -d build/doctrees . "$(RESULTS)/site"

@@ -19,9 +19,10 @@
 # | 4 | Run an ablation | 2 |
 #
 # Section 3 and Appendix A of the notebooks prepare you. In parts 1 to 3 use NumPy, and call nothing
-# of `waum`. The cells that you cannot edit test your work, and the grading adds tests on other inputs.
-# Each part is graded on its own, so skip one if you are stuck. Before you hand in this file, restart
-# the kernel and run all the cells.
+# of `waum`. The `check` under each part says whether it is right, and the grading runs the same tests on
+# other numbers. Each part is graded on its own, so skip one if you are stuck. You may add cells, import
+# what you like and print what you like. Before you hand in this file, restart the kernel and run all
+# the cells.
 #
 # ## Your crowd
 #
@@ -32,14 +33,19 @@
 student_id = ""
 
 # %% nbgrader={"grade_id": "crowd", "locked": true}
+import warnings
 import zlib
 from dataclasses import replace
 
 import numpy as np
 
 import waum
+from companion.homework import check
 from waum import algorithm, evaluation
 
+warnings.filterwarnings(
+    "ignore", "the labels of .* are doubtful"
+)  # these workers are poor on purpose
 seed = zlib.crc32(str(student_id).strip().lower().encode())
 crowd = waum.simulate.three_circles(seed)
 
@@ -50,42 +56,8 @@ crowd = replace(crowd, votes=waum.Votes.from_matrix(answers, classes=range(3)))
 recipe = evaluation.paper_recipe(epochs=60)
 answers[:5]  # a row per task and a column per worker; -1 is no vote
 
-# %% nbgrader={"grade_id": "id", "grade": true, "locked": true, "points": 0}
-print(str(student_id).strip())
-# BEGIN HIDDEN TESTS
-import contextlib
-import copy
-import io
-import sys
-import warnings
-
-warnings.simplefilter("ignore")  # nbgrader gives no points to a cell that warns
-
-
-def _run(function, *arguments):
-    """Call the student's function on copies, and fail if it calls the package."""
-    modules, arguments = set(), copy.deepcopy(arguments)
-    with contextlib.redirect_stderr(io.StringIO()):
-        sys.setprofile(lambda frame, *_: modules.add(frame.f_globals.get("__name__", "")))
-        try:
-            result = function(*arguments)
-        finally:
-            sys.setprofile(None)
-    assert not any(name.startswith("waum.") for name in modules), "this must not call waum"
-    return result
-
-
-def _assert_close(yours, right):
-    assert np.shape(yours) == np.shape(right), f"the shape should be {np.shape(right)}"
-    np.testing.assert_allclose(yours, right, atol=1e-4)
-
-
-_rng = np.random.default_rng(seed)
-_answers = _rng.integers(-1, 4, size=(80, 5))  # five workers and four classes
-_answers[:, 0] = _answers[:, 1] = np.arange(80) % 4
-_votes = waum.Votes.from_matrix(_answers)
-# END HIDDEN TESTS
-assert str(student_id).strip(), "type your id in the first cell"
+# %% nbgrader={"grade_id": "id", "locked": true}
+print(str(student_id).strip() or "Type your id in the first cell, and run the cells again.")
 
 # %% [markdown]
 # ## 1. Dawid–Skene
@@ -119,29 +91,11 @@ def dawid_skene(answers, n_classes, iterations):
     # END SOLUTION
 
 
-# %% nbgrader={"grade_id": "1_one_iteration", "grade": true, "locked": true, "points": 2}
-labels, confusions = dawid_skene(np.array([[0, 0], [0, 1], [1, 1], [1, -1]]), 2, 1)
-assert np.allclose(confusions, [[[1, 0], [0.2, 0.8]], [[2 / 3, 1 / 3], [0, 1]]], atol=1e-4)
-assert np.allclose(labels[:, 0], [1, 0.5, 0, 0], atol=1e-4)
-# BEGIN HIDDEN TESTS
-_labels, _confusions = _run(dawid_skene, _answers, 4, 1)
-_fit = waum.dawid_skene(_votes, max_iter=1, tol=0)
-_assert_close(_confusions, _fit.confusions)
-_assert_close(_labels, _fit.proba)
-# END HIDDEN TESTS
+# %% nbgrader={"grade_id": "1_one_iteration", "locked": true}
+check("1_one_iteration", globals())
 
-# %% nbgrader={"grade_id": "1_your_crowd", "grade": true, "locked": true, "points": 2}
-labels, confusions = dawid_skene(answers, 3, 20)
-assert np.allclose(labels.sum(axis=1), 1) and np.allclose(confusions.sum(axis=2), 1)
-print(
-    f"Dawid–Skene gets {np.mean(labels.argmax(axis=1) == crowd.y_train):.1%} of your labels right."
-)
-# BEGIN HIDDEN TESTS
-_labels, _confusions = _run(dawid_skene, answers, 3, 20)
-_fit = waum.dawid_skene(crowd.votes, max_iter=20, tol=0)
-_assert_close(_confusions, _fit.confusions)
-_assert_close(_labels, _fit.proba)
-# END HIDDEN TESTS
+# %% nbgrader={"grade_id": "1_your_crowd", "locked": true}
+check("1_your_crowd", globals())
 
 # %% [markdown]
 # ## 2. The AUM
@@ -159,13 +113,8 @@ def aum(softmaxes, voted):
     # END SOLUTION
 
 
-# %% nbgrader={"grade_id": "2_aum", "grade": true, "locked": true, "points": 2}
-two_epochs = np.array([[[0.5, 0.3, 0.2], [0.6, 0.3, 0.1]], [[0.8, 0.1, 0.1], [0.7, 0.2, 0.1]]])
-assert np.allclose(aum(two_epochs, np.array([0, 1])), [0.45, 0])
-# BEGIN HIDDEN TESTS
-_softmaxes, _voted = _rng.dirichlet(np.ones(4), (7, 30)), _rng.integers(4, size=30)
-_assert_close(_run(aum, _softmaxes, _voted), algorithm.aum(_softmaxes, _voted))
-# END HIDDEN TESTS
+# %% nbgrader={"grade_id": "2_aum", "locked": true}
+check("2_aum", globals())
 
 # %% [markdown]
 # ## 3. Trust and the WAUM
@@ -189,30 +138,23 @@ def weighted_aum(aums, trusts):
     # END SOLUTION
 
 
-# %% nbgrader={"grade_id": "3_trust", "grade": true, "locked": true, "points": 2}
-assert np.allclose(trust(np.array([[0.9, 0.1], [0.5, 0.5]]), np.array([[0.75, 0.25]])), [0.8])
-# BEGIN HIDDEN TESTS
-_confusion, _softmax = _rng.dirichlet(np.ones(4), 4), _rng.dirichlet(np.ones(4), 30)
-_assert_close(_run(trust, _confusion, _softmax), algorithm.trust(_confusion.diagonal(), _softmax))
-# END HIDDEN TESTS
+# %% nbgrader={"grade_id": "3_trust", "locked": true}
+check("3_trust", globals())
 
-# %% nbgrader={"grade_id": "3_waum", "grade": true, "locked": true, "points": 2}
-one_task = np.array([[0.8, np.nan, 0.0]]), np.array([[0.9, np.nan, 0.3]])
-assert np.allclose(weighted_aum(*one_task), [0.6])
-# BEGIN HIDDEN TESTS
-_aums, _trusts = np.where(_answers < 0, np.nan, _rng.random((2, *_answers.shape)))
-_cast = _votes.task, _votes.worker
-_right = algorithm.weighted_aum(_votes, _aums[_cast], _trusts[_cast])
-_assert_close(_run(weighted_aum, _aums, _trusts), _right)
-# END HIDDEN TESTS
+# %% nbgrader={"grade_id": "3_waum", "locked": true}
+check("3_waum", globals())
 
 # %% [markdown]
-# Here are your functions at work: lines 1 to 7 of Algorithm 1, on your crowd. This cell earns no points.
+# Here are your functions at work: lines 1 to 7 of Algorithm 1, on your crowd. This cell earns no points,
+# and shows an error until parts 1 to 3 are answered.
 
-# %% nbgrader={"grade_id": "at_work", "locked": true}
+# %% nbgrader={"grade_id": "at_work", "locked": true} tags=["raises-exception"]
 from companion import plots
 
-_, confusions = dawid_skene(answers, 3, 20)
+labels, confusions = dawid_skene(answers, 3, 20)
+right = np.mean(np.argmax(labels, axis=1) == crowd.y_train)
+print(f"Dawid–Skene gets {right:.1%} of your labels right.")
+
 aums, trusts = np.full((2, *answers.shape), np.nan)
 for j, voted in enumerate(answers.T):
     seen = voted >= 0
@@ -236,7 +178,8 @@ seeds = range(5)
 scores = evaluation.score_crowds(crowd, seeds, recipe, stacked=False)
 
 # %% [markdown]
-# Set `gain` to the test accuracy with `alpha = 0.1` minus that with `alpha = 0`, over those seeds.
+# Set `gain` to the test accuracy with `alpha = 0.1` minus that with `alpha = 0`, over those seeds. Give it
+# as a share with three decimals or more, such as 0.012, or give it together with its interval.
 #
 # - `evaluation.pruned(scores, alpha)` gives the labels for each seed.
 # - `evaluation.train_and_test(crowd, {"a name": labels, "another": ...}, seeds, recipe)` trains a network
@@ -244,30 +187,22 @@ scores = evaluation.score_crowds(crowd, seeds, recipe, stacked=False)
 #
 # Then read the interval, and set `verdict` to `"helps"`, `"hurts"` or `"cannot tell"`.
 
-# %% nbgrader={"grade_id": "ablation", "solution": true}
+# %% nbgrader={"grade_id": "ablation", "solution": true} tags=["raises-exception"]
 # BEGIN SOLUTION
 arms = {"pruned": evaluation.pruned(scores, 0.1), "whole": evaluation.pruned(scores, 0)}
 gain = evaluation.train_and_test(crowd, arms, seeds, recipe).gain("pruned", "whole")
 verdict = "helps" if gain.low > 0 else "hurts" if gain.high < 0 else "cannot tell"
 # END SOLUTION
 
-# %% nbgrader={"grade_id": "4_ablation", "grade": true, "locked": true, "points": 2}
-print(f"The gain from pruning is {gain}, so: {verdict}.")
-assert str(student_id).strip(), "type your id in the first cell"
-assert verdict in ("helps", "hurts", "cannot tell")
-# BEGIN HIDDEN TESTS
-_arms = {alpha: evaluation.pruned(scores, alpha) for alpha in (0.1, 0)}
-_gain = evaluation.train_and_test(crowd, _arms, seeds, recipe).gain(0.1, 0)
-_assert_close(gain, _gain)
-assert verdict == ("helps" if _gain.low > 0 else "hurts" if _gain.high < 0 else "cannot tell")
-# END HIDDEN TESTS
+# %% nbgrader={"grade_id": "4_ablation", "locked": true}
+check("4_ablation", globals())
 
 # %% [markdown]
 # Ask two classmates for their gains. In three or four sentences: what does your interval cover, what
 # does it leave out, and what experiment would tell whether pruning helps on such crowds in general?
 # Your teacher reads this answer.
 
-# %% [markdown] nbgrader={"grade_id": "discussion", "solution": true, "grade": true, "points": 0}
+# %% [markdown] nbgrader={"grade_id": "discussion", "solution": true}
 # BEGIN SOLUTION
 # The interval covers the seeds and the sampling of the test points, on one draw of the crowd. It leaves
 # out that draw, which is why classmates can reach opposite verdicts. Draw a new crowd for each

@@ -1,0 +1,1 @@
+"""The teacher's side of the graded assignment. `make handout` leaves this folder out."""
