@@ -75,8 +75,9 @@ def test_right_answers_pass_in_any_style(code, seed):
 @pytest.mark.parametrize(
     ("right", "wrong", "part", "sentence"),
     [
-        ("labels.mean(axis=0) * ", "", "1_one_iteration", "numbers in your labels are off"),
-        ("range(iterations)", "range(1)", "1_your_crowd", "numbers in your labels are off"),
+        ("labels.mean(axis=0) * ", "", "1_one_iteration", "your labels are wrong"),
+        ("labels.mean(axis=0) * ", "", "1_your_crowd", "your labels are wrong"),
+        ("range(iterations)", "range(1)", "1_your_crowd", "your labels are wrong"),
         ("return labels, confusions", "return labels", "1_your_crowd", "labels and the confusions"),
         ("-2]).mean(axis=0)", "-2]).clip(0).mean(axis=0)", "2_aum", "come third or last"),
         ("-2]).mean(axis=0)", "-2]).mean()", "2_aum", "the shape (), and not (2,)"),
@@ -152,9 +153,7 @@ def test_a_class_is_graded_and_earlier_grades_are_kept(tmp_path):
     # Release 0364754 had no `check`, and gave this id that gain, on other points than today's.
     typed = 'gain = 0.077\nverdict = "helps"'
     earlier_copy, cells = submission("S2024001", waum=WITH_LOOPS_AND_LOGS, ablation=typed)
-    cells["crowd"].source = cells["crowd"].source.replace(
-        "from companion.homework import check", ""
-    )
+    cells["crowd"].source = cells["crowd"].source.replace("companion.homework", "")
     wrong = {
         "aum": SOLVED["aum"].replace("own = ", "own = = "),
         "waum": SOLVED["waum"].replace("np.nansum(trusts, axis=1)", "3"),

@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -36,6 +37,12 @@ def test_saving_does_not_undo_a_fixed_layout():
     with fixed_layout(figure):
         figure.savefig(io.BytesIO())
     assert figure.get_layout_engine() is None
+
+
+def test_no_slider_needs_a_kernel():
+    """A widget would show an error once its notebook has been saved and opened again."""
+    scripts = (Path(__file__).parents[1] / "notebooks").rglob("[0-9][0-9]_*.py")
+    assert [script.name for script in scripts if "ipywidgets" in script.read_text("utf-8")] == []
 
 
 def test_a_moving_picture_holds_its_frames_and_a_still(monkeypatch):

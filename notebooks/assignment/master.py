@@ -40,7 +40,7 @@ from dataclasses import replace
 import numpy as np
 
 import waum
-from companion.homework import check
+from companion.homework import check, functions_are_right
 from waum import algorithm, evaluation
 
 warnings.filterwarnings(
@@ -146,25 +146,27 @@ check("3_waum", globals())
 
 # %% [markdown]
 # Here are your functions at work: lines 1 to 7 of Algorithm 1, on your crowd. This cell earns no points,
-# and shows an error until parts 1 to 3 are answered.
+# and waits until parts 1 to 3 are right.
 
-# %% nbgrader={"grade_id": "at_work", "locked": true} tags=["raises-exception"]
+# %% nbgrader={"grade_id": "at_work", "locked": true}
 from companion import plots
 
-labels, confusions = dawid_skene(answers, 3, 20)
-right = np.mean(np.argmax(labels, axis=1) == crowd.y_train)
-print(f"Dawid–Skene gets {right:.1%} of your labels right.")
+if functions_are_right(globals()):
+    labels, confusions = dawid_skene(answers, 3, 20)
+    right = np.mean(np.argmax(labels, axis=1) == crowd.y_train)
+    print(f"Dawid–Skene gets {right:.1%} of your labels right.")
 
-aums, trusts = np.full((2, *answers.shape), np.nan)
-for j, voted in enumerate(answers.T):
-    seen = voted >= 0
-    softmaxes = algorithm.train(crowd.x_train[seen], voted[seen], 3, recipe, seed=0)
-    aums[seen, j] = aum(softmaxes, voted[seen])
-    trusts[seen, j] = trust(confusions[j], softmaxes[-1])
+    aums, trusts = np.full((2, *answers.shape), np.nan)
+    for j, voted in enumerate(answers.T):
+        seen = voted >= 0
+        softmaxes = algorithm.train(crowd.x_train[seen], voted[seen], 3, recipe, seed=0)
+        trusts[seen, j] = trust(confusions[j], softmaxes[-1])
+        aums[seen, j] = aum(softmaxes, voted[seen])
 
-figure, ((ax,),) = plots.panels(size=(3.2, 3))
-plots.colour_bar(ax, plots.scored(ax, crowd.x_train, weighted_aum(aums, trusts), size=20))
-plots.plane(ax, crowd.x_train, "your WAUM (dark: ambiguous)")
+    figure, ((ax,),) = plots.panels(size=(3.2, 3))
+    your_waum = np.asarray(weighted_aum(aums, trusts))
+    plots.colour_bar(ax, plots.scored(ax, crowd.x_train, your_waum, size=20))
+    plots.plane(ax, crowd.x_train, "your WAUM (dark: ambiguous)")
 
 # %% [markdown]
 # ## 4. An ablation: does the pruning help?

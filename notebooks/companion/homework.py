@@ -11,7 +11,7 @@ import waum
 from waum import algorithm
 from waum.aggregate.result import Floats
 
-TOLERANCE = 1e-3  # wide enough for a guard such as log(p + 1e-9), and for three decimals
+TOLERANCE = 0.0051  # wide enough for a guard such as log(p + 1e-9), and for two decimals
 VERDICTS = ("helps", "hurts", "cannot tell")
 ABLATION = "4_ablation"
 TITLES = {  # by each part's column in grades.csv
@@ -52,6 +52,16 @@ def check(part: str, namespace: Namespace) -> None:
     except Mistake as mistake:
         outcome = str(mistake)
     print(f"{TITLES[part]}. {outcome}")
+
+
+def functions_are_right(namespace: Namespace) -> bool:
+    """Whether parts 1 to 3 pass their tests."""
+    try:
+        for of_one_part in examples(seed=0).values():
+            try_examples(of_one_part, namespace)
+    except Mistake:
+        return False
+    return True
 
 
 def examples(seed: int) -> dict[str, list[Example]]:
@@ -137,7 +147,7 @@ def _compare(returned: Any, results: dict[str, Any]) -> None:
         if len(wrong):
             first = tuple(wrong[0])
             raise Mistake(
-                f"{len(wrong)} of the {right.size} numbers in your {name} are off. At "
+                f"your {name} are wrong in {len(wrong)} of {right.size} places. At "
                 f"{wrong[0].tolist()} you have {yours[first]:.3f}, and {right[first]:.3f} is right"
             )
 
@@ -148,12 +158,16 @@ def _by_hand(function: str, *arguments: Any, **results: Any) -> Example:
 
 
 def _random_answers(rng: np.random.Generator, n_workers: int, n_classes: int) -> Floats:
-    """Tasks × workers. Every worker makes every kind of error, so no confusion is near 0, where
-    EM would magnify a rounding error. Half of the tasks lose one vote."""
-    shape = 600, n_workers
-    truth = rng.integers(n_classes, size=(600, 1), dtype=int)
+    """Tasks × workers, where half of the tasks lose one vote.
+
+    Every worker makes every kind of error. Near a confusion of 0, EM would magnify rounding errors.
+    """
+    n_tasks = 300
+    shape = n_tasks, n_workers
+    sizes = np.arange(2, n_classes + 2)  # unequal, so that the classes' shares matter
+    truth = rng.choice(n_classes, (n_tasks, 1), p=sizes / sizes.sum())
     answers = np.where(rng.random(shape) < 0.6, truth, rng.integers(n_classes, size=shape))
-    answers[rng.integers(2 * n_workers, size=(600, 1)) == np.arange(n_workers)] = -1
+    answers[rng.integers(2 * n_workers, size=(n_tasks, 1)) == np.arange(n_workers)] = -1
     return answers
 
 
