@@ -35,6 +35,7 @@ from sklearn.metrics import roc_auc_score
 
 import waum
 from companion.plots import confusions_figure, lines_figure
+from companion.plots.ambiguity import data_map_figure
 from companion.run import Run, say
 from waum.algorithm import trust
 from waum.evaluation import paper_recipe, pruned, score_crowds, seeds_from, summarise
@@ -129,6 +130,34 @@ caption = f"Finding simulated label errors by a low AUM: mean ± sd of {repetiti
 run.table("margins_compared", finding, caption)
 
 # %% [markdown]
+# ## Every task at once: a data map
+#
+# The AUM keeps only the mean of each curve. A *data map* (Swayamdipta et al., 2020) also keeps its
+# standard deviation over the epochs, the *variability*, and draws each task as a point. Theirs follows
+# the softmax of the label, and ours the margin.
+
+# %%
+labels, maps = waum.Votes.from_labels(y), {}
+for name, rival in {"the paper's margin": "second", "Pleiss's margin": "other"}.items():
+    scores = waum.identify(x, labels, seed=seed, recipe=recipe, margin=rival, keep_margins=True)
+    by_epoch = scores.task_margins()  # epochs × tasks
+    maps[name] = pd.DataFrame({"variability": by_epoch.std(axis=0), "AUM": by_epoch.mean(axis=0)})
+
+# %% tags=["hide-input"]
+kinds = {"right label": ~flipped, "corrupted label": flipped}
+caption = (
+    "The tasks of three_circles, with simulated label errors. The three points above are named."
+)
+alt = (
+    "Two scatter plots of each task's AUM against its variability. The corrupted labels lie near 0 "
+    "with the paper's margin, and far below the others with Pleiss's."
+)
+run.figure("data_map", data_map_figure(maps, kinds, points), caption, alt=alt)
+
+# %% [markdown]
+# Tasks that are learnt at once lie at the top. Those on which the network keeps changing its mind lie
+# to the right. A label that it steadily rejects lies at the bottom, and pruning cuts from there.
+#
 # ## Example 1: does pruning change the confusion matrices?
 #
 # Back to the crowd's votes. Algorithm 1 fits [Dawid–Skene](../docs/glossary.md#dawid-skene) before
@@ -274,5 +303,11 @@ run.number("Example 2", "w1 over w2", "trust ratio", s[0] / s[1])
 run.check(auroc.min() > 0.85, "each margin finds the wrong labels, with an AUROC above 0.85")
 run.check(auroc.max() - auroc.min() < 0.05, "the three margins do so about equally well")
 run.check(pleiss < -0.3 < paper, "a wrong label's AUM is far below 0 with Pleiss's margin only")
+run.check(
+    np.allclose(
+        maps["the paper's margin"]["AUM"], margins["the paper's"][:, 0].mean(axis=0), atol=1e-3
+    ),
+    "the data map's AUM is the one that we computed by hand",
+)
 run.check(s[0] > s[1], "trust favours the worker who is good at the classes in question")
 run.check(not np.allclose(split, 0.5), "Example 3's matrices do not give the printed label")

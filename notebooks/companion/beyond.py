@@ -1,6 +1,7 @@
 """What several of the notebooks that go beyond the paper share: their crowds, and a rival."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from companion.replay import wide
 from companion.run import Run
-from waum import Aggregation, Crowd, Votes, datasets, simulate
+from waum import Aggregation, Crowd, Votes, datasets, embed_texts, simulate
 from waum.aggregate.result import Floats
 from waum.errors import MissingData
 from waum.evaluation import Difference, prepare, scaled
@@ -39,6 +40,13 @@ def real_crowds(
         except MissingData as error:
             run.lacks(error)
     return crowds
+
+
+def with_features(crowd: Crowd) -> Crowd:
+    """The crowd with its training texts, if it has texts, turned into features."""
+    if crowd.x_train.dtype != object:
+        return crowd
+    return replace(crowd, x_train=embed_texts(crowd.x_train))
 
 
 def points(gap: Difference) -> str:

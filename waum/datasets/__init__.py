@@ -222,18 +222,7 @@ def cifar10s(n_test: int | None = None) -> Crowd:
     """
     if n_test is not None:
         require_whole("n_test", n_test, 1)
-    trials = pd.read_csv(_cifar10s_trials(), usecols=["task", "subject", "img_id", "response"])
-    trials = trials[trials["task"] == "spec_conf"]  # the other screens include free comments
-    trials = trials.drop_duplicates(["subject", "img_id"])
-    chosen = [json.loads(response)["classSelect"] for response in trials["response"]]
-    answers = {
-        "task": trials["img_id"].astype(int),
-        "worker": [f"W{j:03}" for j in pd.factorize(trials["subject"])[0]],
-        "label": [choice.removeprefix("mostProb").lower() for choice in chosen],
-    }
-    votes = Votes.from_frame(pd.DataFrame(answers), classes=cifar10.CLASSES)
-    votes = votes.in_order(votes.task_ids)  # the rows of x follow these ids, and not the trials
-
+    votes = cifar10s_votes()
     unvoted = np.setdiff1d(np.arange(10_000), votes.task_ids)[:n_test]
     numbers = np.r_[votes.task_ids, unvoted]
     if uses_copies(COPY_OF_TEST):
@@ -244,6 +233,21 @@ def cifar10s(n_test: int | None = None) -> Crowd:
         images = cifar10.read_official(cifar10_files(), train=False).at(numbers)
     train, test = images.at(slice(votes.n_tasks)), images.at(slice(votes.n_tasks, None))
     return Crowd(name, *train, *test, votes)
+
+
+def cifar10s_votes() -> Votes:
+    """The votes of `cifar10s`, without the download of its pictures."""
+    trials = pd.read_csv(_cifar10s_trials(), usecols=["task", "subject", "img_id", "response"])
+    trials = trials[trials["task"] == "spec_conf"]  # the other screens include free comments
+    trials = trials.drop_duplicates(["subject", "img_id"])
+    chosen = [json.loads(response)["classSelect"] for response in trials["response"]]
+    answers = {
+        "task": trials["img_id"].astype(int),
+        "worker": [f"W{j:03}" for j in pd.factorize(trials["subject"])[0]],
+        "label": [choice.removeprefix("mostProb").lower() for choice in chosen],
+    }
+    votes = Votes.from_frame(pd.DataFrame(answers), classes=cifar10.CLASSES)
+    return votes.in_order(votes.task_ids)  # the pictures follow these ids, and not the trials
 
 
 def cifar10_files() -> Path:
