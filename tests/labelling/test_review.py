@@ -39,7 +39,7 @@ def test_the_split_tasks_of_the_highest_ambiguity_are_ambiguous(simulate):
 def test_scores_bring_their_column_and_their_features(simulate):
     votes, x, _ = simulate([0.8] * 5, 3, n_tasks=200)
     result = waum.majority_vote(votes)
-    scores = waum.identify(x[::-1], votes.in_order(votes.task_ids[::-1]), epochs=20)
+    scores = waum.identify(x[::-1], votes.in_order(votes.task_ids[::-1]))
     queue = waum.review(result, 200, scores).set_index("task").sort_index()
     assert np.array_equal(queue["waum"], scores.waum[::-1])
     assert called_ambiguous(result, scores) == called_ambiguous(result, x=x)
