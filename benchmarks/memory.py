@@ -31,8 +31,20 @@ def many_features():
     return x, random_votes(2000, rng.integers(200, size=6000), 3)
 
 
+def thousand_classes():
+    """A crowd like Pl@ntNet's: a long tail of classes, and four tasks in five with one vote."""
+    crowd = waum.simulate.long_tail(
+        n_tasks=100_000, n_classes=1000, imbalance=300, n_workers=25_000, single=0.8
+    )
+    return crowd.x_train, crowd.votes
+
+
+def identify_and_prune(x, votes):
+    waum.prune(votes, waum.identify(x, votes, epochs=3))  # more epochs take no more memory
+
+
 def per_worker_waum(x, votes):
-    identify_many([x], [votes], [0], epochs=2)
+    identify_many([x], [votes], [0], stacked=False, epochs=2)
 
 
 def choose_alpha(x, votes):
@@ -43,11 +55,11 @@ def peak_gb():
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6  # Linux counts kilobytes
 
 
-def extra_gb(work, crowd):
+def extra_and_total_gb(work, crowd):
     x, votes = crowd()
     before = peak_gb()
     work(x, votes)
-    return peak_gb() - before
+    return peak_gb() - before, peak_gb()
 
 
 if __name__ == "__main__":
@@ -55,8 +67,10 @@ if __name__ == "__main__":
         (per_worker_waum, many_workers),
         (per_worker_waum, many_features),
         (choose_alpha, many_features),
+        (identify_and_prune, thousand_classes),
+        (choose_alpha, thousand_classes),
     ]
     for work, crowd in cases:
         with get_context("spawn").Pool(1) as fresh_process:
-            extra = fresh_process.apply(extra_gb, (work, crowd))
-        print(f"{work.__name__}, {crowd.__name__}: {extra:.2f} GB")
+            extra, total = fresh_process.apply(extra_and_total_gb, (work, crowd))
+        print(f"{work.__name__}, {crowd.__name__}: {extra:.2f} GB more, {total:.2f} GB in all")

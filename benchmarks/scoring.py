@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from memory import thousand_classes
 
 import waum
 from waum.errors import MissingData
@@ -20,13 +21,15 @@ from waum.train import Job, Recipe, train_many, train_one
 Row = tuple[str, float, str, float]
 
 
-def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+def seconds(
+    work: Callable[[], object], repeats: int = 3, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """The best of a few runs."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -76,7 +79,18 @@ def labelme() -> list[Row]:
     return [("Per-worker WAUM on LabelMe", ours, "its 59 networks one at a time", slow)]
 
 
-def stacked(epochs: int, n_tasks: int = 100_000) -> list[Row]:
+def against_the_bare_network(name: str, x: np.ndarray, votes: waum.Votes, epochs: int) -> list[Row]:
+    """`identify` and `prune`, against training their one network alone. Both are in CPU time."""
+    job, recipe = Job(*stacked_targets(votes)), Recipe(epochs=epochs)
+    bare = seconds(lambda: train_many(x, [job], recipe), 1, time.process_time)
+    ours = seconds(
+        lambda: waum.prune(votes, waum.identify(x, votes, epochs=epochs)), 1, time.process_time
+    )
+    work = f"identify and prune, {votes.n_tasks:,} tasks, {name}, {epochs} epochs"
+    return [(work, ours, "the bare network, by the same trainer", bare)]
+
+
+def ten_classes(epochs: int, n_tasks: int = 100_000) -> list[Row]:
     """Simulated workers. The fewer the epochs, the more Dawid–Skene's fixed cost weighs."""
     rng = np.random.default_rng(0)
     y, task = rng.integers(10, size=n_tasks), np.repeat(np.arange(n_tasks), 3)
@@ -85,17 +99,14 @@ def stacked(epochs: int, n_tasks: int = 100_000) -> list[Row]:
     label = np.where(rng.random(len(task)) < 0.7, y[task], rng.integers(10, size=len(task)))
     worker = rng.integers(500, size=len(task))
     votes = waum.Votes(task, worker, label, np.arange(n_tasks), np.arange(500), np.arange(10))
-    job, recipe = Job(*stacked_targets(votes)), Recipe(epochs=epochs)
-    bare = seconds(lambda: train_many(x, [job], recipe), 1)
-    ours = seconds(lambda: waum.identify(x, votes, stacked=True, recipe=recipe), 1)
-    work = f"Stacked WAUM, {n_tasks:,} tasks × 512 features, {epochs} epochs"
-    return [(work, ours, "the bare network, by the same trainer", bare)]
+    return against_the_bare_network("512 features, 10 classes", x, votes, epochs)
 
 
 def main() -> None:
     votes = waum.simulate.three_circles().votes
     rows = [("GLAD on three_circles", seconds(lambda: waum.glad(votes)), "", np.nan)]
-    rows += table_2() + labelme() + stacked(epochs=150) + stacked(epochs=15)
+    rows += table_2() + labelme() + ten_classes(epochs=150) + ten_classes(epochs=15)
+    rows += against_the_bare_network("1,000 classes", *thousand_classes(), epochs=150)
     table = pd.DataFrame(rows, columns=["work", "seconds", "against", "its seconds"])
     table["speed-up"] = table["its seconds"] / table["seconds"]
     write_text(Path("results/bench/scoring.csv"), table.round(3).to_csv(index=False))

@@ -187,17 +187,46 @@ else:
         f"{(scores < 0.5).sum():,} score under ½. The talk counts "
         f"{run.printed('CIFAR-10H', 'spammers', 'count'):.0f} spammers."
     )
-    training = answers.keep_tasks(np.arange(answers.n_tasks) < n_train)
-    for method, labels in measures.worker_models(training).items():
-        right = 100 * waum.accuracy(labels.proba, truth[training.task_ids])
-        run.number("Table 4", method, "train accuracy", right, stand_in=source)
-        say(f"- {method} recovers {right:.2f}% of the true labels.")
 
 # %% [markdown]
 # k-means always finds two groups, even in a crowd without spammers. The split means something only
 # if the histogram shows a gap, and the lower group lies near 0. When the poor workers are too few,
 # it cuts through the middle of the good ones instead.
 #
+# ## The two files are not quite the same crowd
+#
+# The counts hold 511,000 votes. The file of workers should hold 514,200, which is 200 from each of
+# 2,571 people. Two other projects that compared the files report that the counts leave out 16 workers
+# who failed the attention checks, which are obvious images shown now and then. That would make up the
+# 3,200 votes. We have not had the official file, but the first author published who voted on the last
+# 500 images, in the repository `tanglef/computo_2023`. With that file as `votes`, the cell below finds
+# that the counts lack every vote of 16 workers, and no other. The paper says that 14 workers failed
+# the checks, and we do not know why the two numbers differ.
+#
+# Methods can only be compared on the same votes. So when there is a file of workers, every row of
+# Table 4 comes from it, here and in [the next notebook](11_appendix_f_cifar10h.ipynb), even the two
+# rows that only count. Without it, every row comes from the counts.
+
+# %% tags=["nbval-ignore-output"]
+if answers is None:
+    say("This run has no file of workers, so its rows of Table 4 come from the counts.")
+else:
+    extra = answers.counts() - counts[answers.task_ids]
+    counted = extra[answers.task, answers.label] <= 0  # the counts surely have these votes
+    absent = np.bincount(answers.worker, counted, answers.n_workers) == 0
+    say(
+        f"This run's file has {answers.n_votes:,} votes, of which the counts lack "
+        f"{extra.clip(0).sum():,.0f}. Of its workers, {absent.sum():,} seem to be left out of the counts "
+        f"altogether, and they cast {answers.votes_per_worker[absent].sum():,} votes."
+    )
+    training = answers.keep_tasks(np.arange(answers.n_tasks) < n_train)
+    by_counting = dict.fromkeys(["MV", "Naive soft"], waum.naive_soft(training))
+    for method, labels in (by_counting | measures.worker_models(training)).items():
+        right = 100 * waum.accuracy(labels.proba, truth[training.task_ids])
+        run.number("Table 4", method, "train accuracy", right, stand_in=source)
+        say(f"- {method} recovers {right:.2f}% of the true labels.")
+
+# %% [markdown]
 # ## What we found
 
 # %% tags=["hide-input"]
@@ -233,15 +262,13 @@ check("entropy", my_entropy)
 # ## Bookkeeping and checks
 #
 # These cells enter the paper's figures about CIFAR-10H in the [scorecard](05_conclusion.ipynb), and
-# check what this notebook says. One figure is about attention checks: now and then a worker was shown
-# an obvious image, and the paper counts the workers who got less than 75% of those right.
+# check what this notebook says. A worker fails the attention checks, in the paper's count, with less
+# than 75% of them right.
 
 # %% tags=["hide-cell"]
 run.check(0.85 < clear < 0.9, "nearly nine images in ten have nine votes in ten on one class")
 run.check(split < 0.01, "fewer than one image in a hundred has no majority")
 run.check(round(recovered, 1) == printed, "counting finds as many true labels as is printed")
-for method in ("MV", "Naive soft"):
-    run.number("Table 4", method, "train accuracy", recovered)
 against = per_image[shown[0]] - counts[shown[0], frog]
 chosen = "the paper does not say which frog it shows, so ours was chosen to fit its caption"
 run.number("Figure 2", "frog", "votes against the label", against, stand_in=chosen)
@@ -271,6 +298,8 @@ if answers:
     for row, count in sizes.items():
         run.number("CIFAR-10H", row, "count", count, stand_in=source)
 else:
+    for method in ("MV", "Naive soft"):
+        run.number("Table 4", method, "train accuracy", recovered)
     reason = "This run lacked the worker-level votes of CIFAR-10H."
     run.number("CIFAR-10H", "spammers", "count", None, reason=reason)
     for method in ("DS", "DS without spammers", "GLAD"):

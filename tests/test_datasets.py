@@ -28,6 +28,8 @@ class Handler(SimpleHTTPRequestHandler):
 
     def do_GET(self):
         self.requests.append(self.path)
+        if "python-requests" in self.headers["User-Agent"]:  # as Zenodo has done
+            return self.send_error(403)
         mishap = self.mishaps.pop(0) if self.mishaps else None
         if mishap == "busy":
             return self.send_error(503)
@@ -73,6 +75,14 @@ def test_a_file_is_downloaded_once(server, tmp_path):
     assert datasets.fetch("set/a.txt", f"{server}/a.txt", SHA256).read_bytes() == CONTENT
     served.unlink()
     assert datasets.fetch("set/a.txt", f"{server}/a.txt", SHA256).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize(("folder", "file"), [(0o755, 0o644), (0o750, 0o640), (0o700, 0o600)])
+def test_a_download_can_be_read_by_all_who_can_read_its_folder(server, tmp_path, folder, file):
+    (tmp_path / "served" / "a.txt").write_bytes(CONTENT)
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data").chmod(folder)
+    assert datasets.fetch("a.txt", f"{server}/a.txt", SHA256).stat().st_mode & 0o777 == file
 
 
 def test_a_download_shows_its_progress_on_stderr(server, tmp_path, capsys):

@@ -47,9 +47,32 @@ def test_the_aumc_is_the_aum_of_the_majoritys_label(three_circles):
     x, votes, recipe = (
         three_circles.x_train,
         three_circles.votes,
-        Recipe(epochs=60, dtype="float64"),
+        Recipe(epochs=56, dtype="float64"),
     )
     majority = waum.majority_vote(votes, seed=2).labels
     expected = algorithm.aum(algorithm.train(x, majority, 3, recipe, seed=2), majority)
     for options in ({}, {"stacked": False}):
         assert waum.aumc(x, votes, 2, recipe=recipe, **options) == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_thousand_classes_need_no_option():
+    """Dense confusions would take 20 GB."""
+    crowd = waum.simulate.long_tail(
+        n_tasks=3000, n_classes=1000, imbalance=300, n_workers=2500, single=0.8
+    )
+    scores = waum.identify(crowd.x_train, crowd.votes, epochs=25)
+    assert len(waum.prune(crowd.votes, scores).rows) == 2700
+    assert len(waum.prune(crowd.votes, scores.waum).rows) == 2700
+
+
+def test_a_borrowed_estimator_keeps_the_ids_of_the_pruned_votes(three_circles):
+    x, votes = three_circles.x_train, three_circles.votes
+    first_half = np.arange(votes.n_tasks) % 2 == 0
+    fitted, other_half = (
+        waum.dawid_skene(votes.keep_tasks(first_half)),
+        votes.keep_tasks(~first_half),
+    )
+    scores = waum.identify(x[~first_half], other_half, estimator=lambda _: fitted)
+    kept = waum.prune(other_half, scores)
+    assert kept.task_ids.tolist() == other_half.task_ids[kept.rows].tolist()
+    assert kept.proba == pytest.approx(algorithm.soft_labels(kept.votes, fitted.diagonals))

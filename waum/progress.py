@@ -1,6 +1,7 @@
 """The progress bar of every call that can take more than a few seconds."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +9,10 @@ from typing import Any
 from tqdm import tqdm
 
 QUIET_SECONDS = 2  # work that ends sooner shows nothing
+
+# pooch asks tqdm for a widget when it is imported. In a notebook without ipywidgets, tqdm warns
+# and draws its bars as text, which is what we want.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 
 def progress_bar(steps: Iterable[Any] | None, doing: str, total: float | None = None) -> tqdm:

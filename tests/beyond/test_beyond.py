@@ -38,6 +38,11 @@ def test_the_long_tail_has_the_shares_asked_for_and_equally_easy_classes():
         waum.simulate.long_tail(imbalance=0.5)
 
 
+def test_a_share_of_the_long_tail_can_have_one_vote():
+    votes = waum.simulate.long_tail(n_tasks=4000, single=0.8).votes
+    assert np.bincount(votes.votes_per_task) / 4000 == pytest.approx([0, 0.8, 0, 0.2], abs=0.02)
+
+
 def test_a_replay_spends_its_budget_on_real_votes_of_the_first_tasks():
     answers = np.random.default_rng(0).integers(3, size=(10, 5))
     in_order = replay.buy_votes(waum.Votes.from_matrix(answers), 0.52, lambda _: np.arange(10))

@@ -215,7 +215,9 @@ def test_the_real_files_agree_with_each_other(shared, real_data):
     assert np.array_equal(cifar10h.pooled_votes().counts(), counts)
     real, _ = cifar10h.worker_votes(str(shared / "cifar10h" / "answers_9500_9999.json"))
     extra = real.counts() - counts[real.task_ids]  # the counts leave out a few workers
-    assert extra.min() == 0 and extra.sum() < 0.01 * real.n_votes
+    absent = np.bincount(real.worker, extra[real.task, real.label] == 0) == 0
+    the_others = real.keep_votes(~absent[real.worker])
+    assert absent.sum() == 16 and np.array_equal(the_others.counts(), counts[real.task_ids])
 
     pictures, note = cifar10h.any_voted_pictures()
     assert np.array_equal(cifar10h.true_labels(), pictures.labels) and note == cifar10h.COPIES
@@ -276,4 +278,4 @@ def test_the_notebook_on_the_votes_with_a_file_of_workers(csv, tmp_path, real_da
     assert ours["workers"] == 3 and ours["trials per attention check"] == 10
     assert ours["workers who failed the attention checks"] == 1
     right = 100 * np.mean(cifar10h.true_labels()[:N] == TRUTH)
-    assert ours["GLAD"] == pytest.approx(right)
+    assert [ours[row] for row in ("MV", "Naive soft", "GLAD")] == pytest.approx([right] * 3)

@@ -100,16 +100,25 @@ def test_compiling_changes_no_number_and_happens_once_for_all_runs(tinted):
     assert len(graphs) == 1
 
 
-def test_a_compiler_that_fails_only_costs_speed(tinted):
-    tries = []
+def fails_to_compile(graph, inputs):
+    raise RuntimeError("no Triton")
 
-    def backend(graph, inputs):
-        tries.append(graph)
-        raise RuntimeError("no Triton")
 
-    logits = trained(tinted, smooth(), Mode(compile=backend))
-    torch.compiler.reset()  # or it would never try that function again
-    assert tries and torch.equal(logits, trained(tinted, smooth()))
+def fails_on_the_backward_pass(graph, inputs):
+    def forward(*arguments):
+        outputs = graph.forward(*arguments)
+        outputs[0].register_hook(lambda gradient: fails_to_compile(graph, inputs))
+        return outputs
+
+    return forward
+
+
+@pytest.mark.parametrize("backend", [fails_to_compile, fails_on_the_backward_pass])
+def test_a_compiler_that_fails_only_costs_speed(tinted, backend):
+    with pytest.warns(waum.WaumWarning, match="goes on without compiling"):
+        logits = trained(tinted, smooth(), Mode(compile=backend))
+    torch.compiler.reset()
+    assert torch.equal(logits, trained(tinted, smooth()))
 
 
 @pytest.mark.parametrize("damaged", [False, True])

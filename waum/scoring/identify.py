@@ -56,7 +56,7 @@ def identify(
     """Score each task by its WAUM; the lowest are the most ambiguous.
 
     From 50 tasks on, it checks that the network has learnt. If a short run left the paper's network
-    no time to, it is trained again for 1,000 steps. A network that has still learnt nothing, or
+    no time to, it is trained again for longer. A network that has still learnt nothing, or
     your own model if it has not, is an error. Features that seem to be of no use give a warning.
 
     - `x`: the features; `x[i]` belongs to `votes.task_ids[i]`; a DataFrame is matched by id.
@@ -109,21 +109,7 @@ def identify(
         _warn_if_uninformative(features, votes)
     inputs = _inputs(features, options, in_place=issparse(x))  # that dense copy is our own
     diagonal = _fit_confusions([votes], options)
-    (scores,) = _train_and_score([inputs], [votes], [seed], diagonal, options)
-
-    asked, needed = options.full_recipe.epochs, epochs_needed(scores, options)
-    if needed > asked:
-        longer = replace(options, epochs=needed, progress=None)
-        (scores,) = _train_and_score([inputs], [votes], [seed], diagonal, longer)
-    if learnt_nothing(scores):
-        raise WaumError(
-            f"the network has learnt nothing in {needed} epochs, so its scores would be of no use. "
-            "Check that the features say something about the classes, and that each row belongs to "
-            "its task. If they do, try more epochs or another learning rate"
-        )
-    if needed > asked and asked != Recipe().epochs:
-        message = f"{asked} epochs were too few for the network to learn, so it took {needed}"
-        warnings.warn(message, WaumWarning, stacklevel=2)
+    scores = _train_until_learnt(inputs, votes, seed, diagonal, options)
     return _with_origin(scores, x, seed, options)
 
 
@@ -190,6 +176,29 @@ def _fit_confusions(crowds: Sequence[Votes], options: Options) -> dict[Votes, Fl
     return diagonal
 
 
+def _train_until_learnt(
+    x: Floats, votes: Votes, seed: int, diagonal: dict[Votes, Floats], options: Options
+) -> Scores:
+    """Score one crowd. A run that was too short to learn is made again, for more epochs."""
+    asked = epochs = options.full_recipe.epochs
+    while True:
+        (scores,) = _train_and_score([x], [votes], [seed], diagonal, options)
+        needed = epochs_needed(scores, options)
+        if needed == epochs:
+            break
+        epochs, options = needed, replace(options, epochs=needed, progress=None)
+    if learnt_nothing(scores):
+        raise WaumError(
+            f"the network has learnt nothing in {epochs} epochs, so its scores would be of no use. "
+            "Check that the features say something about the classes, and that each row belongs to "
+            "its task. If they do, try more epochs or another learning rate"
+        )
+    if epochs > asked and asked != Recipe().epochs:  # only the user's own choice needs a word
+        message = f"{asked} epochs were too few for the network to learn, so it took {epochs}"
+        warnings.warn(message, WaumWarning, stacklevel=3)
+    return scores
+
+
 def _train_and_score(
     xs: Sequence[Floats],
     crowds: Sequence[Votes],
@@ -212,7 +221,7 @@ def _train_and_score(
     areas = iter(measure_areas(features, shifted, options.full_recipe, options))
     results = []
     for votes, sets in zip(crowds, sets_by_crowd, strict=True):
-        found = _in_vote_order(votes, sets, [next(areas) for _ in sets], options.stacked)
+        found = _in_vote_order(votes, sets, [next(areas) for _ in sets], options)
         scores = score(
             votes, found.aum, found.softmax, options.stacked, diagonal[votes], options.trust
         )
@@ -231,9 +240,12 @@ def _with_origin(scores: Scores, x: Any, seed: int, options: Options) -> Scores:
 
 
 def _in_vote_order(
-    votes: Votes, sets: Sequence[TrainingSet], areas: Sequence[Areas], stacked: bool
+    votes: Votes, sets: Sequence[TrainingSet], areas: Sequence[Areas], options: Options
 ) -> Areas:
-    """Join a crowd's areas. The softmax has a row per vote or, if `stacked`, per task."""
+    """Join a crowd's areas. The softmax has a row per vote or, if stacked, per task."""
+    stacked = options.stacked
+    if stacked and options.share_forward and votes.voted.all():
+        return areas[0]  # it is in order already, and with many classes a copy is large
     aum = np.empty(votes.n_votes)
     margins = np.empty((len(areas[0].margins), votes.n_votes))
     n_rows = votes.n_tasks if stacked else votes.n_votes

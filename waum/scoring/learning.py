@@ -12,6 +12,7 @@ from scipy import sparse
 from waum.aggregate.result import Floats
 from waum.scoring.options import Options
 from waum.scoring.scores import Scores
+from waum.train import Recipe
 from waum.votes import Indices
 
 FEWEST_TASKS = 50  # with fewer, learning cannot be told from chance, and nothing is checked
@@ -40,17 +41,14 @@ def epochs_needed(scores: Scores, options: Options) -> int:
     recipe, votes = options.full_recipe, scores.votes
     if options.model is not None or votes.voted.sum() < FEWEST_TASKS:
         return recipe.epochs
-    if options.stacked and options.share_forward:
-        n_examples = votes.voted.sum()
-    else:
-        n_examples = np.bincount(_networks(scores)).max()
-    steps_per_epoch = math.ceil(n_examples / recipe.batch_size)
-    if recipe.epochs * steps_per_epoch >= SHORT_RUN:
-        return recipe.epochs
-    # With a network per worker, Algorithm 1 is run as it was asked for, unless it learns nothing.
-    learnt_late = options.stacked and _margin_gain(scores) < LEAST_MARGIN_GAIN
-    if learnt_late or learnt_nothing(scores):
-        return math.ceil(LONG_RUN / steps_per_epoch)
+    if options.stacked:  # a network per worker is Algorithm 1, which is run as it was asked for
+        n_examples = votes.voted.sum() if options.share_forward else votes.n_votes
+        steps_per_epoch = math.ceil(n_examples / recipe.batch_size)
+        is_short = recipe.epochs * steps_per_epoch < SHORT_RUN
+        if is_short and _margin_gain(scores) < LEAST_MARGIN_GAIN:
+            return math.ceil(LONG_RUN / steps_per_epoch)
+    if learnt_nothing(scores):
+        return max(recipe.epochs, Recipe().epochs)
     return recipe.epochs
 
 

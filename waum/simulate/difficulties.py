@@ -29,11 +29,12 @@ def three_difficulties(
     Tasks take these levels with the chances `shares`, and a worker is good with the chance `good`.
     The paper's tasks have no features. Ours have two: the first is the signed distance to the
     class boundary, shorter for harder tasks, plus noise; the second is noise alone. The test set
-    is as many tasks again, drawn in the same way.
+    has as many tasks as the training set, drawn in the same way.
     """
     if len(shares) != 3 or min(shares) < 0 or not np.isclose(sum(shares), 1) or not 0 <= good <= 1:
         raise WaumError(
-            f"shares must be three chances that sum to 1, and good one: {shares}, {good}"
+            f"shares must be three chances that sum to 1, and good must be from 0 to 1, "
+            f"not {shares} and {good}"
         )
     rng = np.random.default_rng(seed)
     task, worker = assign(rng, n_tasks, n_workers, votes_per_task)
@@ -61,18 +62,22 @@ def long_tail(
     imbalance: float = 30.0,
     n_workers: int = 10,
     votes_per_task: int | tuple[int, int] = 3,
+    single: float = 0.0,
 ) -> Crowd:
     """Gaussian classes whose shares fall geometrically: the first is `imbalance` times the last.
 
     Each worker is right with a chance drawn from 0.6 to 0.9, the same on every class, and otherwise
     names another class at random. A rare class is thus no harder than a common one, only rarer. The
-    test set has as many tasks of each class.
+    test set has the same number of tasks in each class. With the chance `single`, a task keeps only
+    one of its votes.
     """
     if not (2 <= n_classes <= n_tasks and 1 <= imbalance < np.inf):
         raise WaumError(
             f"a long tail needs from 2 to n_tasks = {n_tasks} classes and an imbalance of at "
             f"least 1, not {n_classes} and {imbalance}"
         )
+    if not 0 <= single <= 1:
+        raise WaumError(f"single is the share of tasks with one vote, from 0 to 1, not {single}")
     rng = np.random.default_rng(seed)
     task, worker = assign(rng, n_tasks, n_workers, votes_per_task)
     classes, share = np.arange(n_classes), np.geomspace(imbalance, 1, n_classes)
@@ -85,7 +90,10 @@ def long_tail(
 
     right = rng.random(len(task)) < rng.uniform(0.6, 0.9, n_workers)[worker]
     label = (y_train[task] + np.where(right, 0, rng.integers(1, n_classes, len(task)))) % n_classes
-    votes = Votes(task, worker, label, np.arange(n_tasks), np.arange(n_workers), classes)
+    is_first_vote = np.diff(task, prepend=-1) > 0
+    kept = is_first_vote | (rng.random(n_tasks) >= single)[task]
+    ids = np.arange(n_tasks), np.arange(n_workers), classes
+    votes = Votes(task[kept], worker[kept], label[kept], *ids)
     return Crowd("long_tail", x_train, y_train, x_test, y_test, votes, simulated=True)
 
 

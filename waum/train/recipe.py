@@ -79,7 +79,7 @@ class Job:
         object.__setattr__(self, "rows", self.rows.astype(np.int64))
         if self.targets.ndim != 2 or len(self.targets) != len(self.rows):
             raise WaumError(f"{len(self.rows)} rows need as many targets, not {self.targets.shape}")
-        if not (np.isfinite(self.targets) & (self.targets >= 0)).all():
+        if not 0 <= self.targets.min(initial=0) <= self.targets.max(initial=0) < np.inf:
             raise WaumError("targets must be finite and not negative")
         require_whole("seed", self.seed, 0)
         if not 0 <= self.augment <= 1:

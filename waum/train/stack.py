@@ -116,7 +116,8 @@ class Stack:
 
     def predict_own(self, report: Report) -> None:
         """Give `report` each member's softmax on its own examples, a block at a time."""
-        size = max(64, BLOCK // (len(self.jobs) * max(self.x.shape[1], *self.widths[1:])))
+        widest = len(self.jobs) * max(self.x.shape[1], *self.widths[1:])
+        size = 64 * max(1, BLOCK // (64 * widest))  # whole multiples suit vector instructions
         for slots, rows in zip(self.slots.split(size, 1), self.rows.split(size, 1), strict=True):
             _, softmax = forward(self.layers, _columns(self.x, rows))
             report(slots, softmax.mT)

@@ -2,6 +2,7 @@
 
 import copy
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from companion.images import store
+from waum.errors import WaumWarning
 from waum.scoring.recorder import MarginRecorder
 from waum.train.plain import batch_sizes, sgd
 from waum.train.recipe import Job, Recipe, diverged
@@ -62,7 +64,7 @@ def train_large(
     checkpoint: Path | None = None,
     after_epoch: Callable[[int], object] | None = None,
 ) -> Trained:
-    """Train `network` in place. A run that resumes from `checkpoint` ends as an unbroken one."""
+    """Train `network` in place. Resuming from `checkpoint` gives the same result as one run."""
     pixels, targets = _on(mode, images[job.rows]), _on(mode, job.targets)
     rows, precision, layout = _on(mode, job.rows), mode.precision(), mode.layout()
     network.to(mode.device, memory_format=layout)  # type: ignore[call-overload]
@@ -76,10 +78,7 @@ def train_large(
     for name, state in saved.items():
         parts[name].load_state_dict(state)
 
-    compiled = _logits
-    if mode.compile:  # torch keeps the compiled code, and reuses it for every network of this shape
-        graphs = "reduce-overhead" if pixels.is_cuda else None
-        compiled = torch.compile(_logits, backend=mode.compile, mode=graphs, dynamic=False)
+    compiled = _compiled_logits(network, pixels[: recipe.batch_size], mode)
     sizes, next_save = batch_sizes(network, len(rows), recipe.batch_size), 0.0
     for epoch, order in islice(enumerate(job.shuffles()), done["epochs"], recipe.epochs):
         optimiser.param_groups[0]["lr"] = recipe.learning_rate(epoch)
@@ -121,6 +120,27 @@ def predict(network: nn.Module, images: Pixels, mode: Mode) -> Tensor:
     return torch.cat([_logits(network, each, precision, mode.layout()) for each in blocks]).cpu()
 
 
+def _compiled_logits(network: nn.Module, pixels: Tensor, mode: Mode) -> Callable[..., Tensor]:
+    """`_logits`, compiled for batches like `pixels` if the mode asks for it and the compiler works.
+
+    Each of the two passes is compiled on first use, so both are tried here, on a copy of the
+    network. torch keeps the code, and reuses it for every network of this shape.
+    """
+    if not mode.compile:
+        return _logits
+    graphs = "reduce-overhead" if pixels.is_cuda else None
+    try:
+        compiled = torch.compile(_logits, backend=mode.compile, mode=graphs, dynamic=False)
+        with _torch_settings(pixels.device):
+            spare = copy.deepcopy(network).train()
+            compiled(spare, pixels.clone(), mode.precision(), mode.layout()).sum().backward()
+    except Exception as error:  # a compiler can fail in any way
+        cause = str(error).strip().partition("\n")[0]
+        warnings.warn(f"training goes on without compiling: {cause}", WaumWarning, stacklevel=2)
+        return _logits
+    return compiled
+
+
 def _logits(
     network: nn.Module, pixels: Tensor, precision: torch.dtype, layout: torch.memory_format
 ) -> Tensor:
@@ -132,16 +152,15 @@ def _logits(
 
 
 def _on(mode: Mode, array: NDArray[Any]) -> Tensor:
-    """By way of a copy: torch takes neither a read-only array nor a reversed one."""
+    """`array` on the device. It is copied first, as torch takes no read-only or reversed array."""
     return torch.from_numpy(array.copy()).to(mode.device)
 
 
 @contextmanager
 def _torch_settings(device: torch.device) -> Iterator[None]:
-    """Make this GPU the current one, keep cuDNN deterministic, and go on if compiling fails."""
+    """Make this GPU the current one, and keep cuDNN deterministic."""
     with (
         torch.cuda.device(device if device.type == "cuda" else -1),
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
-        torch._dynamo.config.patch(suppress_errors=True),
     ):
         yield
