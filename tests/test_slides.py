@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from companion import slides
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-# The plan in docs/teaching.md has 75 minutes besides its exercises: about 100 seconds a slide.
+# The plan in docs/teaching.md has 76 minutes besides its exercises: about 100 seconds a slide.
 MOST_SLIDES, MOST_WORDS, MOST_WORDS_A_SLIDE = 46, 2200, 85
 LEAST_PICTURE_HEIGHT = 0.3  # as a share of the slide's
 

@@ -15,16 +15,8 @@ from nbformat import NotebookNode, v4
 from waum.files import write_text
 
 NOTEBOOKS = Path(__file__).parents[1]
-CLASS = [
-    "01_introduction",
-    "02_related_work",
-    "03_waum",
-    "beyond/20_playground",
-    "04_experiments",
-    "04_fresh_draws",
-    "13_real_crowds",
-    "05_conclusion",
-]
+# The notebooks come in the order of their names, and these two as if they had other names.
+MOVED = {"20_playground": "03_waum_playground", "05_conclusion": "99_conclusion"}
 SLIDE_TYPES = {"slide": "slide", "slide-more": "-", "slide-answer": "fragment"}  # by our tag
 HEADING = re.compile(r"^#+ (.+)$", re.MULTILINE)
 LINK = re.compile(r"\[([^\[\]]+)\]\([^)]+\)")
@@ -39,9 +31,9 @@ LIBRARIES = {
 
 def opening(notebook: NotebookNode) -> NotebookNode:
     """A slide with the notebook's title and its question, and without the answer below them."""
-    title, question, *_ = notebook.cells[0].source.split("\n\n")
+    title_and_question = notebook.cells[0].source.split("\n\n")[:2]
     about = {"slideshow": {"slide_type": "slide"}, "tags": ["opening"]}
-    return v4.new_markdown_cell(f"{title}\n\n{question}", metadata=about)
+    return v4.new_markdown_cell("\n\n".join(title_and_question), metadata=about)
 
 
 def tagged_cells(notebook: NotebookNode) -> list[NotebookNode]:
@@ -80,13 +72,15 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m companion.slides", description=__doc__)
     parser.add_argument("--results", type=Path, default=Path("results"))
     target = parser.parse_args().results / "slides.html"
+    files = [*NOTEBOOKS.glob("[0-9]*.ipynb"), *NOTEBOOKS.glob("beyond/[0-9]*.ipynb")]
     cells = []
-    for name in CLASS:
-        notebook = nbformat.read(NOTEBOOKS / f"{name}.ipynb", as_version=4)
-        own = [opening(notebook), *tagged_cells(notebook)]
-        for cell in own:
-            cell.metadata["notebook"] = f"{name}.ipynb"
-        cells += own
+    for file in sorted(files, key=lambda file: MOVED.get(file.stem, file.stem)):
+        notebook = nbformat.read(file, as_version=4)
+        first, shown = opening(notebook), tagged_cells(notebook)
+        if shown:
+            for cell in (first, *shown):
+                cell.metadata["notebook"] = file.relative_to(NOTEBOOKS).as_posix()
+                cells.append(cell)
     write_text(target, deck(cells))
     print(f"Open {target}")
 
