@@ -300,7 +300,7 @@ pd.DataFrame(labels, answers.index[keep], ["class 0", "class 1"]).T
 # Here are the eleven lines as one function, from `waum/algorithm.py`. In that file, each function that it
 # calls is one of the equations above.
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %% tags=["hide-input"]
 say(f"```python\n{inspect.getsource(algorithm_1)}```")
 
 # %% [markdown]

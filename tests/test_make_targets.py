@@ -73,8 +73,9 @@ def test_each_target_adds_only_what_it_needs(installs):
     assert installs("paper", "ONLY=1,talk") == (0, ["mock", "paper"])
     assert installs("paper") == (0, [])
     assert installs("paper", "ONLY=04,15") == (0, ["beyond"])
-    for target, extras in {"table4": [], "lab": ["lab"], "site": ["site"]}.items():
-        assert installs(target) == (0, extras)
+    assert installs("table4") == (0, [])
+    for target in ("lab", "site", "slides"):
+        assert installs(target) == (0, [target])
 
 
 def test_the_copies_keep_a_students_work_and_link_only_to_each_other(tmp_path):
