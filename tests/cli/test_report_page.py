@@ -32,6 +32,7 @@ def test_a_whole_round_in_the_browser(waum_command, page, save):
     assert "s3cret" not in Path("out/report.html").read_text("utf-8")
 
     page.goto(Path("out/report.html").absolute().as_uri())
+    page.get_by_text("0 of 15 answered").wait_for()
     review, sample = page.locator("#review article"), page.locator("#sample article")
     assert (review.count(), sample.count(), page.locator("img").count()) == (15, 10, 25)
     assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
@@ -44,7 +45,7 @@ def test_a_whole_round_in_the_browser(waum_command, page, save):
     for card, task in enumerate(drawn[:4]):
         sample.nth(card).get_by_role("button", name=classes[tasks.index(task) % 3]).click()
     page.reload()
-    assert "3 of 15" in page.locator("#review output").inner_text()
+    page.get_by_text("3 of 15 answered").wait_for()
     save(page, "#review", "known.csv")
     save(page, "#sample", "gold.csv")
 
@@ -55,6 +56,7 @@ def test_a_whole_round_in_the_browser(waum_command, page, save):
     audit = json.loads(Path("out/summary.json").read_text())["audit"]
     assert (audit["sample_size"], audit["left_blank"]) == (4, 6)
     page.reload()
+    page.get_by_text("0 of 6 answered").wait_for()
     assert sample.count() == 6 and page.locator("[aria-pressed=true]").count() == 0
 
 
@@ -63,8 +65,10 @@ def test_one_of_very_many_classes_is_typed(waum_command, page, save):
     pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv("votes.csv", index=False)
     waum_command("label votes.csv --budget 3 -o out")
     page.goto(Path("out/report.html").absolute().as_uri())
+    page.get_by_text("0 of 3 answered").wait_for()
     page.locator("#review input").first.press_sequentially("c119")
     page.reload()
+    page.get_by_text("1 of 3 answered").wait_for()
     save(page, "#review", "known.csv")
     waum_command("label votes.csv --known known.csv -o out")
     assert pd.read_csv("out/known.csv")["true_label"].tolist() == ["c119"]

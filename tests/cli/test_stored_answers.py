@@ -14,6 +14,7 @@ RELEASED = Path(__file__).parents[1] / "release" / "0364754" / "label"
 
 def show(page, folder="out"):
     page.goto(Path(folder, "report.html").absolute().as_uri())
+    page.get_by_text("answered").first.wait_for()
     return page
 
 

@@ -101,9 +101,10 @@ class Answers:
             origins.append(self.last.labels.query("known != 'True'").index.to_numpy())
         for n in range(1, len(self.options.votes)):
             with silence(), suppress(WaumError):
-                origins.append(read_votes(self.options.votes[:n], **self.options.reading).task_ids)
-            if n > 1 and sample <= set(map(str, origins[-1])):
-                break
+                first = read_votes(self.options.votes[:n], **self.options.reading)
+                if sample <= by_text(first.task_ids).keys():
+                    origins.append(first.task_ids)
+                    break
         as_text = [list(map(str, tasks)) for tasks in origins]
         return min((tasks for tasks in as_text if sample <= set(tasks)), key=len)
 

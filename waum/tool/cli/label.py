@@ -55,9 +55,9 @@ def _round(given: Options, warned: list[str]) -> None:
     answers = Answers(options, last, votes)
     answers.read_known()
     answers.read_gold()
-    audited, sample_size = state.audited_sample, sample.size_to_draw(options, state)
-    if sample_size and options.new_sample and audited:
-        answers.known = sample.gold_labels(audited, votes) | answers.known
+    sample_size = sample.size_to_draw(options, state)
+    if sample_size and options.new_sample and state.audited_sample:
+        answers.known = sample.gold_labels(state.audited_sample, votes) | answers.known
     known = {**votes.known, **answers.known}
     inputs = load(options, votes)
 
@@ -77,7 +77,7 @@ def _round(given: Options, warned: list[str]) -> None:
     if not folder:
         return to_stdout(labels)
 
-    # Write the folder.
+    # Write the folder. What is staged first is replaced last.
     tables = {"review.csv": queue, "labels.csv": labels}
     known_rows = [*answers.absent.items(), *answers.known.items()]
     if known_rows or (folder / "known.csv").exists():
@@ -113,7 +113,8 @@ def _round(given: Options, warned: list[str]) -> None:
 
 def _review_list(inputs: Inputs, result: Labelling, labels: pd.DataFrame) -> pd.DataFrame:
     """The table of review.csv. It takes the confidences of `labels`, which may be calibrated."""
-    queue = waum.review(result, inputs.options.budget or BUDGET)
+    x = inputs.x if result.features_helped and inputs.options.output else None  # it takes time
+    queue = waum.review(result, inputs.options.budget or BUDGET, x=x)
     rows = inputs.rows(queue)
     queue.insert(2, "true_label", "")
     queue["confidence"] = labels["confidence"].to_numpy()[rows]
@@ -132,13 +133,14 @@ def _by_votes_alone(inputs: Inputs, known: dict[Any, Any]) -> pd.Series:
 
 
 def _note_round(state: State, votes: Votes, known: dict[Any, Any], queue: pd.DataFrame) -> None:
+    """Add to the state what the next round and the report need to know of this one."""
     state.round += 1
     state.some_votes = some_votes(votes)
     # The report needs to know only of tasks that had a card. Release 0364754 did not note which.
     had_card = set().union(*state.lists)
-    state.note_used(
-        "review", {t: known[t] for t in known if state.released_keys or str(t) in had_card}
-    )
+    if not state.released_keys:
+        known = {task: label for task, label in known.items() if str(task) in had_card}
+    state.note_used("review", known)
     if state.drawn_sample:
         state.note_used(state.drawn, state.drawn_sample.labels)
     written = dict(as_text(queue[["task", "label"]]).to_numpy())

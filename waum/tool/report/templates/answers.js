@@ -3,8 +3,7 @@
 // An answer is stored under "waum/<folder>/<list>/<task>", where the list is "review" or the name of
 // a sample. It holds its label, the round of the page that it was given on, and whether it was saved.
 // Storage is the only record, so every tab shows the same answers.
-
-const CLASSES = new Set([...document.querySelectorAll("#classes option")].map(option => option.value));
+// The page defines FOLDER, ROUND and CLASSES. TODAYS_CLASS and TODAYS_TASK map former names to today's.
 
 // A browser may refuse its storage to a page. Then answers last only while the page is open.
 const unstored = {};
@@ -171,7 +170,7 @@ class List {
   }
 }
 
-const lists = [...document.querySelectorAll("section[data-file]")].map(section => new List(section));
+const lists = [];
 
 // Draw every list, and make the next command name the files that were saved.
 function show() {
@@ -185,16 +184,23 @@ function show() {
   document.querySelector("[data-when=behind]").hidden = !isBehind;
 }
 
-for (const button of document.querySelectorAll(".command button")) {
-  button.onclick = async () => {
-    const command = button.previousElementSibling;
-    getSelection().selectAllChildren(command);
-    await navigator.clipboard?.writeText(command.textContent);
-    button.textContent = "Copied";
-    setTimeout(() => { button.textContent = "Copy"; }, 2000);
-  };
+async function copyCommand({ target: button }) {
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  await navigator.clipboard.writeText(command.textContent);
+  button.textContent = "Copied";
+  setTimeout(() => { button.textContent = "Copy"; }, 2000);
 }
 
-addEventListener("storage", show);  // another tab gave an answer
-addEventListener("focus", show);
-show();
+// If a local page reads its storage very early, Chromium now and then gives it an empty one, and
+// forgets what it writes there. Waiting for the browser to reply to any request prevents that.
+const browserIsReady = navigator.locks?.query();
+const pageIsRead = new Promise(resolve => addEventListener("DOMContentLoaded", resolve));
+
+Promise.allSettled([browserIsReady, pageIsRead]).then(() => {
+  for (const section of document.querySelectorAll("section[data-file]")) lists.push(new List(section));
+  for (const button of document.querySelectorAll(".command button")) button.onclick = copyCommand;
+  addEventListener("storage", show);  // another tab gave an answer
+  addEventListener("focus", show);
+  show();
+});
