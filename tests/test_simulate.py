@@ -113,3 +113,18 @@ def test_the_talks_workers_keep_the_colour_if_they_perceive_under_half_stray(dif
 def test_impossible_crowds(build):
     with pytest.raises(waum.WaumError):
         build()
+
+
+def test_a_random_worker_has_their_twins_confusions_and_no_rule():
+    crowd = waum.simulate.worker_pool(seed=1, n_each=3, n_spammers=2)
+    answers = crowd.votes.to_frame().pivot(index="task", columns="worker", values="label")
+    assert answers.shape == (350, 8)
+    for j in range(3):
+        rule, twin = answers[f"rule {j}"], answers[f"random {j}"]
+        assert np.array_equal(*(np.bincount(2 * crowd.y_train + own) for own in (rule, twin)))
+    # The linear worker's neighbours share its answers. Its twin's are no better than a coin.
+    distances = np.linalg.norm(crowd.x_train[:, None] - crowd.x_train, axis=2)
+    nearest = distances.argsort(axis=1)[:, 1]
+    alike = (answers.to_numpy() == answers.to_numpy()[nearest]).mean(axis=0)
+    alike = dict(zip(answers.columns, alike, strict=True))
+    assert alike["rule 0"] > 0.9 and alike["random 0"] < 0.7 and alike["spammer 0"] < 0.6

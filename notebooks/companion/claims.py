@@ -5,23 +5,36 @@ from collections.abc import Mapping
 import pandas as pd
 
 from waum import Crowd
-from waum.evaluation import Difference
+from waum.evaluation import Difference, waum_name
+
+
+def main_comparisons(alpha: float) -> dict[str, tuple[str, str]]:
+    """The four comparisons on which we judge the method, each as (method, against).
+
+    They were fixed before the runs. Every other row of a table is there to be explored.
+    """
+    return {
+        "the whole method": (waum_name(alpha), "MV"),
+        "the weighting": ("WDS", "Naive soft"),
+        "the pruning": (waum_name(alpha), "WDS"),
+        "the pruning, stacked": (waum_name(alpha, stacked=True), "WDS"),
+    }
 
 
 def change(gap: Difference, metric: str = "test accuracy") -> str:
     """A difference as the verb and object of a sentence, true whatever its sign."""
-    verbs = {"holds": "raises", "undecided": "does not clearly change", "does not hold": "lowers"}
-    return f"{verbs[gap.verdict()]} {metric} ({gap})"
+    verb = gap.describe("raises", "does not clearly change", "lowers")
+    return f"{verb} {metric} ({gap.in_points()} points)"
 
 
 def wins(gains: Mapping[str, Difference]) -> str:
     """From a method's gain over each of the others, which of them it beats."""
-    outcomes = {"holds": "ahead of", "undecided": "not told apart from", "does not hold": "behind"}
-    groups = {
-        words: [name for name, gap in gains.items() if gap.verdict() == verdict]
-        for verdict, words in outcomes.items()
-    }
-    return "; ".join(f"{words} {', '.join(names)}" for words, names in groups.items() if names)
+    outcomes = "ahead of", "not clearly different from", "behind"
+    parts = []
+    for outcome in outcomes:
+        if names := [name for name, gap in gains.items() if gap.describe(*outcomes) == outcome]:
+            parts.append(f"{outcome} {', '.join(names)}")
+    return "; ".join(parts)
 
 
 def draw_settings(crowd_seed: int | None) -> tuple[dict[str, int], tuple[str, str]]:

@@ -53,6 +53,7 @@ class Notebook:
         # One thread is quickest for small networks. IPYTHONDIR keeps start-up files out.
         env = {"OMP_NUM_THREADS": "1", **os.environ, **env, "IPYTHONDIR": scratch.name}
         env |= {"MPLBACKEND": "inline", "WAUM_DATA": str(data_folder())}
+        env |= {"TQDM_DISABLE": "1"}  # notebooks run side by side, and their bars would mix
         launch = {"cwd": folder, "env": env, "stdout": DEVNULL, "stderr": DEVNULL}
 
         class Kernel(AsyncKernelManager):

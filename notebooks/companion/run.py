@@ -4,7 +4,7 @@ import json
 import os
 import textwrap
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from companion.plots import display
 from companion.plots.display import say
 from companion.plots.style import use_style
 from waum.errors import MissingData, WaumWarning
-from waum.evaluation import Difference, gain, paired
+from waum.evaluation import Comparison, Difference, gain, paired
 from waum.evaluation.tables import latex
 from waum.files import atomic, write_text
 
@@ -30,8 +30,8 @@ RECORDED = Path(__file__).with_name("recorded")  # what the committed notebooks 
 NOTE_POINTS = 7  # the type size of the note under a stand-in's figure
 MARKS = {"reproduced": " ✓", "within our draws": " ≈", "misprint": " †"}
 LEGEND = {
-    " ✓": "✓: ours matches print.",
-    " ≈": "≈: print lies within the spread of our draws.",
+    " ✓": "✓: ours matches the paper's number.",
+    " ≈": "≈: the paper's number lies within the spread of our random data sets.",
     " †": "†: a misprint.",
 }
 
@@ -195,7 +195,7 @@ class Run:
         printed = self._printed[self._printed["item"] == item]
         verdicts = pd.Series(map(self._verdict, printed.itertuples()))
         if (verdicts == "stand-in").any():
-            return f"{item} is a stand-in at these settings, and is not compared with print."
+            return f"{item} is a stand-in at these settings, and is not compared with the paper."
         judged = verdicts[verdicts.isin([*scorecard.MATCHES, "differs"])]
         how = "lie within our draws" if (printed["kind"] == "drawn").any() else "match ours"
         return f"Of {item}'s {len(judged)} printed numbers, {(judged != 'differs').sum()} {how}."
@@ -207,19 +207,28 @@ class Run:
         better: ArrayLike,
         worse: ArrayLike,
         *,
+        crowd: str = "",
+        method: str = "",
+        against: str = "",
+        metric: str = "test accuracy",
         slack: float = 0.0,
         stand_in: str = "",
     ) -> Difference:
         """Test a claim made in words: it holds if `better` − `worse`, paired, is above −`slack`.
 
         Each holds a value per repetition, or is an array of repetitions × test tasks. The interval
-        then also covers the sampling of those tasks.
+        then also covers the sampling of those tasks. `claim` and `comparison` are for people to
+        read. The conclusion finds a claim by its `crowd`, `method`, `against` and `metric`.
         """
         a, b = np.asarray(better, dtype=float), np.asarray(worse, dtype=float)
         gap = gain(a, b) if a.ndim == 2 else paired(a, b)
         self._claims[claim, comparison] = {
             "claim": claim,
             "comparison": comparison,
+            "crowd": crowd,
+            "method": method,
+            "against": against,
+            "metric": metric,
             "difference": round(gap.mean, 6),
             "low": round(gap.low, 6),
             "high": round(gap.high, 6),
@@ -228,6 +237,22 @@ class Run:
         }
         self._save()
         return gap
+
+    def claim_gains(
+        self, crowd: str, comparison: Comparison, pairs: Iterable[tuple[str, str]]
+    ) -> None:
+        """For each (method, against), test that the method is more accurate and better calibrated.
+
+        The comparison has a crowd for each repetition.
+        """
+        where = f"{crowd}: {len(comparison.crowds)} crowds"
+        for method, against in pairs:
+            about: dict[str, Any] = {"crowd": crowd, "method": method, "against": against}
+            accuracies = comparison.of(method), comparison.of(against)
+            self.claim(f"{method} is more accurate than {against}", where, *accuracies, **about)
+            errors = comparison.of(against, "ECE"), comparison.of(method, "ECE")
+            claim = f"{method} is better calibrated than {against}"
+            self.claim(claim, where, *errors, **about, metric="ECE")
 
     def lacks(self, error: MissingData) -> None:
         """Go on without one part's data. The last lines of `make paper` repeat what is lacking."""

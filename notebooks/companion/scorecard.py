@@ -108,9 +108,11 @@ def scorecard(results: str | Path) -> pd.DataFrame:
 
 
 def claims(results: str | Path) -> pd.DataFrame:
-    """The claims made in words, each with its paired comparison."""
-    columns = ["claim", "comparison", "difference", "low", "high", "verdict", "stand_in"]
-    return pd.DataFrame(_parts(results, "claims"), columns=columns)
+    """The claims made in words, each with its paired comparison and the notebook that made it."""
+    about = ["notebook", "crowd", "method", "against", "metric"]
+    columns = ["claim", "comparison", "difference", "low", "high", "verdict", "stand_in", *about]
+    table = pd.DataFrame(_parts(results, "claims"), columns=columns)
+    return table.fillna(dict.fromkeys(about, ""))
 
 
 def write(results: str | Path, output: str | Path) -> None:
@@ -120,4 +122,8 @@ def write(results: str | Path, output: str | Path) -> None:
 
 def _parts(results: str | Path, kind: str) -> list[dict[str, Any]]:
     files = sorted(Path(results, "parts").glob("[!.]*.json"))
-    return [entry for file in files for entry in json.loads(file.read_text("utf-8"))[kind]]
+    entries = []
+    for file in files:
+        part = json.loads(file.read_text("utf-8"))
+        entries += [{"notebook": file.stem} | entry for entry in part[kind]]
+    return entries

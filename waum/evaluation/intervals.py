@@ -21,11 +21,19 @@ class Difference(NamedTuple):
     def __str__(self) -> str:
         return f"{self.mean:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}]"
 
-    def verdict(self, slack: float = 0.0) -> str:
-        """Whether the difference is above −`slack`. A tie, up to rounding, decides nothing."""
+    def in_points(self) -> str:
+        """A difference of two shares, such as accuracies, in percentage points."""
+        return f"{100 * self.mean:+z.1f} [{100 * self.low:+z.1f}, {100 * self.high:+z.1f}]"
+
+    def describe(self, above: str, unclear: str, below: str, slack: float = 0.0) -> str:
+        """The words for an interval that lies above −`slack`, that holds it, or that lies below."""
         if self.low > -slack + ROUNDING:
-            return "holds"
-        return "does not hold" if self.high < -slack - ROUNDING else "undecided"
+            return above
+        return below if self.high < -slack - ROUNDING else unclear
+
+    def verdict(self, slack: float = 0.0) -> str:
+        """Whether the claim holds that the difference is above −`slack`."""
+        return self.describe("holds", "undecided", "does not hold", slack)
 
 
 def paired(a: ArrayLike, b: ArrayLike) -> Difference:

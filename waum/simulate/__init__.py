@@ -7,6 +7,7 @@ from waum.simulate.classifiers import (
     three_circles,
     two_circles,
     two_moons,
+    worker_pool,
 )
 from waum.simulate.difficulties import LEVELS, long_tail, three_difficulties
 from waum.simulate.images import NAMES, colour_crowd, colour_tasks, colours
@@ -25,4 +26,5 @@ __all__ = [
     "three_difficulties",
     "two_circles",
     "two_moons",
+    "worker_pool",
 ]

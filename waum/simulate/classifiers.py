@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn import datasets
 from sklearn.ensemble import GradientBoostingClassifier
@@ -64,6 +65,33 @@ def many_workers(seed: int = 0, n_workers: int = 150) -> Crowd:
     x, y = _clusters(1000, n_classes=4, n_clusters_per_class=1, random_state=seed)
     workers = [_random_worker(rng) for _ in range(n_workers)]
     return thin(_crowd("many_workers", x, y, workers), at_most=5, seed=seed)
+
+
+def worker_pool(seed: int = 0, n_each: int = 15, n_spammers: int = 9) -> Crowd:
+    """The points of `two_circles`, with three kinds of worker from which to put crowds together.
+
+    - "rule 0", "rule 1"… are the paper's three classifiers in turn. Each learns from its own
+      random half of the points, and so makes its mistakes in its own region.
+    - "random 0", "random 1"… are their twins. A twin gives as many of each answer to each true
+      class, but to tasks picked at random. So it has the same confusion matrix, and no rule.
+    - "spammer 0", "spammer 1"… toss a coin.
+    """
+    rng = np.random.default_rng([seed, 6])
+    crowd = two_circles(seed)
+    x, y = crowd.x_train, crowd.y_train
+    answers = {}
+    for j in range(n_each):
+        half = rng.permutation(len(y))[: len(y) // 2]
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            by_rule = _three_workers()[j % 3].fit(x[half], y[half]).predict(x)
+        at_random = by_rule.copy()
+        for k in np.unique(y):
+            at_random[y == k] = rng.permutation(by_rule[y == k])
+        answers[f"rule {j}"], answers[f"random {j}"] = by_rule, at_random
+    for j in range(n_spammers):
+        answers[f"spammer {j}"] = rng.integers(2, size=len(y))
+    votes = Votes.from_matrix(pd.DataFrame(answers), classes=[0, 1])
+    return replace(crowd, name="worker_pool", votes=votes, test_answers=None)
 
 
 def thin(
