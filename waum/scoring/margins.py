@@ -42,7 +42,7 @@ def label_margins(softmax: Tensor, labels: Tensor, kind: Margin) -> Tensor:
 def _two_largest(softmax: Tensor) -> tuple[Tensor, Tensor]:
     """The first two values of `topk`, several times faster."""
     first = softmax.amax(-1, keepdim=True)
-    is_smaller = (first - softmax).sign_()
+    is_smaller = torch.lt(softmax, first, out=torch.empty_like(softmax))  # as 0 and 1
     first_is_tied = is_smaller.sum(-1, keepdim=True) < softmax.shape[-1] - 1
     largest_smaller = is_smaller.mul_(softmax).amax(-1, keepdim=True)
     return first, torch.where(first_is_tied, first, largest_smaller)
