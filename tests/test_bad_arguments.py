@@ -64,10 +64,10 @@ def test_a_result_is_not_its_arrays():
         (lambda: waum.aumc(VOTES, X), "aumc(x, votes)"),
         (lambda: waum.read_features(VOTES, "a.csv"), "read_features(path, votes)"),
         (lambda: waum.read_known(VOTES, "a.csv"), "read_known(path, votes)"),
-        (lambda: waum.prune(identify(X, VOTES, epochs=1), VOTES), "prune(votes, scores)"),
+        (lambda: waum.prune(identify(X, VOTES), VOTES), "prune(votes, scores)"),
         (lambda: waum.choose_alpha(VOTES, X, Y), "choose_alpha(x, votes, scores)"),
         (lambda: waum.choose_alpha(X, Y, VOTES), "choose_alpha(x, votes, scores)"),
-        (lambda: waum.choose_alpha(identify(X, VOTES, epochs=1), VOTES, X), "choose_alpha(x, "),
+        (lambda: waum.choose_alpha(identify(X, VOTES), VOTES, X), "choose_alpha(x, "),
     ],
 )
 def test_arguments_the_wrong_way_round(call, order):

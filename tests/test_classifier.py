@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import waum
 from waum.scoring import learning
 
-pytestmark = pytest.mark.filterwarnings("ignore:tasks without a vote")
+pytestmark = pytest.mark.filterwarnings("ignore:tasks without a vote", "ignore:with epochs")
 
 RNG = np.random.default_rng(0)
 NAMES = np.array(["dog", "cat", "bird"], dtype=object)
@@ -103,7 +103,6 @@ def test_scikit_learns_own_checks(monkeypatch):
     assert "check_classifiers_train" in {each["check_name"] for each in results}
 
 
-@pytest.mark.filterwarnings("ignore:no task has two votes")
 @pytest.mark.parametrize("y", [Y - 1, ANSWERS - 1, NUMBERS - 1], ids=["labels", "full", "blanks"])
 def test_minus_one_is_a_class(y):
     model = wrapped(LogisticRegression()).fit(X=X, y=y)
@@ -123,7 +122,6 @@ def test_cross_val_predict_gives_classes_and_no_probabilities_of_recoded_votes(m
         cross_val_predict(model, X, NUMBERS, cv=2, method=method)
 
 
-@pytest.mark.filterwarnings("ignore:no task has two votes")
 def test_one_label_a_task_is_stratified_and_has_probabilities():
     order = np.argsort(Y)
     model = wrapped(LogisticRegression())

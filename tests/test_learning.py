@@ -18,7 +18,7 @@ VOTES = waum.Votes.from_matrix(np.column_stack([(Y + WRONG) % 4] * 2))
 def test_a_run_that_is_too_short_is_made_longer():
     (as_asked,) = identify_many([X], [VOTES], [0], stacked=True, epochs=5)
     assert roc_auc_score(WRONG, -as_asked.waum) < 0.65
-    with pytest.warns(waum.WaumWarning, match="5 epochs were too few"):
+    with pytest.warns(waum.WaumWarning, match="epochs=5 the network had no time"):
         scores = waum.identify(X, VOTES, epochs=5)
     assert roc_auc_score(WRONG, -scores.waum) > 0.9
 
@@ -29,7 +29,7 @@ def test_a_short_run_that_learns_is_left_as_it_is():
     assert np.array_equal(waum.identify(X, VOTES, epochs=60).waum, as_asked.waum)
 
 
-@pytest.mark.filterwarnings("ignore:.* epochs were too few")
+@pytest.mark.filterwarnings("ignore:.* had no time to learn")
 @pytest.mark.parametrize("epochs", [10, 20])
 def test_a_few_epochs_on_labelme_find_wrong_labels(real_data, epochs):
     crowd = waum.datasets.labelme()

@@ -1,4 +1,4 @@
-"""Features: how their rows find their tasks, the check that they go through, and their scale."""
+"""Features: matching their rows to the tasks, checking their numbers, and scaling them."""
 
 import warnings
 from collections.abc import Callable, Sequence, Sized
@@ -14,8 +14,8 @@ from waum.errors import WaumError, WaumWarning
 from waum.ids import match, natural_order, positions
 from waum.votes import Indices, Votes, numbered, require_votes
 
-MAX_DENSE = 5 * 10**8  # numbers in an array of features, from a sparse matrix or from a file
-STANDARD_ERRORS = 3  # beyond which an agreement is not put down to chance
+MAX_DENSE = 5 * 10**8  # the most numbers that a sparse matrix or a file may become in memory
+STANDARD_ERRORS = 3  # an agreement of more than this many is taken to be real
 _SAY_THE_ORDER = "Say which task each row is: votes = votes.in_order(ids), or index x by the ids"
 _NO_IDS = "If that index does not hold task ids, remove it with .to_numpy()"
 
@@ -26,18 +26,20 @@ def task_features(x: Any, votes: Votes) -> NDArray[np.float32]:
 
 
 def task_rows(x: Any, votes: Votes) -> Any:
-    """The rows of `x`, whatever they hold: by id if its index has the ids, or else by position."""
+    """`x` in the order of the tasks. Rows match by id if it has ids, and otherwise by position."""
     require_votes(votes)
     if has_ids(x, votes):
         return _features_by_id(x, votes)
     if isinstance(x, str) or not isinstance(x, Sized) or getattr(x, "ndim", 1) == 0:
         raise WaumError(f"x must hold a row for each task, and is {x!r}")
-    if (n_rows := x.shape[0] if hasattr(x, "shape") else len(x)) != votes.n_tasks:
+    n_rows = x.shape[0] if hasattr(x, "shape") else len(x)
+    if n_rows != votes.n_tasks:
         raise WaumError(
             f"the features have {n_rows:,} rows but the votes have {votes.n_tasks:,} tasks; "
             "x[i] must belong to votes.task_ids[i]"
         )
-    if (orders := other_orders(votes)) and not order_confirmed(x, votes, orders, _SAY_THE_ORDER):
+    orders = other_orders(votes)
+    if orders and not order_confirmed(x, votes, orders, _SAY_THE_ORDER):
         message = f"the rows of x have no ids, and are taken to follow {first_ids(votes)}"
         warnings.warn(f"{message}. {_SAY_THE_ORDER}", WaumWarning, stacklevel=4)
     return x
@@ -70,7 +72,11 @@ def _rows_of_tasks(index: pd.Index, votes: Votes, name: str) -> Indices:
 
 
 def _features_by_id(x: pd.DataFrame | pd.Series, votes: Votes) -> pd.DataFrame | pd.Series:
-    """The tasks' rows. A shuffled table's row numbers can pass for ids, so the votes check them."""
+    """The row of each task, found by its id.
+
+    The old row numbers of a shuffled table look like ids. So if the index holds whole numbers, we
+    check that the rows do not fit the votes better as they stand.
+    """
     rows = _rows_of_tasks(x.index, votes, "x")
     if x.index.dtype.kind in "iu" and len(x) == len(rows) and not numbered(rows):
         order_confirmed(x.iloc[rows], votes, [rows], _NO_IDS)
@@ -99,10 +105,10 @@ def as_features(x: Any) -> NDArray[np.float32]:
 
 
 def other_orders(votes: Votes) -> list[Indices]:
-    """The tasks in each other order that rows without ids may well follow.
+    """The orders of the tasks that rows without ids might follow, other than `votes.task_ids`.
 
-    One is the order of the table of votes. The other is that of the numbers in ids that were
-    sorted as text, where img10 comes before img2. The ids 0, 1, 2… leave no doubt.
+    One is the order in which the table of votes listed them. The other has img2 before img10,
+    unlike ids that were sorted as text. There is no other order if the ids are 0, 1, 2 and so on.
     """
     if votes.listed is None or numbered(votes.task_ids):
         return []
@@ -114,18 +120,21 @@ def other_orders(votes: Votes) -> list[Indices]:
 
 
 def order_confirmed(x: Any, votes: Votes, orders: Sequence[Indices], remedy: str) -> bool:
-    """Whether the rows clearly fit the votes best as they are. A better order is an error."""
+    """Whether the rows of `x` fit the votes clearly better as they are than in any of `orders`.
+
+    If one of those orders fits clearly better, an error is raised, which ends with `remedy`.
+    """
     try:
-        own, *others = agreement(x, votes, orders)
+        as_given, *others = agreement(x, votes, orders)
     except WaumError:  # these rows are not numbers
         return False
-    if max(others) > own + STANDARD_ERRORS:
+    if max(others) > as_given + STANDARD_ERRORS:
         meant = votes.task_ids[orders[int(np.argmax(others))][:4]].tolist()
         raise WaumError(
             f"the rows fit the votes better in the order {meant}… than in that of "
             f"{first_ids(votes)}. {remedy}"
         )
-    return own > max(others) + STANDARD_ERRORS
+    return as_given > max(others) + STANDARD_ERRORS
 
 
 def first_ids(votes: Votes) -> str:
@@ -133,7 +142,9 @@ def first_ids(votes: Votes) -> str:
 
 
 def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[float]:
-    """How surely similar rows have similar votes, in standard errors: as is, then in `orders`.
+    """The evidence that similar rows have similar votes, in standard errors above chance.
+
+    The first number is for the rows as they are, and each further one for one of `orders`.
 
     Similarity is tried two ways on up to 1,000 rows: by the inner product, which sees linear
     effects, and by nearest neighbours, which see local ones.
@@ -166,12 +177,15 @@ def agreement(x: Any, votes: Votes, orders: Sequence[Indices] = ()) -> list[floa
 
 
 def standard_errors(terms: NDArray[Any]) -> float:
-    """How far above 0 the sum of these terms is, if chance gives each a mean of 0."""
+    """The sum of these terms, divided by its standard error if each had a mean of 0."""
     return float(terms.sum() / np.sqrt(np.square(terms).sum())) if terms.any() else 0.0
 
 
 def well_scaled(x: NDArray[np.float32]) -> bool:
-    """Whether the rows are no longer than 4, and spread by at least 1/4, as the paper's are."""
+    """Whether the features have a size that suits the paper's learning rate.
+
+    They do if a typical row is at most 4 long, and at least 1/4 away from the mean row.
+    """
     flat = x.reshape(len(x), -1)
     with np.errstate(over="ignore"):
         squared = np.einsum("ij,ij->i", flat, flat).mean(dtype=float)

@@ -78,8 +78,8 @@ def positions(names: NDArray[Any], among: NDArray[Any]) -> NDArray[np.intp]:
 def match(ids: NDArray[Any], among: Iterable[Any], what: str) -> NDArray[np.intp]:
     """Where each of `ids` stands in `among`, which must hold each once, and may hold others.
 
-    This is how everything meets its task, be it features, scores or labels. The number 7 and the
-    text "7" are one id, since a file does not say which it holds. Errors call `among` by `what`.
+    Features, scores and labels are all matched to their tasks with this. The number 7 and the
+    text "7" are one id, since a file does not say which it holds. `what` names `among` in errors.
     """
     among = as_ids(among)
     rows = positions(ids, among)
@@ -113,13 +113,15 @@ def recode(
         name = names.tolist()[labels[at]]
         message = f"row {rows[at]}: the label {name!r} is not among the classes {listed}"
         if isinstance(name, int) and all(isinstance(each, str) for each in listed):
-            message += "; classes lists labels and does not name numbers, so replace those first"
+            message += (
+                ". classes must list the labels as they are written, so replace numbers first"
+            )
         raise WaumError(message)
     return recoded, classes
 
 
 def _one_spelling(items: list[Any], column: Hashable) -> list[Any]:
-    """In a mixed column 1, 1.0 and True are one value: name it 1, whichever row came first."""
+    """Write 1.0 and True as 1 in a column that mixes them, since pandas takes all three as one."""
     numbers = {type(item) for item in items if isinstance(item, int | float)}
     if numbers - {bool}:
         items = [int(i) if isinstance(i, int | float) and i % 1 == 0 else i for i in items]

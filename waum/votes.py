@@ -30,7 +30,8 @@ class Votes:
     have no vote. `notes` counts what was left out, or was unusual, when the votes were read.
     `files` names each task's picture, by its id as text, where an export says which it is.
     `known` has the true labels that the export itself holds, by task id.
-    `listed` has the task ids in the order of their table, unless `in_order` has stated one.
+    `listed` has the task ids in the order of the table that they came from, which features without
+    ids may follow. It is None once `in_order` has settled the order.
     """
 
     task: NDArray[np.intp]
@@ -62,7 +63,10 @@ class Votes:
             self._freeze(name, code)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """Pickling thaws the arrays, and SciPy cannot index with the large ones that it thawed."""
+        """Make the arrays read-only again after unpickling.
+
+        Large ones come back writeable, in a form that SciPy cannot index with.
+        """
         self.__dict__.update(state)
         for name, value in state.items():
             if isinstance(value, np.ndarray):
@@ -187,6 +191,7 @@ class Votes:
         return cls(tasks, np.zeros_like(tasks), codes, task_ids, nobody, names)._noting({})
 
     def _noting(self, notes: dict[str, int]) -> Votes:
+        """Keep the counts in `notes` that are not zero, and show them in a warning."""
         notes["tasks without a vote"] = int((~self.voted).sum())
         object.__setattr__(self, "notes", {what: n for what, n in notes.items() if n})
         if self.notes:
@@ -305,8 +310,11 @@ def require_votes(votes: object) -> None:
 
 
 def _sorted(codes: list[NDArray[np.intp]], sizes: tuple[int, ...]) -> list[NDArray[np.intp]]:
-    """The votes' three codes, in order. Sorting one narrow number per vote, in place, is several
-    times faster than finding their order."""
+    """The votes' tasks, workers and labels, sorted by task, then worker, then label.
+
+    The three are packed into one number per vote. Sorting that is several times faster than
+    `np.lexsort`.
+    """
     if (span := math.prod(sizes)) >= 2**63:
         order = np.lexsort(codes[::-1])
         return [code[order] for code in codes]

@@ -72,8 +72,8 @@ def test_auto_uses_the_callers_epochs_and_seed_and_fits_the_confusions_twice(tra
         fitted.append(votes.n_tasks)
         return waum.dawid_skene(votes)
 
-    scores = waum.identify(easy.x_train, easy.votes, seed=7, epochs=20)
-    kept = waum.prune(easy.votes, scores, "auto", estimator=estimator)
+    scores = waum.identify(easy.x_train, easy.votes, seed=7, epochs=20, estimator=estimator)
+    kept = waum.prune(easy.votes, scores, "auto")
     assert sorted(trained) == [(20, seed) for seed in range(35, 40) for _ in range(6)]
     assert fitted == [200, len(kept.rows)]
 

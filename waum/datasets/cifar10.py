@@ -108,7 +108,7 @@ def evenly(total: int, limit: int | None) -> NDArray[np.intp]:
 
 
 def _files(path: Path, pattern: str) -> dict[PurePosixPath, bytes]:
-    """The files whose names match, by folder and name: an order that ignores their packing."""
+    """The files whose names match, sorted by folder and name, however they are packed."""
     wanted = re.compile(rf"(?i)(\./)?([^./][^/]*/)*({pattern})").fullmatch  # nothing hidden
     try:
         if path.is_dir():

@@ -11,11 +11,11 @@ from scipy.sparse import issparse
 
 from waum import algorithm
 from waum.aggregate.counting import majority_vote
-from waum.aggregate.result import Estimator, Floats, diagonals, estimated
+from waum.aggregate.result import Estimator, Floats, diagonals
 from waum.errors import WaumError, WaumWarning
 from waum.features import STANDARD_ERRORS, agreement, scaler, task_features, well_scaled
 from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
-from waum.scoring.estimator import default_estimator
+from waum.scoring.estimator import FittedEstimator, default_estimator, fit_estimator
 from waum.scoring.learning import epochs_needed, learnt_nothing
 from waum.scoring.margins import Margin, check_margin
 from waum.scoring.options import Options
@@ -108,8 +108,8 @@ def identify(
     if model is None:  # the user's own model may find in pixels or tokens what no distance shows
         _warn_if_uninformative(features, votes)
     inputs = _inputs(features, options, in_place=issparse(x))  # that dense copy is our own
-    diagonal = _fit_confusions([votes], options)
-    scores = _train_until_learnt(inputs, votes, seed, diagonal, options)
+    fits = _fit_confusions([votes], options)
+    scores = _train_until_learnt(inputs, votes, seed, fits, options)
     return _with_origin(scores, x, seed, options)
 
 
@@ -130,8 +130,8 @@ def identify_many(
     settings = Options(stacked, **options)
     given = {id(x): (x, votes) for x, votes in zip(xs, crowds, strict=True)}
     inputs = {key: _inputs(task_features(*pair), settings) for key, pair in given.items()}
-    diagonal = _fit_confusions(crowds, settings)
-    found = _train_and_score([inputs[id(x)] for x in xs], crowds, seeds, diagonal, settings)
+    fits = _fit_confusions(crowds, settings)
+    found = _train_and_score([inputs[id(x)] for x in xs], crowds, seeds, fits, settings)
     return [_with_origin(*each, settings) for each in zip(found, xs, seeds, strict=True)]
 
 
@@ -167,22 +167,23 @@ def _warn_if_uninformative(features: Floats, votes: Votes) -> None:
         warnings.warn(message, WaumWarning, stacklevel=3)
 
 
-def _fit_confusions(crowds: Sequence[Votes], options: Options) -> dict[Votes, Floats]:
-    """Line 1 of Algorithm 1, once for each distinct crowd: the diagonals of its confusions."""
-    diagonal = {}
+def _fit_confusions(crowds: Sequence[Votes], options: Options) -> dict[Votes, FittedEstimator]:
+    """Line 1 of Algorithm 1, once for each distinct crowd."""
+    fits = {}
     for votes in dict.fromkeys(crowds):
         check_margin(options.margin, votes.n_classes)
-        diagonal[votes] = diagonals(votes, estimated(votes, options.estimator))
-    return diagonal
+        fits[votes] = fit_estimator(options.estimator, votes)
+        diagonals(votes, fits[votes].estimate)  # so that a bad estimate is refused before training
+    return fits
 
 
 def _train_until_learnt(
-    x: Floats, votes: Votes, seed: int, diagonal: dict[Votes, Floats], options: Options
+    x: Floats, votes: Votes, seed: int, fits: dict[Votes, FittedEstimator], options: Options
 ) -> Scores:
     """Score one crowd. A run that was too short to learn is made again, for more epochs."""
     asked = epochs = options.full_recipe.epochs
     while True:
-        (scores,) = _train_and_score([x], [votes], [seed], diagonal, options)
+        (scores,) = _train_and_score([x], [votes], [seed], fits, options)
         needed = epochs_needed(scores, options)
         if needed == epochs:
             break
@@ -194,7 +195,9 @@ def _train_until_learnt(
             "its task. If they do, try more epochs or another learning rate"
         )
     if epochs > asked and asked != Recipe().epochs:  # only the user's own choice needs a word
-        message = f"{asked} epochs were too few for the network to learn, so it took {epochs}"
+        message = (
+            f"with epochs={asked} the network had no time to learn, so it trained for {epochs}"
+        )
         warnings.warn(message, WaumWarning, stacklevel=3)
     return scores
 
@@ -203,7 +206,7 @@ def _train_and_score(
     xs: Sequence[Floats],
     crowds: Sequence[Votes],
     seeds: Sequence[int],
-    diagonal: dict[Votes, Floats],
+    fits: dict[Votes, FittedEstimator],
     options: Options,
 ) -> list[Scores]:
     """Lines 2 to 7 of Algorithm 1 for each crowd, with all their networks trained together."""
@@ -222,21 +225,19 @@ def _train_and_score(
     results = []
     for votes, sets in zip(crowds, sets_by_crowd, strict=True):
         found = _in_vote_order(votes, sets, [next(areas) for _ in sets], options)
-        scores = score(
-            votes, found.aum, found.softmax, options.stacked, diagonal[votes], options.trust
-        )
-        results.append(replace(scores, margins=found.margins if options.keep_margins else None))
+        diagonal = diagonals(votes, fits[votes].estimate)
+        scores = score(votes, found.aum, found.softmax, options.stacked, diagonal, options.trust)
+        margins = found.margins if options.keep_margins else None
+        results.append(replace(scores, estimator=fits[votes], margins=margins))
     return results
 
 
 def _with_origin(scores: Scores, x: Any, seed: int, options: Options) -> Scores:
-    """`scores` with what `prune` takes from them: the estimator, and what `alpha="auto"` needs."""
+    """`scores` with the features and the settings that `prune(alpha="auto")` trains with."""
     recipe = options.full_recipe
     if options.model is not None:  # a recipe for that model may not suit the paper's network
         recipe = Recipe(epochs=recipe.epochs)
-    return replace(
-        scores, x=x, estimator=options.estimator, recipe=recipe, seed=seed, device=options.device
-    )
+    return replace(scores, x=x, recipe=recipe, seed=seed, device=options.device)
 
 
 def _in_vote_order(

@@ -39,7 +39,7 @@ def prune(
     The result's `kept` says which tasks remain, and `x[result.rows]` are their features. Tasks
     that tie at the cut are all kept. A task without a vote has no label, and is never kept.
 
-    - `scores`: what `identify` returns, or any array with a number per task, low for doubtful.
+    - `scores`: what `identify` returns, or any array with a number per task, low if doubtful.
     - `alpha`: the share of the tasks to prune. "auto" takes what `choose_alpha` returns, with the
       recipe and the seed that made `scores`.
     - `x`: the features for "auto"; by default those that were scored.
@@ -98,7 +98,7 @@ def _task_scores(votes: Votes, scores: Scores | ArrayLike) -> Floats:
     require_votes(votes)
     if isinstance(scores, Scores):
         if scores.votes.n_tasks != votes.n_tasks:
-            raise WaumError("the scores were computed for other tasks than these votes have")
+            raise WaumError("the scores were computed for other tasks than those of these votes")
         return scores.of_tasks(votes)
     scores = by_task(scores, votes, "the scores")
     try:

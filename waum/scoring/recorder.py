@@ -12,12 +12,12 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from waum import algorithm
-from waum.aggregate.result import Estimator, Floats, diagonals, estimated
+from waum.aggregate.result import Estimator, Floats, diagonals
 from waum.errors import WaumError, WaumWarning
 from waum.features import STANDARD_ERRORS, first_ids, order_confirmed, other_orders, standard_errors
 from waum.ids import as_ids, class_list, positions
 from waum.metrics import ROUNDING
-from waum.scoring.estimator import default_estimator
+from waum.scoring.estimator import default_estimator, fit_estimator
 from waum.scoring.learning import FEWEST_TASKS
 from waum.scoring.margins import Margin, VotedClasses, check_margin, label_margins
 from waum.scoring.scores import Scores, Trust, check_trust, score
@@ -107,10 +107,11 @@ class MarginRecorder:
         if self._other_orders:
             order_confirmed(softmax, votes, self._other_orders, _SAY_THE_ORDER)
         _check_agreement(softmax, votes)
-        diagonal = diagonals(votes, estimated(votes, estimator))
+        fitted = fit_estimator(estimator, votes)
+        diagonal = diagonals(votes, fitted.estimate)
         aum = self._voted.aum(state["margins"], state["visits"].numpy()[self._voted.example])
         scores = score(votes, aum, softmax, True, diagonal, self._trust)
-        return replace(scores, estimator=estimator)
+        return replace(scores, estimator=fitted)
 
     def state_dict(self) -> dict[str, Any]:
         """A copy to put in a checkpoint. `torch.load(..., weights_only=True)` reads it."""

@@ -69,7 +69,7 @@ def train_many(
     device: str = "cpu",
     progress: Callable[[float], object] | None = None,
 ) -> Networks:
-    """Train the paper's network once per job. Each ends where `train_one` would take it alone.
+    """Train the paper's network once per job. Each gets the weights that `train_one` would.
 
     The networks are trained in groups that fit in memory. `watch` and `in_batch` are as in
     `train_one`, with the jobs' examples end to end, so a `watch` needs them all in one group.
@@ -214,7 +214,7 @@ def _stack_groups(jobs: Sequence[Job], batch_size: int) -> list[Indices]:
 
 
 def _bytes_to_train(n_examples: int, widths: list[int], recipe: Recipe, augmented: bool) -> int:
-    """An upper bound for one network with at most `n_examples`."""
+    """An upper bound on the memory that one network with at most `n_examples` takes."""
     n_features, n_classes, size = widths[0], widths[-1], np.dtype(recipe.dtype).itemsize
     weights = 6 * sum((n_in + 1) * n_out for n_in, n_out in pairwise(widths))
     if size * weights > MAX_NETWORK_BYTES:
@@ -231,7 +231,7 @@ def _bytes_to_train(n_examples: int, widths: list[int], recipe: Recipe, augmente
 
 @contextmanager
 def _one_core_each() -> Iterator[Callable[..., Iterator[Any]]]:
-    """A `map` over torch's cores. Whole stacks side by side beat sharing each tiny product."""
+    """A `map` that gives each stack one core, which is faster than splitting tiny products."""
     cores = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

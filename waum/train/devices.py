@@ -1,4 +1,4 @@
-"""Where to train: a device that really works, and the random state that belongs to it."""
+"""Choosing a device on which torch can compute, and seeding its random numbers."""
 
 import warnings
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def with_all_operations(device: torch.device) -> torch.device:
 def seeded(device: torch.device, seed: int) -> Iterator[None]:
     """Seed the generators of the CPU and of this one device, and restore them afterwards.
 
-    `torch.manual_seed` would also reseed every other GPU, for good.
+    `torch.manual_seed` would also reseed every other GPU, and not restore it.
     """
     others = [device] if device.type in ("cuda", "mps") else []
     with torch.random.fork_rng(others, device_type=device.type if others else "cuda"):

@@ -164,13 +164,16 @@ def _fresh(model: Model | None, job: Job, n_features: int, recipe: Recipe) -> nn
     if isinstance(model, nn.Module):
         return copy.deepcopy(model)
     if callable(model) and isinstance(built := model(), nn.Module):
-        return copy.deepcopy(built)  # the function may hand out one module again and again
+        return copy.deepcopy(built)  # the function may return the same module each time
     raise WaumError("model must be a torch module, or a function of no argument that builds one")
 
 
 @torch.no_grad()
 def _input_type(network: nn.Module, features: Tensor, n_classes: int) -> torch.dtype:
-    """The type of the network's weights or, for an embedding of whole numbers, integers."""
+    """The type that the features must have, found by trying the network on two rows.
+
+    It is that of the network's weights, or else integers if the network has an embedding.
+    """
     kinds = [next((p.dtype for p in network.parameters()), torch.float32)]
     if any(isinstance(part, nn.Embedding | nn.EmbeddingBag) for part in network.modules()):
         kinds += [torch.long] * bool((features % 1 == 0).all())

@@ -157,10 +157,11 @@ class Stack:
         return of_members.to(self.x.device) + self.slots[:, :1]
 
     def _enter_span(self) -> None:
-        """Train the first layer in the span of each member's few examples: fewer inputs, same net.
+        """Replace the features by their coordinates in the span of each member's examples.
 
-        No gradient leaves that span; outside it the weights only decay. One more input, always
-        zero and with a weight that starts at 1, measures that decay.
+        With fewer examples than features, this trains the same network on fewer inputs. The first
+        layer's gradients lie in that span, so outside it the weights only decay. One more input,
+        which is always zero and has a weight that starts at 1, measures that decay.
         """
         examples = _columns(self.x, self.rows).to(with_all_operations(self.x.device))
         self.basis, coordinates = (part.to(self.x.device) for part in torch.linalg.qr(examples))

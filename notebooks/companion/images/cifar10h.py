@@ -1,7 +1,7 @@
 """CIFAR-10H: the votes of Peterson et al. (2019) on the test split of CIFAR-10 (Krizhevsky, 2009).
 
-Each function takes a path, or "" for the official file. With its data it returns the words that a
-caption needs if that file is not the official one.
+Each function takes a path, or "" for the official file. It returns the data and a note for
+captions, which is empty for the official file, and otherwise says what stands in for it.
 """
 
 import warnings
@@ -38,7 +38,7 @@ POOLED = "real votes without their workers' ids"
 
 
 def vote_counts() -> NDArray[np.int64]:
-    """Images × classes: the published number of votes."""
+    """Images × classes: the published counts. They lack 16 of the workers of `worker_votes`."""
     return np.load(votes_file("counts"), allow_pickle=False)
 
 
@@ -74,7 +74,7 @@ def worker_votes(path: str = "") -> tuple[Votes, str]:
     if path == "counts":
         raise MissingData("the published counts do not say who gave each vote")
     file = votes_file(path)
-    with warnings.catch_warnings():  # they belong in this file; `notes` still counts them
+    with warnings.catch_warnings():  # attention checks are expected, and stay in `notes`
         warnings.filterwarnings("ignore", r".*: attention checks left out: [\d,]+$")
         votes = waum.read_votes(file)
     for name in votes.classes:
@@ -172,7 +172,7 @@ def authors_scores(path: str = "") -> "pd.Series[float] | None":
 
 
 def _images_file(path: str, parameter: str, copy: str) -> tuple[Path, bool]:
-    """The file or folder, and whether it is CIFAR-10's own. A `copy` at hand spares a download."""
+    """The images' file or folder, and whether it is the official one rather than a `copy`."""
     if not path and datasets.uses_copies(copy):
         return datasets.data_folder() / copy, False
     if not path:
@@ -190,7 +190,7 @@ def _download(source: str, sha256: str) -> Path:
 
 
 def _given(path: str, parameter: str) -> Path:
-    """A path that the user named. One that the data folder lacks is missing data, not a mistake."""
+    """A path that the user named. One that is absent from the data folder raises MissingData."""
     file = Path(str(path).replace("$WAUM_DATA", str(datasets.data_folder()))).expanduser()
     if not file.exists():
         kind = MissingData if file.is_relative_to(datasets.data_folder()) else WaumError
