@@ -1,14 +1,20 @@
 # %% [markdown]
 # # Your own crowd
 #
-# **What are the best labels that your votes allow, and what should you check next?**
+# **Several people have labelled your data, and they disagree. Which labels should you keep, and which
+# should you check?**
 #
-# Four calls answer that. `label` gives the labels, `review` lists the ones to check, `audit` measures
-# their accuracy, and `identify` finds the tasks that are ambiguous in themselves.
+# Here, a *task* is one thing to label, such as a picture. A *worker* is someone who labels, and a *vote*
+# is one worker's answer on one task. You can do better than to count the votes, in four steps:
 #
-# Name your files in the next cell. Without them, the notebook runs on a small simulated crowd, and
-# plays the expert too. [The commands](../../docs/commands.md) do the same from a terminal, keep your
-# answers from round to round, and write a page on which an expert can label the pictures.
+# 1. `label` gives more weight to the workers who seem reliable, and lets similar tasks correct each other.
+# 2. `review` lists the labels that are most likely wrong, for an expert to check.
+# 3. `audit` measures how many labels are right, from the expert's answers on a random sample.
+# 4. `identify` finds the tasks that may have no one right answer, which the paper leaves out of training.
+#
+# As it stands, the notebook runs on a small simulated crowd and plays the expert too. To use your own
+# files, name them in the next cell. [The commands](../../docs/commands.md) do the same from a terminal,
+# and write a page on which an expert can label the pictures.
 
 # %% tags=["parameters"]
 votes_file = None  # a file that waum.read_votes can read, or a list of them
@@ -24,7 +30,7 @@ gold = None  # the same, for a random sample of the tasks
 budget = 30  # how many tasks to list for checking
 alpha = 0.1  # the share of tasks to prune, or "auto"
 per_class = True  # False is the paper's one cut, which can empty a rare class
-stacked = None  # one network for all the workers? None decides by their numbers of votes
+stacked = True  # one network for all the workers; False trains one for each
 epochs = 150
 seed = 0
 device = "cpu"
@@ -70,8 +76,8 @@ votes = votes.keep_votes(~excluded[votes.worker])
 votes.to_frame().head(shown)
 
 # %% [markdown]
-# Features are optional. They need a row per task, in the order of `votes.task_ids`, which these three
-# calls see to.
+# Features are numbers that describe each task, so that similar tasks can be found. They are optional.
+# They need a row per task, in the order of `votes.task_ids`, which these three calls see to.
 
 # %%
 model = {"device": device} | ({"backbone": backbone} if backbone else {})
@@ -81,7 +87,7 @@ elif images:
     x = waum.embed_images(images, votes, **model)
 elif text:
     x = waum.embed_texts(text, votes, id_column=feature_id, **model)
-votes = votes.in_order(votes.task_ids)  # this order is meant: x follows it
+votes = votes.in_order(votes.task_ids)  # this tells waum that x is in the order of the tasks
 votes
 
 # %% [markdown]
@@ -110,7 +116,7 @@ workers.nsmallest(shown, "accuracy").round(2)
 # `review` lists the labels that are most likely wrong, and says what might settle each.
 
 # %%
-queue = waum.review(first, budget)
+queue = waum.review(first, budget, x=x)
 queue.head(shown).round(2)
 
 # %% [markdown]
@@ -149,8 +155,8 @@ if sample:
 # ## Find the ambiguous tasks
 #
 # A wrong label can be mended. An ambiguous task has no right label to give it, and the paper prunes
-# it. `identify` scores each task by its WAUM, low for ambiguous, as [notebook 3](../03_waum.ipynb)
-# explains. `prune` drops the lowest, and labels the rest anew: train on `x[kept.rows]` and `kept.proba`.
+# it. `identify` gives each task the paper's score, the WAUM, which is low when a network finds its votes
+# hard to learn; [notebook 3](../03_waum.ipynb) explains it. `prune` drops the lowest, and labels the rest anew: train on `x[kept.rows]` and `kept.proba`.
 
 # %%
 if x is None:
