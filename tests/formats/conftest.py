@@ -1,5 +1,4 @@
 import re
-import shlex
 import warnings
 from argparse import ArgumentParser
 from pathlib import Path
@@ -56,27 +55,22 @@ def read(file):
 
 
 @pytest.fixture
+def keywords():
+    """The keywords of `read_votes` for some flags, as the command parses them."""
+    add_reading_flags(parser := ArgumentParser())
+    return lambda flags: reading_options(parser.parse_args(flags.split()))
+
+
+@pytest.fixture
 def asked(read):
-    """The error's message, and the keywords for each reading that it offers. They are taken from
-    its flags, as the command parses them, and must read the same as its Python."""
+    """The message of the error, which must be short, and must suggest none of the columns."""
 
-    def outcome(source, keywords):
-        try:
-            return read(source, **keywords)[0]
-        except waum.WaumError:
-            return None
-
-    def readings(source, **keywords):
+    def message(source, **keywords):
         with pytest.raises(waum.WaumError) as error:
             read(source, **keywords)
-        add_reading_flags(parser := ArgumentParser())
-        offered = []
-        pattern = r"(?:add|one with|\) or) (--.*?) \(in Python, (.*?)\)(?=\. [A-Z]| or --|$)"
-        for typed, python in re.findall(pattern, str(error.value)):
-            offered.append(keywords | reading_options(parser.parse_args(shlex.split(typed))))
-            if len(offered) == 1:
-                in_python = keywords | eval(f"dict({python})")
-                assert outcome(source, offered[0]) == outcome(source, in_python)
-        return str(error.value), offered
+        said = str(error.value)
+        assert len(said.splitlines()) <= 20 and len(said) < 5000
+        assert not re.search(r"--(task|worker|label|question) (?!COLUMN|NAME|can )", said)
+        return said
 
-    return readings
+    return message

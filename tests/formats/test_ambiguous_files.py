@@ -70,11 +70,11 @@ def test_a_table_that_pandas_wrote_as_json(read, orient):
 
 def test_a_second_candidate_column_is_named(read):
     text = "document_id,sentence_id,annotator,label\nD,s,A,x\nD,t,B,y\n"
-    with pytest.raises(WaumError, match="could be the task: 'sentence_id', 'document_id'"):
+    with pytest.raises(WaumError, match="could be the task: 'document_id', 'sentence_id'"):
         read(text)
     assert read(text, task="sentence_id")[1].n_tasks == 2
     text = "image,annotator,label,class\na,A,x,p\na,B,x,q\n"
-    with pytest.raises(WaumError, match="could be the label: 'class', 'label'"):
+    with pytest.raises(WaumError, match="could be the label: 'label', 'class'"):
         read(text)
     assert read(text.replace("q", "p"))[1].classes.tolist() == ["x"]  # the task's own class
 
@@ -88,9 +88,9 @@ def test_a_second_candidate_column_is_named(read):
     ],
     ids=["zeros", "blanks", "beside text"],
 )
-def test_counts_are_not_taken_for_votes_in_silence(file, text):
-    with pytest.raises(WaumError, match="counts per class"):
-        waum.read_votes(file(text))
+def test_counts_are_refused_without_flags_to_try(asked, text):
+    message = asked(text)
+    assert "counts per class" in message and "--" not in message.partition(": ")[2]
 
 
 def test_sparse_ratings_are_not_taken_for_counts(read):
@@ -99,38 +99,31 @@ def test_sparse_ratings_are_not_taken_for_counts(read):
 
 
 def test_two_columns_may_name_a_task(read, asked):
-    rows = [f"{t},{w},d{d},{(t + d) % 2}\n" for t in range(2) for d in range(3) for w in "uv"]
+    rows = [f"t{t},{w},d{d},{(t + d) % 2}\n" for t in range(2) for d in range(3) for w in "uv"]
     text = "topic,worker,doc_id,label\n" + "".join(rows)
-    both, as_repeats = asked(text)[1]
-    assert read(text, **both)[0][:3] == [("d0/0", "u", 0), ("d0/0", "v", 0), ("d0/1", "u", 1)]
-    assert read(text, **as_repeats)[1].n_tasks == 3
+    assert "answer the same 'doc_id' again with another 'topic'" in asked(text, label="label")
+    triples, _ = read(text, task="doc_id,topic")
+    assert triples[:3] == [("d0/t0", "u", 0), ("d0/t0", "v", 0), ("d0/t1", "u", 1)]
+    assert read(text, task="doc_id", label="label")[1].n_tasks == 3
     timed = "task,worker,label,time\na,u,x,1\na,u,y,2\na,v,x,3\na,v,x,4\n"
     assert read(timed)[1].n_votes == 4  # a time tells any two rows apart
 
 
 def test_lists_under_one_id_do_not_add_workers(read, asked):
-    rows = [{"id": d, "model": m, "labels": [m, m, 1]} for d in "ab" for m in (0, 1)]
-    _, (both, _) = asked(json.dumps(rows), worker="position", label="labels")
-    _, votes = read(json.dumps(rows), **both)
+    text = json.dumps([{"id": d, "model": m, "labels": [m, m, 1]} for d in "ab" for m in (0, 1)])
+    assert "again with another 'model'" in asked(text, worker="position", label="labels")
+    _, votes = read(text, worker="position", label="labels", task=["id", "model"])
     assert (votes.n_tasks, votes.n_workers) == (4, 3)
-
-
-@pytest.mark.parametrize(
-    "header", ["amt_annotation_ids,amt_worker_ids,orig_id,response", "ms,worker_id,rev_id,toxic"]
-)
-def test_advice_for_unusual_names_can_be_followed(read, asked, header):
-    columns = header.split(",")
-    table = pd.DataFrame([(n, f"w{n % 3}", n // 3, n // 3 % 2) for n in range(36)], columns=columns)
-    text = table[columns[1:] if "ms" in columns else columns].to_csv(index=False)
-    _, votes = read(text, **asked(text)[1][0])
-    assert (votes.n_tasks, votes.n_workers, votes.n_classes) == (12, 3, 2)
 
 
 def test_a_member_who_labelled_nothing_costs_no_other_file(read, file):
     for name, labels in {"admin": [[], [], []], "ann": [["x"], ["y"], ["x"]]}.items():
         rows = [{"id": n, "text": f"t {n}", "label": own} for n, own in enumerate(labels)]
         path = file("\n".join(map(json.dumps, rows)), f"{name}.jsonl")
-    assert read(path.parent)[0] == [(0, "ann", "x"), (1, "ann", "y"), (2, "ann", "x")]
+    file("\n", "idle.jsonl"), file("id,text,label\n", "new.csv")
+    triples, votes = read(path.parent)
+    assert triples == [(0, "ann", "x"), (1, "ann", "y"), (2, "ann", "x")]
+    assert votes.notes["empty files left out ('idle', 'new')"] == 2
 
 
 def test_wide_workers_and_other_columns(read):
@@ -141,12 +134,8 @@ def test_wide_workers_and_other_columns(read):
         read("item,ann,bob\na,x,y\n,y,x\n")
 
 
-@pytest.mark.parametrize(
-    ("long", "last"), [("not sure", "no"), ("A+", "A"), ("12", "1"), ("cats", "cat")]
-)
-def test_a_last_label_that_may_be_whole_is_read_with_a_warning(file, long, last):
-    with pytest.warns(WaumWarning, match="seems cut short"):
-        assert waum.read_votes(file(f"task,worker,label\na,u,{long}\na,v,{last}")).n_classes == 2
+def test_a_last_line_needs_no_end(file):
+    assert waum.read_votes(file("task,worker,label\na,u,cats\na,v,cat")).n_classes == 2
 
 
 def test_small_requests_are_granted(read, file):
@@ -189,7 +178,7 @@ def test_features_find_their_tasks_and_nothing_else_is_learnt_from(file, content
 def test_y_may_be_a_coordinate_and_task_1_may_be_the_first_row(file):
     assert read_features(file(SHUFFLED.set_axis(["x", "y"], axis=1).to_csv()), FOUR).shape == (4, 2)
     from_one = FOUR.keep_tasks(np.arange(4) > 0)
-    with pytest.raises(WaumError, match="--feature-id from-0 .*--feature-id from-1"):
+    with pytest.raises(WaumError, match="--feature-id from-0.*--feature-id from-1"):
         read_features(file(savetxt(X)), from_one)
     assert read_features(file(savetxt(X)), from_one, "from-0").tolist() == X[1:].tolist()
     assert read_features(file(savetxt(X)), from_one, "from-1").tolist() == X[:3].tolist()
@@ -198,6 +187,6 @@ def test_y_may_be_a_coordinate_and_task_1_may_be_the_first_row(file):
 
 def test_a_first_column_of_numbers_without_a_name_may_be_ids(file):
     path = file(savetxt(np.c_[SHUFFLED.index, SHUFFLED]))
-    with pytest.raises(WaumError, match="--feature-id 1 "):
+    with pytest.raises(WaumError, match="'1' may hold the task ids.*--feature-id"):
         read_features(path, FOUR)
     assert read_features(path, FOUR, "1").tolist() == X.tolist()

@@ -45,6 +45,21 @@ def test_a_table_is_matched_by_id_and_its_class_is_no_feature(samples, file):
     assert read_features(samples / "features.csv", crowd(4, 2)).tolist() == [X[1], X[3]]
 
 
+@pytest.mark.parametrize(
+    "written",
+    [
+        ["2,319.4", "1,002,000", "-87.5"],
+        ["2.319,4", "1.002.000", "-87,5"],
+        ["2\xa0319,4", "1 002 000", "−87,5"],
+        ["2'319.4", "1'002'000", "-87.5"],
+    ],
+)
+def test_separators_of_thousands(file, written):
+    text = pd.DataFrame({"task": list("abc"), "area": written}).to_csv(index=False)
+    x = read_features(file(text), crowd(*"abc"))
+    assert x.ravel().tolist() == pytest.approx([2319.4, 1_002_000, -87.5])
+
+
 def test_ids_under_an_unusual_name_or_under_none(file):
     for text in ["f,specimen\n1,b\n2,a\n", "b,1.0\na,2.0\n", ",0\nb,1\na,2\n"]:
         assert read_features(file(text), crowd("a", "b")).tolist() == [[2], [1]]
@@ -59,7 +74,7 @@ def test_without_ids_a_task_takes_the_row_of_its_number_or_of_its_rank(file):
     ):
         assert read_features(file(content), crowd(0, 1, 3)).tolist() == [X[0], X[1], X[3]]
         votes = crowd("b2", "c", "a", "b10")
-        with pytest.raises(WaumError, match="no ids.*--feature-id natural .*--feature-id none"):
+        with pytest.raises(WaumError, match="no ids.*--feature-id natural.*--feature-id none"):
             read_features(file(content), votes)
         assert read_features(file(content), votes, "none").tolist() == X
         assert read_features(file(content), votes, "natural").tolist() == [X[0], X[2], X[1], X[3]]
@@ -70,7 +85,9 @@ BAD = {
     "2 rows and no ids, for 3 tasks": npy([[1], [2]]),
     "'1' is there more than once": "id,f\n0,1\n1,2\n1,3\n2,4\n",
     "row 3: 'f' is '', not a plain number": "id,f,g\n0,1,1\n1,,1\n2,3,1\n",
-    "row 2: 'f' is '1,200'": "id;f\n0;1,200\n1;3,400\n2;5\n",
+    "row 2: 'f' is '1,200', which may have decimals or": "id;f\n0;1,200\n1;3,400\n2;5\n",
+    "row 3: 'f' is '3.400', which may have decimals or": "id;f;g\n0;7;0,5\n1;3.400;1\n2;5;2\n",
+    "row 4: 'f' is '2,5', not a plain number": "id;f\n0;1,200.5\n1;3.5\n2;2,5\n",
     "feature 1 of the task '1' is blank, NaN": npy([[1], [np.nan], [2]]),
     "none of its columns holds features": "id,text\n0,a\n1,b\n2,c\n",
     "the same features": npy(np.ones((3, 2))),
@@ -145,7 +162,7 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 def test_a_feature_that_is_a_permutation_is_asked_about(file, order):
     frame = pd.DataFrame({"size": [0.5, 1.5, 2.5], "rank": [2, 0, 1], "mass": [0.25, 0.75, 1.5]})
     path, votes = file(frame[order].to_csv(index=False)), crowd(0, 1, 2)
-    with pytest.raises(WaumError, match="add --feature-id rank .*add --feature-id none"):
+    with pytest.raises(WaumError, match="'rank' may hold the task ids.*add --feature-id none"):
         read_features(path, votes)
     assert read_features(path, votes, "none").tolist() == frame[order].to_numpy().tolist()
     assert read_features(path, votes, "rank")[:, 0].tolist() == [1.5, 2.5, 0.5]

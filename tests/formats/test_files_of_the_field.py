@@ -43,79 +43,124 @@ PARALLEL = per_task(
     }
 )
 LISTS = per_task(lambda own: {"workers": list(own), "labels": list(own.values())})
-ASKED = {
-    "lists in a text": by_id(
-        per_task(
-            lambda own: {
-                "number of annotations": len(own),
-                "annotators": ",".join(own),
-                "annotations": ",".join(own.values()),
-                "hard_label": "x",
-                "soft_label": {"x": 0.5, "y": 0.5},
-                "lang": "en",
-            }
-        )
+NEED_FLAGS = {
+    "lists in a text": (
+        by_id(
+            per_task(
+                lambda own: {
+                    "number of annotations": len(own),
+                    "annotators": ",".join(own),
+                    "annotations": ",".join(own.values()),
+                    "soft_label": {"x": 0.5, "y": 0.5},
+                }
+            )
+        ),
+        "--worker annotators --label annotations",
     ),
-    "an object of workers": by_id(
-        per_task(lambda own: {"annotators": ",".join(own), "annotations": own, "split": "dev"})
+    "an object of workers": (
+        by_id(per_task(lambda own: {"edit_worker": "e", "votes_by": own, "split": "dev"})),
+        "--label votes_by",
     ),
-    "workers with several fields": lines(
-        per_task(lambda own: {"ratings": {w: {"label": c, "sure": 1} for w, c in own.items()}})
+    "workers with several fields": (
+        lines(per_task(lambda own: {"by": {w: {"label": c, "sure": 1} for w, c in own.items()}})),
+        "--label by",
     ),
-    "a list of objects": by_id(per_task(lambda own: {"annotators": objects(own, target=["t"])})),
-    "a list of objects, deeper": json.dumps(
-        {"data": per_task(lambda own: {"responses": {"q": objects(own, "user_id", "value")}})}
+    "a list of objects": (
+        by_id(per_task(lambda own: {"annotators": objects(own, target=["t"])})),
+        "--worker annotators.annotator_id --label annotators.label",
     ),
-    "a list of objects in Parquet": pd.DataFrame(
-        per_task(lambda own: {"kind": objects(own, "user_id", "value", status="submitted")})
-    ).to_parquet(),
-    "parallel lists in Parquet": pd.DataFrame(PARALLEL).to_parquet(),
-    "parallel lists in JSON": lines(LISTS),
-    "parallel lists as pandas prints them": pd.DataFrame(LISTS).to_csv(),
-    "each worker's records": json.dumps(
-        {worker: objects(own, "task") for worker, own in BY_WORKER.items()}
+    "Argilla's JSON": (
+        json.dumps(per_task(lambda own: {"responses": {"q": objects(own, "user_id", "value")}})),
+        "--worker responses.q.user_id --label responses.q.value",
     ),
-    "a column per class": table(
-        "text,id,rater_id,unclear,x,y",
-        lambda t, w, c: f"On {t},{t},{w},False,{+(c == 'x')},{+(c == 'y')}",
+    "Argilla 1 in Parquet": (
+        pd.DataFrame(
+            per_task(lambda own: {"kind": objects(own, "user_id", "value", status="submitted")})
+        ).to_parquet(),
+        "--worker kind.user_id --label kind.value",
     ),
-    "a column per class, with a prefix": table(
-        "user\tinstance_id\tkind:::x\tkind:::y",
-        lambda t, w, c: f"{w}\t{t}\t" + ("1\t", "\t2")[c == "y"],
+    "Argilla 2 in Parquet": (
+        pd.DataFrame(PARALLEL).to_parquet(),
+        "--worker kind.responses.users --label kind.responses",
     ),
-    "the class is not in `answer`": lines(
-        {"text": t, "accept": [c], "answer": state, "_annotator_id": w}
-        for (t, w, c), state in zip([*VOTES, VOTES[0]], ["accept"] * 5 + ["ignore"], strict=True)
+    "parallel lists in JSON": (lines(LISTS), "--worker workers --label labels"),
+    "parallel lists as pandas prints them": (
+        pd.DataFrame(LISTS).to_csv(),
+        "--worker workers --label labels",
     ),
-    "one class, and another column": table(
-        "task,worker,answer,picked_class", lambda t, w, c: f"{t},{w},done,{c}"
+    "each worker's records": (
+        json.dumps({worker: objects(own, "task") for worker, own in BY_WORKER.items()}),
+        "--worker key",
     ),
-    "two questions side by side": table(
-        "essay ID,style rater ID,style vote,facts rater ID,facts vote",
-        lambda t, w, c: f"{t},{w},{c},u,x",
+    "a column per class": (
+        table(
+            "text,id,rater_id,unclear,x,y",
+            lambda t, w, c: f"On {t},{t},{w},False,{+(c == 'x')},{+(c == 'y')}",
+        ),
+        "--label x,y",
     ),
-    "several votes in a row": "text,rater_1,label_1,rater_2,label_2,rater_3,label_3\n"
-    "a,u,x,v,x,w,y\nb,w,y,u,y,,\n",
-    "a list of objects with an unusual field": lines(
-        per_task(lambda own: {"ratings": objects(own, "worker_id", "rude")})
+    "a column per class, with a prefix": (
+        table(
+            "user\tinstance_id\tkind:::x\tkind:::y",
+            lambda t, w, c: f"{w}\t{t}\t" + ("1\t", "\t2")[c == "y"],
+        ),
+        "--label kind:::x,kind:::y",
     ),
-    "unusual names": table("thing,by,what", lambda *vote: ",".join(vote)),
-    "a spreadsheet's error": "id,u,v,w\na,x,x,y\nb,y,#REF!,y\n",
+    "Prodigy": (
+        lines(
+            {"text": t, "accept": [c], "answer": state, "_annotator_id": w}
+            for (t, w, c), state in zip(
+                [*VOTES, VOTES[0]], ["accept"] * 5 + ["ignore"], strict=True
+            )
+        ),
+        "--label accept",
+    ),
+    "one class, and another column": (
+        table("task,worker,answer,picked_class", lambda t, w, c: f"{t},{w},done,{c}"),
+        "--label picked_class",
+    ),
+    "two questions side by side": (
+        table(
+            "essay ID,style rater ID,style vote,facts rater ID,facts vote",
+            lambda t, w, c: f"{t},{w},{c},u,x",
+        ),
+        "--task essay_id --worker style_rater_id --label style_vote",
+    ),
+    "several votes in a row": (
+        "text,rater_1,label_1,rater_2,label_2,rater_3,label_3\na,u,x,v,x,w,y\nb,w,y,u,y,,\n",
+        "--worker rater_1,rater_2,rater_3 --label label_1,label_2,label_3",
+    ),
+    "judges beside texts": (
+        "idx,reply1,reply2,u,v,w\na,Tall,Short,x,x,y\nb,Wide,Thin,y,,y\n",
+        "--worker u,v,w",
+    ),
+    "a majority label beside its workers": (
+        "id,text,label,u,v,w\na,Good,x,x,x,y\nb,Poor,y,y,,y\n",
+        "--task id --worker u,v,w",
+    ),
+    "REDCap": (
+        "record_id,form_timestamp,a,b,form_complete\nu,May 1,x,y,2\nv,May 2,x,,2\nw,May 3,y,y,2\n",
+        "--workers-in-rows --worker record_id --question a,b",
+    ),
+    "unusual names": (
+        table("thing,by,what", lambda *vote: ",".join(vote)),
+        "--task thing --worker by --label what",
+    ),
+    "a spreadsheet's error": ("id,u,v,w\na,x,x,y\nb,y,#REF!,y\n", "--missing #REF!"),
 }
 READ = {
     "a few workers by name": json.dumps(BY_TASK),
-    "workers with several fields": json.dumps(
-        {t: {w: {"label": c, "ms": 9} for w, c in own.items()} for t, own in BY_TASK.items()}
-    ),
     "each task's records": json.dumps({task: objects(own) for task, own in BY_TASK.items()}),
     "confidences beside labels": "id,u,u_confidence,v,w,w_confidence\na,x,5,x,y,4\nb,y,3,,y,5\n",
     "a batch beside the workers": "id,batch,u,v,w\na,x,x,x,y\nb,y,y,,y\n",
 }
 
 
-@pytest.mark.parametrize("kind", ASKED)
-def test_the_first_advice_gives_the_votes(read, asked, kind):
-    assert read(ASKED[kind], **asked(ASKED[kind])[1][0])[0] == VOTES
+@pytest.mark.parametrize("kind", NEED_FLAGS)
+def test_it_asks_and_the_flags_give_the_votes(read, asked, keywords, kind):
+    content, flags = NEED_FLAGS[kind]
+    asked(content)
+    assert read(content, **keywords(flags))[0] == VOTES
 
 
 @pytest.mark.parametrize("kind", READ)
@@ -126,62 +171,30 @@ def test_the_names_are_enough(read, kind):
 def test_json_keyed_by_worker(read, asked):
     assert read(json.dumps(BY_WORKER), workers_in_rows=True)[0] == VOTES
     named = json.dumps({f"coder_{n}": own for n, own in enumerate(BY_WORKER.values())})
-    assert read(named, **asked(named)[1][0])[1].task_ids.tolist() == ["a", "b"]
+    assert "its columns may be tasks" in asked(named)
     numbered = json.dumps({w: {t: (t + w) % 2 for t in range(40)} for w in range(3)})
-    assert [read(numbered, **keywords)[1].n_tasks for keywords in asked(numbered)[1]] == [40, 3]
+    assert "may be tasks" in asked(numbered)
+    assert read(numbered, workers_in_rows=True)[1].n_tasks == 40
+    assert read(numbered, format="peerannot")[1].n_tasks == 3
 
 
-def test_lists_that_name_no_worker(read, asked):
-    text = lines(per_task(lambda own: {"annotator_labels": list(own.values())}))
+def test_lists_that_name_no_worker(read):
+    text = lines(per_task(lambda own: {"said": list(own.values())}))
     expected = [("a", 0, "x"), ("a", 1, "x"), ("a", 2, "y"), ("b", 0, "y"), ("b", 1, "y")]
-    assert read(text, **asked(text)[1][0])[0] == expected
+    assert read(text, worker="position", label="said")[0] == expected
     bare = json.dumps({task: list(own.values()) for task, own in BY_TASK.items()})
     assert read(bare, worker="position")[0] == expected
 
 
-def test_a_column_that_agrees_with_no_worker_is_asked_about(read, asked):
-    rows = [f"{n},{n // 10},{n % 3},{n % 3},{(n + (n % 5 == 0)) % 3}\n" for n in range(30)]
-    text = "id,site,ann,bob,cy\n" + "".join(rows)
-    assert read(text, **asked(text)[1][0])[1].worker_ids.tolist() == ["ann", "bob", "cy"]
-    rows = [f"{n},{n // 6},{n % 6},{n * n % 5}\n" for n in range(60)]
-    assert "--task, --worker and --label" in asked(",thing,by,kind\n" + "".join(rows))[0]
-
-
 def test_a_vaguely_named_label_may_be_one_of_several_questions(asked):
     rows = [f"{n // 3},{n % 3},{n % 5},{n % 2}\n" for n in range(12)]
-    message, _ = asked("item,rater,sentiment,insult\n" + "".join(rows))
+    message = asked("item,rater,sentiment,insult\n" + "".join(rows))
     assert "could be the label: 'sentiment', 'insult'" in message
 
 
 def test_lists_of_unequal_length_are_refused(read):
     with pytest.raises(waum.WaumError, match="row 1 does not list as many workers as labels"):
         read(lines([{"id": 1, "by": ["u", "v"], "say": ["x"]}]), worker="by", label="say")
-
-
-def test_a_row_per_vote_in_integers_under_unusual_names(read, asked):
-    rows = [f"{n // 4},{n * 7 % 25},{n // 4 % 3}\n" for n in [*range(100), 0]]
-    votes = read(text := "photo_no,who,kind\n" + "".join(rows), **asked(text)[1][0])[1]
-    assert (votes.n_votes, votes.n_tasks, votes.n_classes) == (101, 25, 3)
-
-
-def test_columns_of_another_kind_that_use_the_same_numbers(read, asked):
-    rows = "a,1,2,2,2\nb,1,1,1,2\nc,2,1,1,1\n"
-    text = "id,wave,coder1,coder2,coder3\n" + rows
-    assert read(text, **asked(text)[1][0])[1].worker_ids.tolist() == ["coder1", "coder2", "coder3"]
-    text = "id,ann_says,ann_sure,bob_says,bob_sure\n" + rows
-    workers = [read(text, **keywords)[1].worker_ids.tolist() for keywords in asked(text)[1][:3]]
-    assert ["ann_says", "bob_says"] in workers
-    assert "rows seem to be counted in 'Freq'" in asked("id,r1,r2,r3,Freq\n" + rows)[0]
-
-
-def test_a_majority_label_beside_its_workers(read, asked):
-    text = "id,text,label,ann1,ann2\n1,Good,x,x,y\n2,Poor,y,y,y\n"
-    assert read(text, **asked(text)[1][0])[1].worker_ids.tolist() == ["ann1", "ann2"]
-
-
-def test_counts_per_class_with_unequal_totals(asked):
-    text = "id,cat,dog,owl\n1,3,0,0\n2,0,4,0\n3,1,0,2\n4,0,3,1\n5,0,0,3\n6,4,1,0\n"
-    assert "counts per class" in asked(text)[0]
 
 
 def test_one_rater_in_two_columns_repeats(read):
@@ -193,7 +206,9 @@ def test_marks_beside_numbers(read, asked):
     head = "task,worker,label\n"
     assert read(head + "a,u,2E+00\na,v,2\n")[1].classes.tolist() == [2]
     text = head + "a,u,1\na,v,NA\nb,u,2\n"
-    assert [read(text, **keywords)[1].n_classes for keywords in asked(text)[1]] == [2, 3]
+    assert "add --missing NA" in asked(text)
+    assert read(text, missing="NA")[1].n_classes == 2
+    assert read(text, classes=["1", "2", "NA"])[1].counts().tolist() == [[1, 0, 1], [0, 1, 0]]
 
 
 def annotation(worker, label, **more):
@@ -218,6 +233,7 @@ def test_a_vote_that_two_exports_hold_counts_once(read, file, tmp_path):
 
 def test_a_zip_with_a_file_per_member(read):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("admin.jsonl", "\n")  # a member who confirmed nothing
         for worker, own in BY_WORKER.items():
             archive.writestr(f"{worker}.jsonl", lines({"id": t, "label": [own[t]]} for t in own))
     assert read(packed.getvalue())[0] == VOTES

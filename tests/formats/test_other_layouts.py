@@ -19,7 +19,7 @@ SURVEY = """Timestamp,Score,Email Address,Photo 1,Photo 1 [Score],Photo 2,Any co
 SURVEY_VOTES = [("Photo 1", "u@example.org", "owl"), ("Photo 1", "v@example.org", "owl")]
 SURVEY_VOTES += [("Photo 2", "u@example.org", "fox"), ("Photo 2", "v@example.org", "owl")]
 RATERS = [("a", "coder1", 1), ("a", "coder2", 2), ("b", "coder1", 2), ("b", "coder2", 2)]
-ADVISED = {
+NEED_FLAGS = {
     "worker, task, label": (
         GET_ANOTHER_LABEL,
         [
@@ -113,37 +113,41 @@ ADVISED = {
 }
 
 
-@pytest.mark.parametrize("kind", ADVISED)
-def test_following_the_advice_gives_the_votes(read, asked, kind):
-    content, expected = ADVISED[kind]
-    _, readings = asked(content)
-    place = 3 if kind == "ids, then votes" else 0
-    assert read(content, **readings[place])[0] == expected
+# The other files have a row per worker.
+FLAGS = {
+    "worker, task, label": "--no-header --worker 1 --task 2 --label 3",
+    "workers who are called so": "--no-header --worker 1 --task 2 --label 3",
+    "three columns of numbers": "--no-header --worker 1 --task 2 --label 3",
+    "a sparse matrix": "--no-header",
+    "sentences of tags": "--no-header",
+    "a matrix that starts with a blank": "--no-header",
+    "ids, then votes": "--no-header --task 1",
+    "two answers": "--label label",
+}
 
 
-def test_the_other_readings_are_offered_too(read, asked):
-    numbers = ADVISED["three columns of numbers"][0]
-    for keywords in ({}, {"header": False}):
-        _, by_task, matrix, *_ = asked(numbers, **keywords)[1]
-        assert read(numbers, **by_task)[0][:2] == [(0, 0, 2), (0, 1, 2)]
-        assert read(numbers, **matrix)[1].n_votes == 18
-    timed = "id,timestamp,ann,bob\n1,01:00,x,y\n2,01:30,y,x\n"
-    assert read(timed, **asked(timed)[1][1])[1].worker_ids.tolist() == ["ann", "bob"]
+@pytest.mark.parametrize("kind", NEED_FLAGS)
+def test_it_asks_and_the_flags_give_the_votes(read, asked, keywords, kind):
+    content, expected = NEED_FLAGS[kind]
+    flags = FLAGS.get(kind, "--workers-in-rows")
+    assert ("--no-header" in asked(content)) == ("--no-header" in flags)
+    assert read(content, **keywords(flags))[0] == expected
 
 
 def test_columns_have_numbers_only_without_a_header(asked):
-    assert "only with --no-header" in asked(GET_ANOTHER_LABEL, worker=1, label=3)[0]
+    assert "only with --no-header" in asked(GET_ANOTHER_LABEL, worker=1, label=3)
 
 
 @pytest.mark.parametrize("keywords", [{}, {"header": False, "task": 1, "worker": 2, "label": 3}])
-def test_the_header_of_glad_is_refused(asked, keywords):
-    assert "GLAD" in asked("3 2 2 0.5\n0 0 1\n0 1 1\n1 0 0\n", **keywords)[0]
+def test_the_header_of_glad_is_refused(read, keywords):
+    with pytest.raises(WaumError, match="GLAD"):
+        read("3 2 2 0.5\n0 0 1\n0 1 1\n1 0 0\n", **keywords)
 
 
 def test_minus_one_beside_blanks_in_a_matrix_may_be_a_class(read, asked):
-    no_vote, a_class = asked(text := "1,-1,,1\n,1,-1,1\n", header=False)[1]
-    assert read(text, **no_vote)[1].n_votes == 4
-    assert read(text, **a_class)[1].counts().tolist() == [[1, 2], [1, 2]]
+    assert "--missing=-1" in asked(text := "1,-1,,1\n,1,-1,1\n", header=False)
+    assert read(text, header=False, missing=-1)[1].n_votes == 4
+    assert read(text, header=False, classes=[-1, 1])[1].counts().tolist() == [[1, 2], [1, 2]]
 
 
 def test_workers_in_rows_without_a_header(read):
@@ -155,9 +159,8 @@ def test_a_survey_says_what_it_leaves_out_and_asks_about_what_it_doubts(read, as
     notes = read(SURVEY, workers_in_rows=True)[1].notes
     assert "('Timestamp', 'Score', 'Photo 1 [Score]', 'Any comments?')" in next(iter(notes))
     text = "Email,Born,Is A a cat?,Is B a cat?\nu@a.org,May,yes,no\nv@a.org,June,no,yes\n"
-    message, (two, three) = asked(text, workers_in_rows=True)
-    assert "'Born' are unlike the others" in message
-    assert [read(text, **keywords)[1].n_tasks for keywords in (two, three)] == [2, 3]
+    assert "'Born' are unlike those in the other columns" in asked(text, workers_in_rows=True)
+    assert read(text, workers_in_rows=True, format="wide")[1].n_tasks == 3
     assert read(text, workers_in_rows=True, question="a cat")[1].n_tasks == 2
 
 
@@ -172,7 +175,7 @@ def lines(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
 
 
-def test_a_folder_with_a_file_per_worker(read, asked, file, tmp_path):
+def test_a_folder_with_a_file_per_worker(read, file, tmp_path):
     one, two = {"id": 1, "text": "good", "Comments": []}, {"id": 2, "text": "bad", "Comments": []}
     file(lines(one | {"label": ["pos"]}, two | {"label": []}), "ann.jsonl")
     file(lines(two | {"label": ["neg", "pos"]}), "bob.jsonl")
@@ -185,12 +188,12 @@ def test_a_folder_with_a_file_per_worker(read, asked, file, tmp_path):
     assert votes.notes == {
         "answers with several choices left out": 1,
         "blank labels left out": 1,
+        "empty files left out ('admin')": 1,
         "workers without a vote": 1,
     }
     with pytest.warns(WaumWarning) as said:
         waum.read_votes(tmp_path)
-    assert "'admin.jsonl', 'notes.md'" in str(said[0].message)
-    assert "give all the files or their folder" in asked(tmp_path / "cy.csv")[0]
+    assert "not tables: 'notes.md'" in str(said[0].message)
 
 
 def test_batches_are_put_together_by_their_ids(file):
@@ -203,16 +206,16 @@ def test_batches_are_put_together_by_their_ids(file):
 
 def test_files_are_not_merged_wrongly(read, asked, file, tmp_path):
     file("u,v\nx,x\n", "a.csv"), file("u,v\nx,y\n", "b.csv")
-    message, (own_workers, own_tasks, *_) = asked(tmp_path)
-    assert "tasks have no ids" in message
-    assert read(tmp_path, **own_workers)[1].worker_ids.tolist() == ["a/u", "a/v", "b/u", "b/v"]
-    assert read(tmp_path, **own_tasks)[1].task_ids.tolist() == ["a/0", "b/0"]
+    assert "have no ids" in asked(tmp_path)
+    _, votes = read(tmp_path, each_file="own-workers")
+    assert votes.worker_ids.tolist() == ["a/u", "a/v", "b/u", "b/v"]
+    assert read(tmp_path, each_file="own-tasks")[1].task_ids.tolist() == ["a/0", "b/0"]
     files = [file("id,text,label\n1,good,x\n", "a.csv"), file("id,text,label\n1,bad,y\n", "b.csv")]
-    with pytest.raises(WaumError, match="the task '1' is 'good', 'bad'.*--task"):
+    with pytest.raises(WaumError, match="the task '1' has another picture or text.*--task"):
         waum.read_votes(files)
     assert waum.read_votes(files, task="text").task_ids.tolist() == ["bad", "good"]
     files = [file("task,who,label\n1,u,x\n1,v,y\n1,w,y\n", name) for name in ("a.csv", "b.csv")]
-    with pytest.raises(WaumError, match="does not seem to be one worker's file.*'who'"):
+    with pytest.raises(WaumError, match="(?s)the worker column is missing.*'who'"):
         waum.read_votes(files)
 
 
@@ -220,7 +223,7 @@ def test_workers_who_each_ran_their_own_tool(file, tmp_path):
     for name in ("ann", "bob"):
         (tmp_path / name).mkdir()
     files = [file(HEAD + "a,1,x\nb,1,y\n", f"{name}/export.csv") for name in ("ann", "bob")]
-    with pytest.raises(WaumError, match="the same workers for the same tasks.*--each-file worker"):
+    with pytest.raises(WaumError, match="(?s)same workers for the same tasks.*--each-file worker"):
         waum.read_votes(files)
     assert waum.read_votes(files, each_file="worker").worker_ids.tolist() == ["ann", "bob"]
 
@@ -228,9 +231,9 @@ def test_workers_who_each_ran_their_own_tool(file, tmp_path):
 def test_two_teams_that_number_their_workers_alike(read, asked, file, tmp_path):
     file(HEAD + "a,1,x\na,2,x\nb,1,y\nb,2,y\n", "east.csv")
     file(HEAD + "a,1,y\na,2,x\nb,1,y\nb,2,y\n", "west.csv")
-    own, *_, same = asked(tmp_path)[1]
-    assert read(tmp_path, **own)[1].counts().tolist() == [[3, 1], [0, 4]]
-    assert read(tmp_path, **same)[1].counts().tolist() == [[2, 1], [0, 2]]
+    assert "the same workers for the same tasks" in asked(tmp_path)
+    assert read(tmp_path, each_file="own-workers")[1].counts().tolist() == [[3, 1], [0, 4]]
+    assert read(tmp_path, each_file="batch")[1].counts().tolist() == [[2, 1], [0, 2]]
     assert read(tmp_path, repeats="last")[1].counts().tolist() == [[1, 1], [0, 2]]
 
 
@@ -240,15 +243,15 @@ def test_numbered_classes_get_their_names(read, asked):
     assert votes.classes.tolist() == ["coast", "forest", "street"]
     from_one = HEAD + "a,u,1\na,v,2\n"
     for classes in (["no", "yes"], ["no", "yes", "unsure"]):
-        message, (named, _) = asked(from_one, classes=classes)
-        assert "--classes 1=no,2=yes" in message
-        assert read(from_one, **named)[0] == [("a", "u", "no"), ("a", "v", "yes")]
+        assert "--classes 1=no,2=yes" in asked(from_one, classes=classes)
+    assert read(from_one, classes={1: "no", 2: "yes"})[0] == [("a", "u", "no"), ("a", "v", "yes")]
 
 
 @pytest.mark.parametrize("joined", ["a#b", "a;b", '"a, b"'])
 def test_choices_joined_in_one_cell_are_asked_about(read, asked, joined):
     text = HEAD + f"1,u,a\n1,v,b\n1,w,{joined}\n"
-    assert [read(text, **keywords)[1].n_votes for keywords in asked(text)[1]] == [2, 3]
+    assert "may not be a class" in asked(text)
+    assert read(text, missing=joined.strip('"'))[1].n_votes == 2
 
 
 def test_a_list_is_a_vote_if_it_holds_one_class(read):
@@ -257,48 +260,25 @@ def test_a_list_is_a_vote_if_it_holds_one_class(read):
     assert read(text, classes=["a", "[b]", "[0,5]"])[0][-1] == (2, "u", "[0,5]")
 
 
-def test_a_worker_with_tags_of_their_own_is_no_column_of_ids(read):
-    assert read("N,,X\nV,V,\nA,A,Y\n,V,Y\nN,,X\n", header=False)[1].n_votes == 11
-
-
-DOUBTS = {
-    "the header seems missing.*a row per vote": "".join(
-        f"{n % 5},{n % 4},{n % 2}\n" for n in range(24)
-    ),
-    "the header seems missing": "1,2,3\n3,1,1\n2,2,3\n",
-    "several kinds.*--worker worker1 --label label1": (
-        "id,worker1,label1,worker2,label2\n1,u,x,v,x\n2,u,y,w,y\n"
-    ),
-    "'NA' may not be a class": '"","item","rater","rating"\n"1",1,1,2\n"2",1,2,NA\n',
-    "several questions: 'q1', 'q2', 'q'": (
-        "HITId,WorkerId,Input.text1,Input.text2,Answer.q1,Answer.q2\nH,A,p,h,yes,yes\n"
-    ),
-}
-
-
-@pytest.mark.parametrize("doubt", DOUBTS)
-def test_a_likely_reading_is_not_taken_where_there_is_another(file, doubt):
-    with pytest.raises(WaumError, match=doubt):
-        waum.read_votes(file(DOUBTS[doubt]))
-
-
 def test_a_word_picks_the_workers_of_a_wide_table(read, asked):
     text = "id,text,label,ann1,ann2\n1,Good,x,x,y\n"
     assert read(text, format="wide", worker="ann")[0] == [(1, "ann1", "x"), (1, "ann2", "y")]
-    assert "no column has 'bob'" in asked(text, format="wide", worker="bob")[0]
+    assert read(text, worker="ann")[0] == [(1, "ann1", "x"), (1, "ann2", "y")]
+    assert "no column has 'bob'" in asked(text, format="wide", worker="bob")
 
 
 def test_a_file_per_worker_without_a_header(read, asked, file, tmp_path):
     file("a.jpg,x\nb.jpg,x\n", "ann.csv")
     file("b.jpg,y\n", "bob.csv")
-    triples, _ = read(tmp_path, **asked(tmp_path)[1][0])
+    assert "--no-header" in asked(tmp_path)
+    triples, _ = read(tmp_path, header=False, task=1, label=2)
     assert triples == [("a.jpg", "ann", "x"), ("b.jpg", "ann", "x"), ("b.jpg", "bob", "y")]
 
 
 def test_in_a_workers_file_two_tasks_are_not_merged_in_silence(read, asked, file, tmp_path):
     for name in ("ann", "bob"):
         file("id,document,label\n1,d,x\n2,e,y\n3,e,x\n", f"{name}.csv")
-    assert "its tasks repeat" in asked(tmp_path)[0]
+    assert "some tasks have several rows" in asked(tmp_path)
     assert read(tmp_path, task="id")[1].n_tasks == 3
 
 
@@ -313,10 +293,9 @@ def test_a_task_without_a_name_is_kept(read):
     assert [vote[1:] for vote in triples if vote[0] == "(column 3)"] == [("ann", "y"), ("bob", "y")]
 
 
-def test_empty_lines_inside_a_matrix_are_counted(read):
-    triples, votes = read("x,,y\n\ny,y,\n\n", header=False)
+def test_an_empty_line_inside_a_matrix_gets_no_number(read):
+    triples, _ = read("x,,y\n\ny,y,\n\n", header=False)
     assert triples == [(0, 0, "x"), (0, 2, "y"), (1, 0, "y"), (1, 1, "y")]
-    assert votes.notes == {"empty lines, which get no number, left out": 1}
 
 
 def test_votes_added_to_a_review_list_meet_their_tasks(file):

@@ -133,6 +133,24 @@ def test_mturk_several_tasks_a_row(read):
     assert not votes.notes
 
 
+def test_mturk_items_are_told_apart_by_the_input_that_differs(read, asked):
+    head = "HITId,WorkerId,Input.task_name_0,Input.item_id_0,Input.task_name_1,Input.item_id_1,"
+    text = head + "Answer.kind0,Answer.kind1\nH,A,park,a,park,b,x,y\nI,A,wood,c,park,d,y,x\n"
+    expected = [("a", "A", "x"), ("b", "A", "y"), ("c", "A", "y"), ("d", "A", "x")]
+    for task in (None, "item_id", "Input.item_id"):
+        assert read(text, task=task)[0] == expected
+    text = "HITId,WorkerId,Input.query,Input.doc1,Input.doc2,Answer.fit1,Answer.fit2\n"
+    text += "H,A,owls,d,e,yes,no\nI,A,cats,d,e,no,yes\n"
+    assert "several tasks: 'query', 'doc'" in asked(text)
+    assert read(text, task="query,doc")[0][:2] == [("cats/d", "A", "no"), ("cats/e", "A", "yes")]
+
+
+def test_label_studios_history_is_no_question(read):
+    head = ["id", "kind", "annotator", "annotation_id", "lead_time", "history"]
+    text = as_csv(head, [1, "owl", 5, 1, 2, '[{"id": 1}]'], [1, "fox", 6, 2, 2, '[{"id": 2}]'])
+    assert read(text)[0] == [(1, 5, "owl"), (1, 6, "fox")]
+
+
 def test_mturk_questions_and_tasks_are_picked_by_name(read):
     text = as_csv(
         ["HITId", "WorkerId", "Input.text", "Input.claim", "Answer.q1", "Answer.q2.label"],
@@ -303,7 +321,7 @@ def test_appen_leaves_out_tainted_judgments_and_finds_the_answer(read):
         [8, "true", "false", 3, *"." * 12, "fox\nowl", "fox", "A bark", "sure"],
     ]
     head = [*APPEN, "kind", "kind_gold", "sound", "certainty"]
-    with pytest.raises(WaumError, match="could be the label: 'kind', 'certainty'; .*--label kind"):
+    with pytest.raises(WaumError, match="several questions: 'kind', 'certainty'; .*--question"):
         read(as_csv(head, *rows))
     triples, votes = read(as_csv(head, *rows), label="kind")
     assert triples == [(7, 1, "owl"), (8, 1, "fox")]
@@ -317,7 +335,8 @@ def test_doccano_with_every_worker_in_one_file(read):
     marks = [{"label": 4, "user": 1}, {"label": 4, "user": 2}, {"label": 5, "user": 2}]
     records = [{"id": 9, "text": "a", "annotations": marks}, {"id": 10, "annotations": []}]
     triples, votes = read("\n".join(map(json.dumps, records)))
-    assert (triples, votes.notes[SEVERAL], votes.n_tasks) == ([(9, 1, 4)], 1, 2)
+    assert (triples, votes.n_tasks) == ([(9, 1, 4)], 2)
+    assert votes.notes["choices that are one of several in an answer left out"] == 2
 
 
 ZOONIVERSE = ["classification_id", "user_name", "annotations", "subject_ids"]
@@ -331,15 +350,14 @@ def classifications(*asked):
 def test_zooniverse_one_key_may_hold_another_question_later(read, file):
     changed = classifications(("Any owl?", "Yes"), ("Day or night?", "Day"))
     for keywords in ({}, {"question": "T0"}):
-        with pytest.raises(WaumError, match=r"--question 'T0 \(Any owl\?\)' .* or --question 'T0"):
+        with pytest.raises(WaumError, match=r"questions: 'T0 \(Any owl\?\)', 'T0 \(Day or night"):
             read(changed, **keywords)
     assert read(changed, question="T0 (Any owl?)")[0] == [(1, "u0", "Yes")]
     assert read(changed, question="day or night")[0] == [(1, "u1", "Day")]
     with pytest.raises(WaumError, match="several questions"):
         read(classifications(("Any owl?", "Yes"), ("Is it raining?", "Yes")))
-    with pytest.warns(waum.WaumWarning, match="are read as one question"):
-        reworded = classifications(("Any owl?", "Yes"), ("Any owls?", "Yes"))
-        assert waum.read_votes(file(reworded)).n_votes == 2
+    reworded = classifications(("Any owl?", "Yes"), ("Any owls?", "Yes"))
+    assert waum.read_votes(file(reworded)).n_votes == 2
 
 
 FAILED = {
@@ -359,7 +377,8 @@ FAILED = {
 @pytest.mark.parametrize("platform", FAILED)
 def test_one_row_that_failed_to_export_does_not_cost_the_file(read, platform):
     _, votes = read(FAILED[platform])
-    assert (votes.n_votes, list(votes.notes.values())) == (1, [1])
+    left_out = [n for what, n in votes.notes.items() if what.endswith("left out")]
+    assert (votes.n_votes, left_out) == (1, [1])
 
 
 def test_appen_units_that_share_a_picture_stay_apart(read):

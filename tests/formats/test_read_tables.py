@@ -87,10 +87,11 @@ def test_one_and_one_point_zero_are_one_label(read):
 
 
 def test_spellings_of_a_label_are_asked_about_and_those_of_an_id_warned_of(read, asked, file):
-    message, (merged, apart) = asked(text := HEAD + "a,u,cat\na,v,Cat\nb,u,cat\nb,v,cat.\n")
-    assert "'Cat', 'cat', 'cat.' differ only" in message
-    assert read(text, **merged)[1].classes.tolist() == ["cat"]
-    assert read(text, **apart)[1].n_classes == 3
+    text = HEAD + "a,u,cat\na,v,Cat\nb,u,cat\nb,v,cat.\n"
+    assert "'Cat', 'cat', 'cat.' differ only" in asked(text)
+    assert read(text, merge_spellings=True)[1].classes.tolist() == ["cat"]
+    assert read(text, classes=["Cat", "cat", "cat."])[1].counts().tolist() == [[1, 1, 0], [0, 1, 1]]
+    assert read(HEAD + "a,u,not sure\na,v,not\xa0sure\n")[1].classes.tolist() == ["not sure"]
     with pytest.warns(WaumWarning, match="workers 'U', 'u' differ only.*--merge-spellings"):
         assert waum.read_votes(file(HEAD + "a,u,x\nb,U,x\n")).n_workers == 2
 
@@ -107,14 +108,8 @@ def test_other_encodings_are_named_or_warned_of(read, file):
     assert read(path, encoding="cp1251")[0] == [("a", "u", "кот")]
 
 
-def test_columns_are_named_where_detection_cannot_know(read):
-    with pytest.raises(
-        WaumError, match="could be the label: 'label', 'answer'; pick one with --label"
-    ):
-        read("task,worker,answer,label\na,u,x,y\n")
+def test_columns_are_named_in_any_letter_case(read):
     odd = "pic,who,what\np1,u,x\np1,v,y\np2,u,x\n"
-    with pytest.raises(WaumError, match="--task pic --worker who --label what"):
-        read(odd)
     assert read(odd, task="pic", worker="WHO", label="what")[0][0] == ("p1", "u", "x")
 
 
@@ -184,7 +179,8 @@ def test_a_wide_table_finds_its_ids_and_sets_aside_what_is_no_worker(read):
 
 def test_a_wide_table_without_blanks_asks_about_minus_one(read, asked):
     text = "u,v\n-1,0\n1,1\n0,-1\n"
-    assert [read(text, **keywords)[1].n_classes for keywords in asked(text)[1]] == [2, 3]
+    assert "'-1' may not be a class" in asked(text)
+    assert read(text, classes=[-1, 0, 1])[1].n_votes == 6
     assert read(text, missing=-1)[1].classes.tolist() == [0, 1]
 
 

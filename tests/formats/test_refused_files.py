@@ -46,23 +46,21 @@ BAD = {
     "old or encrypted Excel": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
     "a web page": "<!DOCTYPE html><p>Please log in",
     "label column is missing": "task,worker,time\na,u,3\n",
-    "worker column is missing": "task,label\na,x\n",
+    "worker column is missing": "task,label\na,x\na,y\n",
     "task column is missing": "worker,label\nu,x\n",
     "'label' appears twice": "task,worker,label,label\na,u,x,y\n",
     "row 3 has a label but its column 'worker' is blank": HEAD + "a,u,x\nb,,x\n",
     "row 3 has more cells": HEAD + "a,u,x\nb,u,x,y\n",
     "cut short: its last row": HEAD + "a,u,x\nb,u",
     "ends as binary data": HEAD + "a,u,x\n" * 12_000 + "\0\1" * 500,
-    "--task a --worker b --label c": "a,b,c\n"
-    + "".join(f"{n // 3},{n % 3},{n % 2}\n" for n in range(12)),
     "cut short.*EOF inside string": HEAD + 'a,u,"x\nb,u,y\n',
     "cut short, or is not utf-16": (HEAD + "a,u,x").encode("utf-16")[:-1],
     "JSON is damaged or cut short": '{"0": {"1": 2',
     "JSON is damaged.*recursion": "[" * 100_000,
     "must be a list of objects": "[1, 2]",
     "row 2 has too few cells": "0 1 -1\n1 1\n0 0 0\n",
-    "header seems missing.*a row per vote": "".join(f"{t}\t{t % 9}\t{t % 2}\n" for t in range(30)),
-    "header seems missing.*a row per task": "cat,dog\ndog,cat\ncat,cat\n",
+    "header seems missing.*--no-header": "".join(f"{t}\t{t % 9}\t{t % 2}\n" for t in range(30)),
+    "the first row holds labels": "cat,dog\ndog,cat\ncat,cat\n",
     "Parquet file is damaged": FRAME.to_parquet()[:-20],
     "workbook is damaged": saved(FRAME.to_excel)[:-200],
     "gzip file is damaged": gzip.compress(HEAD.encode())[:-5],
@@ -76,7 +74,7 @@ BAD = {
 def test_the_message_names_the_file_and_the_cause(read, cause):
     with pytest.raises(WaumError, match=rf"votes\.[a-z.]+: .*{cause}") as error:
         read(BAD[cause])
-    assert "\n" not in str(error.value)
+    assert len(str(error.value).splitlines()) <= 20
 
 
 def test_what_is_not_a_file(tmp_path):

@@ -1,12 +1,11 @@
 """The keywords of `read_votes` as flags of a command."""
 
 import argparse
-import inspect
 import re
+from dataclasses import fields
 from typing import Any, get_args
 
-from waum.tool.read import EACH_FILE, FORMATS, read_votes
-from waum.tool.read.words import comma_list
+from waum.tool.read.options import EACH_FILE, FORMATS, Options, comma_list
 from waum.votes import Repeats
 
 
@@ -21,7 +20,7 @@ def add_reading_flags(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the votes, where the file does not say").add_argument
     add("--format", choices=FORMATS, metavar="NAME", help=", ".join(FORMATS))
     add("--task", metavar="COLUMN", help="the task's column, or several that name it: A,B")
-    add("--worker", metavar="COLUMN", help="the column that holds the worker")
+    add("--worker", metavar="COLUMN", help="the worker's column, or one per worker: A,B,C")
     add("--label", metavar="COLUMN", help="the label's column, or one per class: A,B,C")
     add(
         "--no-header",
@@ -52,5 +51,5 @@ def add_reading_flags(command: argparse.ArgumentParser) -> None:
 
 def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `read_votes` that the user set, as values that JSON can hold."""
-    keywords = list(inspect.signature(read_votes).parameters)[1:]
-    return {k: getattr(arguments, k) for k in keywords if getattr(arguments, k) is not None}
+    values = {option.name: getattr(arguments, option.name) for option in fields(Options)}
+    return {name: value for name, value in values.items() if value is not None}

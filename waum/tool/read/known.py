@@ -4,8 +4,9 @@ import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ import pandas as pd
 
 from waum.errors import WaumError
 from waum.tool.output import public, unescaped
-from waum.tool.read import words
-from waum.tool.read.answers import names_of_numbers
+from waum.tool.read.cells import Table, is_number, whole, without_blank_rows
 from waum.tool.read.containers import reading
-from waum.tool.read.tables import as_table, column, filled, is_grid, is_number, load_one
-from waum.tool.read.words import called, key, listing, quoted, warn
+from waum.tool.read.labels import names_of_numbers
+from waum.tool.read.messages import listing, quoted, warn
+from waum.tool.read.names import ANY_LABEL, ANY_TASK, INDEX, TRUTH, called, column, is_like, unlike
+from waum.tool.read.tables import Content, as_table, load_one
+from waum.tool.read.text import Grid
 from waum.votes import Votes, require_order
 
 OURS = ["confidence", "action", "votes", "answers"]  # the columns that give away a table of waum's
@@ -32,6 +35,36 @@ class Known:
     absent: dict[str, str]  # the labels of tasks that the votes lack, as they were written
 
 
+@dataclass(frozen=True)
+class _Lookup:
+    """Finds a task or a class by its text, or as the report, a spreadsheet or a typist put it."""
+
+    by_text: dict[str, Any]
+
+    @cached_property
+    def _by_plain_text(self) -> dict[str, list[Any]]:
+        found = defaultdict(list)
+        for text, value in self.by_text.items():
+            for spelling in {_plain(text), _plain(public(text))}:
+                found[spelling].append(value)
+        return found
+
+    def find(self, cell: str, trust_numbers: bool = True) -> list[Any]:
+        """All that the cell may mean. Unless we `trust_numbers`, 1.1 may be 1.1 or 1.10."""
+        cell = unicodedata.normalize("NFC", cell)
+        if trust_numbers or not is_number(cell):
+            for text in (unescaped(cell), cell, cell.removeprefix("'")):
+                if text in self.by_text:
+                    return [self.by_text[text]]
+        return self._by_plain_text.get(_plain(unescaped(cell)), [])
+
+
+def _plain(text: str) -> str:
+    """Without letter case, no-break spaces, and the zeros that a number can lose or gain."""
+    lower = whole(text).casefold().replace("\xa0", " ")
+    return re.sub(r"^0*([0-9]+)(?:\.0*|(\.[0-9]+?)0*)?$", r"\1\2", lower)
+
+
 def read_known(
     path: str | os.PathLike[str],
     votes: Votes,
@@ -40,80 +73,71 @@ def read_known(
 ) -> Known:
     """The columns `task` and `true_label`, or `label`. `classes` is what `read_votes` was given."""
     require_order("read_known(path, votes)", Votes, votes, path)
-    task_of = _finder({str(task): task for task in votes.task_ids.tolist()})
+    tasks = _Lookup({str(task): task for task in votes.task_ids.tolist()})
     numbered = {} if classes is None else names_of_numbers(classes)
-    class_of = _finder(numbered | {str(name): name for name in votes.classes.tolist()})
-    known = Known({}, [], {})
+    labels = _Lookup(numbered | {str(name): name for name in votes.classes.tolist()})
     with reading(path):
-        table = as_table(content := load_one(Path(path), encoding), Counter())
-        names = _columns(table, class_of)
-        if is_grid(content) and table.shape[1] == 2 and not names and class_of(table.columns[1]):
-            table, names = as_table(content, Counter(), header=False), ["1", "2"]
-        if not names:
-            raise WaumError(f"it needs one column task and one true_label, not {listing(table)}")
+        table, columns = _table(load_one(Path(path), encoding), labels)
         # Where a spreadsheet took off our apostrophes, it may also have made 1.1 of 1.10.
-        is_exact = not called(table, OURS) or table[names[0]].str.startswith("'").any()
-        for row, cell, answer in filled(table[names]).itertuples():
-            tasks, truth = task_of(cell, is_exact), class_of(answer)
+        trust_numbers = not called(table, OURS) or table[columns[0]].str.startswith("'").any()
+        known = Known({}, [], {})
+        for row, cell, answer in without_blank_rows(table[columns]).itertuples():
+            found, truth = tasks.find(cell, trust_numbers), labels.find(answer)
             if not answer:
-                known.blank.extend(tasks[:1])
-            elif not tasks:
+                known.blank.extend(found[:1])
+            elif not found:
                 known.absent[unescaped(cell)] = unescaped(answer)
-            elif len(tasks) > 1:
-                doubt = f"row {row}: {quoted(cell)} may be any of the tasks {listing(tasks)}"
-                raise WaumError(f"{doubt}; write the right one, after an apostrophe")
+            elif len(found) > 1:
+                raise WaumError(
+                    f"row {row}: {quoted(cell)} may be any of the tasks {listing(found)}; "
+                    "write the right one, after an apostrophe"
+                )
             elif len(truth) != 1:
-                doubt = f"row {row}: {answer!r} is not among the classes, {listing(votes.classes)}"
-                raise WaumError(f"{doubt}; list a class that nobody voted for in --classes")
-            elif known.labels.setdefault(tasks[0], truth[0]) != truth[0]:
+                raise WaumError(
+                    f"row {row}: {answer!r} is not among the classes, {listing(votes.classes)}; "
+                    "list a class that nobody voted for in --classes"
+                )
+            elif known.labels.setdefault(found[0], truth[0]) != truth[0]:
                 raise WaumError(f"row {row}: the task {quoted(cell)} gets another label")
+        lacking = f"the votes have no task {listing(known.absent, 3)}"
         if known.absent and not known.labels:
-            raise WaumError(f"the votes have no task {listing(known.absent, 3)}")
+            raise WaumError(lacking)
     if known.absent:
-        lacking = f"{len(known.absent):,}, as the votes have no task {listing(known.absent, 3)}"
-        warn(f"{Path(path).name}: labels left out: {lacking}")
+        warn(f"{Path(path).name}: labels left out: {len(known.absent):,}, as {lacking}")
     return known
 
 
-def _columns(table: pd.DataFrame, class_of: Callable[[str], list[Any]]) -> list[str]:
-    """The task's and the true label's, or none. `label` may hold our own guesses, so it serves
-    only in a table that is not ours, and where no other column holds classes."""
-    tasks = called(table, words.IDS)[:1]
-    truths = called(table, ["truelabel"]) or [n for n in table if key(n).startswith("truelabel")]
-    truths = truths or [name for name in table if words.is_truth(name) and key(name) != "correct"]
-    if not truths and not called(table, OURS) and (truths := called(table, words.ANY_LABEL)[:1]):
-        for name in table.columns.drop(tasks + truths):
-            are_classes = [bool(class_of(cell)) for cell in table[name] if cell]
-            if 2 * sum(are_classes) > len(are_classes) and not words.is_index(name):
-                truths.append(name)
-    return tasks + truths if len(tasks) == len(truths) == 1 else []
+def _table(content: Content, labels: _Lookup) -> tuple[Table, list[str]]:
+    """The table, and the names of its columns of tasks and of true labels."""
+    table = as_table(content, Counter())
+    tasks = called(table, ANY_TASK)[:1]
+    truths = _truth_columns(table, tasks, labels)
+    if len(tasks) == len(truths) == 1:
+        return table, tasks + truths
+    if isinstance(content, Grid) and table.shape[1] == 2 and labels.find(table.columns[1]):
+        return as_table(content, Counter(), header=False), ["1", "2"]  # the "header" was a label
+    raise WaumError(f"it needs one column task and one true_label, not {listing(table)}")
 
 
-def _finder(ids: dict[str, Any]) -> Callable[..., list[Any]]:
-    """Looks a cell up as it was written, or as the report, a spreadsheet or a typist changed it."""
-    alike: dict[str, list[Any]] = defaultdict(list)
+def _truth_columns(table: Table, tasks: list[str], labels: _Lookup) -> list[str]:
+    """Those that may hold the true labels, by the first rule that finds any.
 
-    def find(cell: str, is_exact: bool = True) -> list[Any]:
-        cell = unicodedata.normalize("NFC", cell)
-        exact = [text for text in (unescaped(cell), cell, cell.removeprefix("'")) if text in ids]
-        if exact and (is_exact or not is_number(cell)):
-            return [ids[exact[0]]]
-        for text, name in () if alike else ids.items():
-            for spelling in {_plain(text), _plain(public(text))}:
-                alike[spelling].append(name)
-        return alike.get(_plain(unescaped(cell)), [])
-
-    return find
-
-
-def _plain(text: str) -> str:
-    """Without letter case, and without the zeros that a number can lose or gain."""
-    return re.sub(r"^0*([0-9]+)(?:\.0*|(\.[0-9]+?)0*)?$", r"\1\2", text.casefold())
+    `label` comes last, and never serves in a table of waum's, where it holds our own guess.
+    """
+    for pattern in ("truelabel", "truelabel.*", f"(?!correct$)({TRUTH})"):
+        if found := [name for name in table if is_like(name, pattern)]:
+            return found
+    found = [] if called(table, OURS) else called(table, ANY_LABEL)[:1]
+    for name in unlike(table.columns.drop(tasks + found), INDEX) if found else []:
+        are_classes = [bool(labels.find(cell)) for cell in table[name] if cell]
+        if 2 * sum(are_classes) > len(are_classes):  # an expert's column beside our guesses
+            found.append(name)
+    return found
 
 
 def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
     """These columns of a table that waum wrote, and that a spreadsheet may have saved since."""
     with reading(path):
-        table = filled(as_table(load_one(path), Counter()))
+        table = without_blank_rows(as_table(load_one(path), Counter()))
         cells = {name: column(table, name).map(unescaped) for name in columns}
     return pd.DataFrame(cells, dtype=str).reset_index(drop=True)

@@ -1,218 +1,163 @@
-"""From what a file holds to a *table*: named columns of text, with "" for a blank cell."""
+"""From a file to a table of text under its header. The file's suffix picks the library."""
 
-import ast
-import json
 import re
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from waum.errors import WaumError
-from waum.tool.read import words
-from waum.tool.read.containers import PADDING, SEPARATORS, STRING, limit_shape, load, unpacked
-from waum.tool.read.words import called, find, key, listing, quoted
+from waum.tool.read.cells import MERGED, Cells, Table, as_cells, is_number, without_blank_rows
+from waum.tool.read.containers import Empty, decoding, limit, limit_shape, unpacked
+from waum.tool.read.messages import listing
+from waum.tool.read.names import is_header, is_like
+from waum.tool.read.records import read_json, records_in, table_of, with_index
+from waum.tool.read.text import SEPARATORS, Grid, decode, read_delimited
 
-NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|nan"
-POSITION = r" ?\(column \d+\)$"  # it follows a name that is blank or repeated
+# Text and workbooks give a grid, Parquet a DataFrame with its own types, and JSON its values.
+Content: TypeAlias = Grid | pd.DataFrame | list[Any]
+Notes: TypeAlias = Counter[str]  # how many of each kind of thing were left out
+
+# How a file that is no delimited table starts, and what we say of it.
+NOT_A_TABLE = {
+    rb"\xd0\xcf\x11\xe0": "it is an old or encrypted Excel workbook; save it as .xlsx or CSV",
+    rb"\x80[\x02-\x05]": "it is a pickle, which is never loaded; save it as CSV",
+    rb"PK\x03\x04|PAR1|\x1f\x8b": "it is not text; save it as .xlsx, .parquet, .zip or .gz",
+    rb'\s*(\[\s*)?\{\s*"': "it seems to be JSON; end its name in .json or .jsonl",
+    rb"```": "it was pasted with its code fence; delete the first line and the last",
+    rb"(?i)\s*<(!doctype|html|\?xml)": "it is a web page or XML, not a table",
+    rb"(\d+[ \t]+){3}(0?\.\d+\s+)+\d+[ \t]+\d+[ \t]+\d+ *[\r\n]": "its first line has GLAD's "
+    "counts and priors; delete it, and add --no-header --task 1 --worker 2 --label 3",
+}
 
 
-def load_one(path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> Any:
-    if len(files := unpacked(path)) > 1:
+def load(
+    name: Path,
+    data: bytes,
+    encoding: str | None,
+    sheet: str | None = None,
+    separators: str = SEPARATORS,
+) -> Content:
+    """What the file holds. A blank file holds an empty list."""
+    suffix = name.suffix.lower()
+    if suffix in (".xlsx", ".xlsm"):
+        from waum.tool.read.workbooks import read_workbook  # openpyxl is slow to import
+
+        return read_workbook(data, sheet)
+    if sheet is not None:
+        raise WaumError("it is not a workbook, so it has no sheets")
+    if suffix in (".parquet", ".pq"):
+        return _read_parquet(data)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        limit(len(data), "bytes of JSON or XML")
+        return read_json(decode(data, encoding))
+    for start, cause in NOT_A_TABLE.items():
+        if re.match(start, data[:1000]):
+            raise WaumError(cause)
+    text = decode(data, encoding)
+    return read_delimited(text, separators) if re.search(r"\S", text) else []
+
+
+def load_one(path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> Content:
+    """What a file holds, or the one table that is packed in it."""
+    files = unpacked(path)
+    if len(files) > 1:
         raise WaumError(f"a zip file must hold one table, not {listing(f.name for f in files)}")
-    return load(*files.popitem(), encoding, None, separators)
+    name, data = files.popitem()
+    return load(name, data, encoding, separators=separators)
 
 
-def as_table(content: Any, notes: Counter[str], header: bool = True) -> pd.DataFrame:
-    """`notes` counts the rows left out. Without a header, the columns are numbered from 1."""
+def _read_parquet(data: bytes) -> pd.DataFrame:
+    from pyarrow import parquet
+
+    with decoding("Parquet file"):
+        file = parquet.ParquetFile(pa.BufferReader(data))
+        limit_shape(file.metadata.num_rows, file.metadata.num_columns)
+        batches = []
+        size = 0
+        for batch in file.iter_batches(8192):  # a small file can repeat a long text very often
+            size += batch.nbytes
+            limit(size, "bytes")
+            batches.append(batch)
+        table = pa.Table.from_batches(batches, file.schema_arrow)
+        table.validate(full=True)
+        frame = with_index(table.to_pandas(types_mapper=pd.ArrowDtype))
+    frame.index = range(1, len(frame) + 1)
+    return frame.rename(columns=lambda name: str(name).strip())
+
+
+def as_table(content: Content, notes: Notes, header: bool = True) -> Table:
+    """The table, with the rows that were left out counted in `notes`.
+
+    Without a header, the columns of a grid are named 1, 2, 3 and so on.
+    """
+    if isinstance(content, pd.DataFrame):
+        return content.apply(as_cells)
     if isinstance(content, list):
-        return _from_records(records(content))
-    if not is_grid(content):
-        return pd.DataFrame({name: as_text(cells) for name, cells in content.items()}, copy=False)
-    if (top := filled(content.head(60))).empty:
-        raise WaumError("it is empty")
+        return table_of(records_in(content))
+    top = without_blank_rows(content.cells.head(60).replace(MERGED, ""))
+    if top.empty:
+        raise Empty("it is empty")
     if header:
-        return _below_header(content, top, notes)
-    # A title is a phrase alone in the first row, and in no other cell.
-    first, *rest = top.iloc[0]
-    if re.search(" |^sep=", first) and rest and not any(rest) and top.eq(first).sum().sum() == 1:
-        notes["titles left out"] += 1
-        content = content.loc[top.index[:2][-1] :]
-    return content.rename(columns=lambda j: str(j + 1))
+        number = _header_row(top)
+        notes["rows above the header left out"] += top.index.get_loc(number)
+        return _without_clutter(_below_header(content, top.loc[number]), notes)
+    # A title is a phrase that stands alone in one of the first rows, and in no other cell.
+    is_alone = top.ne("").sum(axis=1).eq(1) & top[0].map(top.stack().value_counts()).eq(1)
+    is_title = (is_alone & top[0].str.contains(" |^sep=")).astype(bool).cummin()
+    first = is_title.idxmin() if is_title.any() and top.shape[1] > 1 else 1
+    notes["titles left out"] += int((top.index < first).sum())
+    return content.cells.loc[first:].rename(columns=lambda place: str(place + 1))
 
 
-def is_grid(content: Any) -> bool:
-    return isinstance(content, pd.DataFrame) and not any(isinstance(j, str) for j in content)
+def _header_row(top: Table) -> int:
+    """The number of the header's row, which is the first that is about as wide as the table.
+
+    A title or a detail such as `Date, May` is narrower. A row that names groups of columns is as
+    wide but has gaps, so after such a row we look on for the usual names.
+    """
+    widths = top.ne("").astype(int).mul(top.columns + 1).max(axis=1)
+    usual_width = widths.quantile(0.75, interpolation="higher")
+    wide_rows = top[widths >= min(3, usual_width)].head(5)
+    if usual_width < 3 or not all(wide_rows.iloc[0]):
+        for number, row in wide_rows.iterrows():
+            if is_header(row):
+                return number
+    return wide_rows.index[0]
 
 
-def _is_header(names: Any) -> bool:
-    return sum(bool(called(names, each)) for each in words.USUAL.values()) > 1
+def _below_header(grid: Grid, header: Cells) -> Table:
+    """A name that is blank or repeated gets its place added: `rater (column 3)`."""
+    rows = grid.cells.loc[header.name + 1 :]
+    columns: dict[str, Cells] = {}
+    for place, name in header.items():
+        if not name:
+            is_filled = rows[place] != ""
+            if not is_filled.any():
+                continue
+            if place >= grid.widths.get(header.name, len(header)):
+                cause = f"row {is_filled.idxmax()} has more cells than the header"
+                raise WaumError(f"{cause}; a value may need quotes")
+        if name in columns or (columns and not name):  # only row names, the first, go unnamed
+            name = f"{name} (column {place + 1})".strip()
+        columns[name] = rows[place]
+    return pd.DataFrame(columns, copy=False)
 
 
-def _below_header(grid: pd.DataFrame, top: pd.DataFrame, notes: Counter[str]) -> pd.DataFrame:
-    """Titles and details take at most two cells of a wider table; names of groups leave gaps."""
-    reach = (top.ne("").astype(int) * (top.columns + 1)).max(axis=1)
-    wide = top[reach >= min(3, reach.quantile(0.75, interpolation="higher"))].head(5)
-    known = wide.index[wide.apply(_is_header, axis=1)] if "" in wide.iloc[0].tolist() else []
-    at = [*known, *wide.index][0]
-    notes["rows above the header left out"] += top.index.get_loc(at)
-    header, rows = grid.loc[at].tolist(), grid.loc[at + 1 :]
-    size = dict(enumerate(grid.attrs.get("sizes", []), start=1)).get(at, len(header))
-    for row in filled(rows.iloc[:, size:]).index[:1]:
-        raise WaumError(f"row {row} has more cells than the header; a value may need quotes")
-    columns: dict[str, pd.Series] = {}
-    for j, name in enumerate(header):
-        if name or is_used(rows[j]):
-            is_new = name not in columns and (name or not columns)  # only row names go unnamed
-            columns[name if is_new else f"{name} (column {j + 1})".strip()] = rows[j]
-    table = pd.DataFrame(columns, copy=False)
-    table.attrs = grid.attrs
-    again = table[table.iloc[:, 0] == table.columns[0]]
-    again = again.index[(again == list(table)).all(axis=1) & (not all(map(is_number, table)))]
-    totals = []
-    for number, row in filled(table.tail(20)).tail(1).iterrows():
-        (name, word), *rest = row[row != ""].items()
-        if re.fullmatch("(grand)?totals?", key(word)) and all(is_number(n) for _, n in rest):
-            totals = [number] * int((table[name] == word).sum() == 1)
-    notes.update({"repeated headers left out": len(again), "rows of totals left out": len(totals)})
-    return table.drop([*again, *totals]) if len(again) or totals else table
-
-
-def inner_keys(values: list[Any]) -> list[str]:
-    """Those of JSON like {task: {worker: label}}, in which no key names a column; or else none."""
-    top, usual = values[0], {*words.IDS, *words.TEXT, *words.WORKER, *words.ANY_LABEL}
-    if len(values) > 1 or not isinstance(top, dict) or _is_header(top):
-        return []
-    keys = dict.fromkeys(
-        k for each in top.values() for k in (each if type(each) is dict else usual)
-    )
-    return [] if any(key(name).removesuffix("s") in usual for name in keys) else list(keys)
-
-
-def is_deep(top: dict[str, dict[str, Any]]) -> bool:
-    return all(isinstance(value, dict) for entry in top.values() for value in entry.values())
-
-
-def records(values: list[Any]) -> list[dict[str, Any]]:
-    """The rows in a file's JSON. Where an object holds them, its keys are the column `key`."""
-    top = values[0] if len(values) == 1 else values
-    if isinstance(top, dict):
-        with suppress(TypeError, ValueError):
-            if isinstance(top.get("data"), list):  # the first three are pandas' own layouts
-                top = pd.DataFrame(top["data"], None, top.get("columns"), object).to_dict("records")
-            elif not all(isinstance(part, dict | list) for part in top.values()):
-                top = [top]
-            elif _is_header(top):
-                top = pd.DataFrame(top, dtype=object).to_dict("records")
-            else:
-                pairs = [(name, row) for name, rows in top.items() for row in as_list(rows)]
-                top = [{"key": n} | (r if isinstance(r, dict) else {"label": r}) for n, r in pairs]
-    if not isinstance(top, list) or not all(isinstance(row, dict) for row in top):
-        raise WaumError('its JSON must be a list of objects, or {"task": {"worker": label}}')
-    return top
-
-
-def _from_records(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    limit_shape(len(rows), len({name for row in rows for name in row}))
-    cells = [{as_cell(name): as_cell(value) for name, value in row.items()} for row in rows]
-    return pd.DataFrame(cells, range(1, len(rows) + 1), dtype=object).fillna("").astype(STRING)
-
-
-def holds(cells: pd.Series, *starts: str) -> bool:
-    """Whether the column has JSON that starts in one of these ways."""
-    top = cells.head(1000)
-    return any(parsed(cell) for cell in top[top.str.startswith(starts)].head(3).tolist())
-
-
-def with_nested(table: pd.DataFrame) -> pd.DataFrame:
-    """With a column for each nested field, unless they are so many that they must be ids."""
-    inner = [nested(table[name], name) for name in table if holds(table[name], "{", "[{")]
-    if inner := [fields for fields in inner if fields.shape[1] < 200]:
-        table = pd.concat([table, *inner], axis=1)
-    return table.loc[:, ~table.columns.duplicated()] if inner else table
-
-
-def with_joined(table: pd.DataFrame, names: list[str], name: str) -> pd.DataFrame:
-    """With one column in place of several that make an id together: `topic/document`."""
-    parts = table[[column(table, each).name for each in names]]
-    ids = parts.iloc[:, 0].str.cat(parts.iloc[:, 1:], "/").where(parts.ne("").any(axis=1), "")
-    return table.drop(columns=list(parts)).assign(**{name: ids})
-
-
-def nested(cells: pd.Series, prefix: str = "") -> pd.DataFrame:
-    """A column for each field of the objects in these cells, named by its path: `a.b`."""
-    fields = [_fields(parsed(cell), prefix) for cell in cells.tolist()]
-    return _from_records(fields).set_axis(cells.index).drop(columns=prefix, errors="ignore")
-
-
-def _fields(value: Any, path: str) -> dict[str, Any]:
-    """In a list of objects, each field gives a list."""
-    if isinstance(value, dict):
-        inner = [_fields(part, f"{path}.{name}".lstrip(".")) for name, part in value.items()]
-        return {name: part for fields in inner for name, part in fields.items()}
-    if isinstance(value, list) and any(isinstance(part, dict) for part in value):
-        inner = [_fields(part, path) for part in value]
-        return {name: [fields.get(name) for fields in inner] for each in inner for name in each}
-    return {path: value}
-
-
-def parsed(cell: str) -> Any:
-    """The list or object in a cell, as JSON or as Python prints it; or else None."""
-    if cell.startswith(("[", "{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell, strict=False)
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return ast.literal_eval(re.sub(r"'\s+'", "', '", cell))  # NumPy prints no commas
-    return None
-
-
-def as_cell(value: Any) -> str:
-    if isinstance(value, dict | list):
-        value = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
-    text = "" if value is None or value != value else str(value)
-    return text.strip(PADDING).encode(errors="replace").decode()
-
-
-def as_text(cells: pd.Series) -> pd.Series:
-    """A column of any of Parquet's types."""
-    values = pa.array(cells)
-    if not re.match("u?int|(large_)?string|dictionary<values=string", str(values.type)):
-        values = pa.array(map(as_cell, values.to_pylist()), pa.string())
-    text = pd.Series(values.cast(pa.large_string()), cells.index, STRING)
-    return text.fillna("").str.strip(PADDING)
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def column(table: pd.DataFrame, wanted: str) -> pd.Series:
-    if (name := find(wanted, table)) is None:
-        doubt = f"the column {quoted(wanted)} is missing; the columns are {listing(table, 40)}"
-        raise WaumError(doubt + ". They have numbers only with --no-header" * wanted.isdigit())
-    if any(other.startswith(f"{name} (column ") for other in table):
-        raise WaumError(f"the column {quoted(name)} appears twice")
-    return table[name]
-
-
-def is_number(cell: str) -> bool:
-    return bool(re.fullmatch(NUMBER, cell))
-
-
-def is_used(cells: pd.Series) -> bool:
-    return bool((cells != "").any())
-
-
-def filled(table: pd.DataFrame) -> pd.DataFrame:
-    """Without its blank rows."""
-    is_filled = np.any((table != "").to_numpy(bool), axis=1)
-    return table if is_filled.all() else table[is_filled]
-
-
-def decides(table: pd.DataFrame, name: str, *others: str) -> bool:
-    """Whether rows that agree in the column `name` always agree in the others."""
-    return bool(table.duplicated(list({name, *others})).sum() == table[name].duplicated().sum())
+def _without_clutter(table: Table, notes: Notes) -> Table:
+    """Without the header again, as where two files were pasted together, and a row of totals."""
+    alike = table[table.iloc[:, 0] == table.columns[0]]
+    headers = alike.index[alike.eq(list(table)).all(axis=1)]
+    if len(headers) and not all(map(is_number, table)):  # workers 0, 1 and 2 may vote 0, 1 and 2
+        notes["repeated headers left out"] += len(headers)
+        table = table.drop(headers)
+    for number, row in without_blank_rows(table.tail(20)).tail(1).iterrows():
+        filled = row[row != ""]
+        word, *numbers = filled
+        is_total = is_like(word, "(grand)?totals?") and all(map(is_number, numbers))
+        if is_total and table[filled.index[0]].eq(word).sum() == 1:
+            notes["rows of totals left out"] += 1
+            table = table.drop(number)
+    return table

@@ -1,0 +1,72 @@
+"""Votes as {worker: label} for each task: peerannot's JSON, or such an object in a column."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from waum.errors import WaumError
+from waum.tool.read.answers import Answers
+from waum.tool.read.cells import STRING, as_cell, is_number
+from waum.tool.read.doubts.wide import seem_to_be_tasks
+from waum.tool.read.messages import listing
+from waum.tool.read.names import (
+    ANY_LABEL,
+    ANY_TASK,
+    LABEL,
+    TEXT,
+    WORKER,
+    called,
+    is_header,
+    key,
+    pick,
+    unlike,
+)
+from waum.tool.read.options import Options
+
+COLUMN_NAME = f"({'|'.join(ANY_TASK + TEXT + WORKER + ANY_LABEL)})s?"
+
+
+def read_keyed_json(values: list[Any], file: Path, options: Options) -> Answers | None:
+    """The answers of JSON like {task: {worker: label}}, or None if it is better read as a table.
+
+    A few inner keys that are words may be fields as well as workers. As a table's columns, they
+    have to pass the doubts about a column per worker.
+    """
+    top = values[0] if len(values) == 1 and not options.names_a_column else None
+    if not isinstance(top, dict) or set(map(type, top.values())) != {dict}:
+        return None
+    inner = list(dict.fromkeys(name for votes in top.values() for name in votes))
+    is_peerannot = file.name.startswith("answers")
+    is_sure = options.format or is_peerannot or len(inner) > 30 or is_number(key("".join(inner)))
+    if not is_sure or is_header(top) or unlike(inner, COLUMN_NAME) != inner:
+        return None
+    if options.workers_in_rows:
+        return from_objects(top.items(), worker="the outer keys", task="the inner keys")
+    if not options.format and seem_to_be_tasks(inner, list(top), is_peerannot):
+        raise WaumError(
+            f"its inner keys, {listing(inner, 5)}, may be tasks. For {{worker: {{task: label}}}}, "
+            "add --workers-in-rows. For {task: {worker: label}}, add --format peerannot"
+        )
+    return from_objects(top.items(), task="the outer keys", worker="the inner keys")
+
+
+def from_objects(entries: Iterable[tuple[Any, Any]], **sources: str) -> Answers:
+    """Each entry is a task and its {worker: label}, or the reverse, in the order of `sources`."""
+    rows: list[Any] = []
+    for number, (outer, votes) in enumerate(entries, start=1):
+        name = as_cell(outer)
+        rows.append((number, name, "", None))
+        if isinstance(votes, dict):
+            rows += [(number, name, as_cell(inner), _label(vote)) for inner, vote in votes.items()]
+    sources["label"] = "their values"
+    table = pd.DataFrame(rows, columns=["", *sources]).set_index("")
+    return Answers(table.astype(STRING), sources)
+
+
+def _label(vote: Any) -> str:
+    """A vote is a label, or an object that holds one among other fields."""
+    if isinstance(vote, dict):
+        vote = vote[pick("label", called(vote, LABEL) or vote)]
+    return as_cell(vote)

@@ -1,0 +1,157 @@
+"""From the text of the labels to classes: which cells are no vote, and which are one class."""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from waum.errors import WaumError
+from waum.ids import class_list
+from waum.tool.read.cells import MERGED, STRING, Cells, Table, as_cell, is_number, parsed, whole
+from waum.tool.read.messages import listing, summary, warn
+from waum.tool.read.options import Options, as_typed
+from waum.tool.read.tables import Notes
+
+SEVERAL = "answers with several choices"
+INTEGER = r"0|-?[1-9][0-9]{0,17}"  # as Python writes it, so that nothing is lost
+SPREADSHEET_ERROR = rf"#[A-Z/0]+[!?]|#N/A|{MERGED}"
+NO_VOTE = {"NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "<NA>", "-", "*", "?", "."}
+
+
+def classes_of(
+    rows: Table, given: Any, options: Options, notes: Notes
+) -> tuple[pd.Categorical, pd.Categorical, list[Any]]:
+    """The class of each row's label and of its truth, or NA; and the list of the classes.
+
+    `given` is as the keyword `classes`. Each distinct cell is looked at once.
+    """
+    codes, distinct = pd.factorize(pd.concat([rows["label"], rows.get("truth")]))
+    label_codes, truth_codes = np.split(codes, [len(rows)])
+    counts = np.bincount(label_codes + 1, minlength=len(distinct) + 1)[1:]
+    choices = pd.Series([_choice(cell, options) for cell in distinct], dtype=STRING, name="label")
+    notes[f"{SEVERAL} left out"] += int(counts[choices.isna()].sum())
+    notes["blank labels left out"] += int(counts[choices.isin([""])].sum())
+    choices = choices.mask(choices == "")
+    if not counts[choices.notna()].any():
+        raise WaumError(f"it holds no votes; {summary(notes)}")
+
+    with_usual_spaces = choices.str.replace("\xa0", " ")  # nobody can see that difference
+    choices = choices.mask(with_usual_spaces.isin(choices), with_usual_spaces)
+    choices = one_spelling(choices, label_codes, options)
+    classes, class_of = _classes(sorted(set(choices.dropna())), given, options)
+    if options.merge_spellings:  # the given classes may be spelt in another way than the labels
+        class_of = dict(zip(_plain(pd.Series(class_of.keys())), class_of.values(), strict=True))
+        choices = _plain(choices)
+    names = pd.Categorical(pd.Index([class_of.get(each, each) for each in choices], object))
+    return (
+        names.take(label_codes, allow_fill=True),
+        names.take(truth_codes, allow_fill=True),
+        classes,
+    )
+
+
+def _choice(cell: str, options: Options) -> str | None:
+    """The class in a cell or in its list of choices: "" for no vote, and None for several."""
+    choices = parsed(cell)
+    if choices is None or cell in map(str, options.classes or ()):
+        return "" if options.missing & {cell, whole(cell)} else whole(cell)
+    if not isinstance(choices, list) or len(choices) > 1:
+        return None
+    return _choice(as_cell(choices[0]), options) if choices else ""
+
+
+def _classes(used: list[str], given: Any, options: Options) -> tuple[list[Any], dict[str, Any]]:
+    """The classes in order, and the class that each label's text stands for."""
+    are_integers = all(re.fullmatch(INTEGER, label) for label in used)
+    if given is None:
+        if len(used) > options.max_classes:
+            raise WaumError(
+                f"its {len(used):,} different labels, such as {listing(used[:3])}, seem to be "
+                "free text; name the right column with --label, or raise --max-classes"
+            )
+        ask_about_marks(used, {"ignore"}, options)  # that is Prodigy's answer for a skipped task
+        given = sorted(map(int, used)) if are_integers else used
+    numbered = names_of_numbers(given)
+    classes = list(dict.fromkeys(numbered.values())) or class_list(given)
+    if numbered and not isinstance(given, Mapping):
+        if not are_integers:
+            numbered = {}
+        elif not {"0"} <= set(used) <= set(numbered):
+            raise WaumError(
+                f"the labels are {listing(used)}, and a list of classes names the numbers from 0; "
+                "give each class its number, as in --classes 1=no,2=yes (in Python, with a dict)"
+            )
+    return classes, {whole(str(name)): name for name in classes} | numbered
+
+
+def names_of_numbers(classes: Iterable[Any]) -> dict[str, Any]:
+    """The name that `classes` gives to each number: by a mapping, or by its place in a list."""
+    if isinstance(classes, Mapping) and all(isinstance(name, str) for name in classes.values()):
+        return {str(number): name for number, name in classes.items()}
+    if isinstance(classes, Set) or any(is_number(str(name)) for name in classes):
+        return {}
+    return {str(number): name for number, name in enumerate(classes)}
+
+
+def ask_about_marks(labels: Iterable[str], marks: set[str], options: Options) -> None:
+    """Ask whether some labels are classes at all, unless the user has listed the classes.
+
+    Those in doubt are the `marks`, NA and its like among numbers, a spreadsheet's #REF!, and
+    `cat;dog` beside `cat` and `dog`.
+    """
+    used = set(labels) - {"", *options.missing}
+    if used - NO_VOTE and all(map(is_number, used - NO_VOTE)):
+        marks = marks | NO_VOTE
+    doubtful = []
+    for label in sorted(used):
+        parts = set(re.split(r"[#;|\n] ?|, ", label))
+        is_joined = label not in parts and parts <= used
+        if label in marks or is_joined or re.fullmatch(SPREADSHEET_ERROR, label):
+            doubtful.append(label)
+    if doubtful and options.classes is None:
+        missing = shlex.quote(as_typed([*options.missing, *doubtful[:20]]))
+        flag = f"--missing={missing}" if missing[0] == "-" else f"--missing {missing}"
+        raise WaumError(
+            f"{listing(doubtful)} may not be a class. If it is one, list all the classes with "
+            f"--classes. If it means no vote, add {flag} (in Python, missing=)"
+        )
+
+
+def one_spelling(names: Cells, codes: Any, options: Options) -> Cells:
+    """Distinct ids or labels, with `Cat`, `cat` and `cat.` as the commonest of them on request.
+
+    Without that request, we ask about such labels, and warn of such ids. `codes` has each vote's
+    position among the names.
+    """
+    names = _normalized(names, "NFC")
+    plain = _plain(names)
+    if names.nunique() == plain.nunique():
+        return names
+    if options.merge_spellings:
+        counts = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+        ranked = names.iloc[np.lexsort((names.fillna(""), counts))]
+        return ranked.groupby(plain).transform("last").sort_index()
+    alike = sorted(set(names[names.groupby(plain).transform("nunique") > 1]))
+    message = (
+        f"the {names.name}s {listing(alike, 6)} differ only in how they are typed; "
+        "--merge-spellings (in Python, merge_spellings=True) makes them one"
+    )
+    if names.name != "label":
+        warn(f"{message}, and without it they are kept apart")
+    elif options.classes is None:
+        raise WaumError(f"{message}, and listing them in --classes keeps them apart")
+    return names
+
+
+def _plain(names: Cells) -> Cells:
+    """Without letter case, the width of letters and spaces, and a final point or .0"""
+    lower = _normalized(names, "NFKC").str.lower()
+    return lower.str.replace(r"([^.])\.0*$", r"\1", regex=True)
+
+
+def _normalized(names: Cells, form: str) -> Cells:
+    """In one of Unicode's normal forms. That is slow, and ASCII is in all of them already."""
+    return names if names.str.fullmatch("[ -~]*").all() else names.str.normalize(form)
