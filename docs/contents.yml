@@ -28,6 +28,7 @@ subtrees:
   - caption: The library
     entries:
       - file: docs/scoring
+      - file: docs/ambiguity
       - file: docs/aggregation
       - file: docs/compare
       - file: docs/recorder

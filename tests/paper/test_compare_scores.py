@@ -1,7 +1,9 @@
 """`compare_scores`, held against SciPy, scikit-learn and counts by hand."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -181,3 +183,12 @@ def test_a_tasks_margins_average_to_its_waum():
     assert np.allclose(margins[:, 7], np.average(scores.margins[:, own], 1, scores.trust[own]))
     with pytest.raises(waum.WaumError, match="keep_margins=True"):
         replace(scores, margins=None).task_margins()
+
+
+def test_the_examples_of_the_manual_run():
+    page = (Path(__file__).parents[2] / "docs" / "ambiguity.md").read_text("utf-8")
+    x, votes, _ = crowd()
+    names = {"waum": waum, "x": x, "votes": votes}
+    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
+    assert names["chance"][~names["kept"].kept].mean() > names["chance"].mean()
+    assert names["found"].to_frame().at["mine", "correlation"] > 0.4
