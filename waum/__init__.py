@@ -24,7 +24,7 @@ from waum.votes import Votes
 if TYPE_CHECKING:
     from waum import datasets, simulate, train
     from waum.aggregate.auto import aggregate_auto
-    from waum.evaluation import Comparison
+    from waum.evaluation import Comparison, Comparisons
     from waum.evaluation.compare import compare
     from waum.evaluation.compare_scores import compare_scores
     from waum.evaluation.score_comparison import ScoreComparison
@@ -43,6 +43,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Aggregation",
     "Comparison",
+    "Comparisons",
     "Crowd",
     "MarginRecorder",
     "ScoreComparison",
@@ -89,6 +90,7 @@ __all__ = [
 # Loaded on first use: torch and scikit-learn take seconds to import, and aggregation needs neither.
 _LAZY_NAMES = {
     "Comparison": "waum.evaluation",
+    "Comparisons": "waum.evaluation",
     "MarginRecorder": "waum.scoring.recorder",
     "ScoreComparison": "waum.evaluation.score_comparison",
     "WAUMClassifier": "waum.scoring.classifier",
