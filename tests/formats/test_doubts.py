@@ -79,6 +79,7 @@ DOUBTS = {
     "could be the worker: 'annotator', 'reviewer'": (
         "task,annotator,reviewer,label\na,u,r,x\na,v,s,y\nb,u,s,x\n"
     ),
+    "seem to be lists": 'task,annotator,label\na,"u,v","x,y"\n',
     "'NA' may not be a class": '"","item","rater","rating"\n"1",1,1,2\n"2",1,2,NA\n',
     "'#REF!' stands in place of a task": "task,worker,label\na,u,x\n#REF!,u,y\n",
     "several questions: 'q1', 'q2', 'q'": (
@@ -94,6 +95,10 @@ def test_a_likely_reading_is_not_taken_where_there_is_another(asked, cause):
 
 def test_workers_who_all_agree_copy_nobody(read):
     assert read(csv(WIDE.assign(bob=WIDE["ann"], cy=WIDE["ann"])))[1].n_workers == 3
+
+
+def test_a_worker_with_rare_labels_is_no_column_of_ids(read):
+    assert read("N,,X\nV,V,\nA,A,Y\n,V,Y\nN,,X\n", header=False)[1].n_votes == 11
 
 
 def test_verdicts_and_tallies_do_not_vote(read):

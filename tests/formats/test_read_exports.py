@@ -357,7 +357,8 @@ def test_zooniverse_one_key_may_hold_another_question_later(read, file):
     with pytest.raises(WaumError, match="several questions"):
         read(classifications(("Any owl?", "Yes"), ("Is it raining?", "Yes")))
     reworded = classifications(("Any owl?", "Yes"), ("Any owls?", "Yes"))
-    assert waum.read_votes(file(reworded)).n_votes == 2
+    with pytest.warns(waum.WaumWarning, match="are read as one question"):
+        assert waum.read_votes(file(reworded)).n_votes == 2
 
 
 FAILED = {

@@ -51,6 +51,7 @@ BAD = {
     "'label' appears twice": "task,worker,label,label\na,u,x,y\n",
     "row 3 has a label but its column 'worker' is blank": HEAD + "a,u,x\nb,,x\n",
     "row 3 has more cells": HEAD + "a,u,x\nb,u,x,y\n",
+    "Expected 3 fields in line 102": HEAD + "a,u,x\n" * 100 + "b,u,x,y\n",
     "cut short: its last row": HEAD + "a,u,x\nb,u",
     "ends as binary data": HEAD + "a,u,x\n" * 12_000 + "\0\1" * 500,
     "cut short.*EOF inside string": HEAD + 'a,u,"x\nb,u,y\n',

@@ -3,9 +3,9 @@
 Start with votes.py, which takes a file of votes through three steps:
 
 1. `containers`, `text`, `workbooks`, `records` and `tables` open it, and give a table of text.
-2. `long`, `wide`, `keyed` or one of the `platforms` finds the answers in that table. The flags and
-   the names of the columns pick among them. The cells never pick: where they speak against the
-   reading that the names gave, one of the `doubts` asks the user.
+2. `layouts` hands the table to `long`, `wide`, `keyed` or one of the `platforms`, by the flags and
+   the `names` of its columns. Where the cells speak against that reading, one of the `doubts` asks
+   the user.
 3. `answers` and `labels` turn the text into `Votes`.
 """
 

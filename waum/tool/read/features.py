@@ -31,7 +31,7 @@ from waum.tool.read.names import (
 )
 from waum.tool.read.numerals import as_numbers, has_decimal_commas
 from waum.tool.read.tables import as_table, load_one
-from waum.tool.read.text import decode
+from waum.tool.read.text import Grid, decode
 from waum.votes import Votes, require_order
 
 ORDERS = {  # what `id_column` may say of rows that have no ids
@@ -73,10 +73,14 @@ def _table(content: Any) -> pd.DataFrame:
     """A first row of numbers is no header, unless it is pandas' 0, 1, 2 and so on."""
     if isinstance(content, pd.DataFrame):  # Parquet's numbers need not go through text
         return content
-    heads = list(as_table(content, Counter(), header=False).iloc[0])
+    heads: list[str] = []  # the first row that is not blank
+    if isinstance(content, Grid):
+        top = content.cells.head(60).to_numpy().tolist()
+        heads = next(filter(any, top), [])
     if len(heads) > 1 and not is_number(heads[0]):  # an id, or the name of the column of ids
         del heads[0]
-    has_header = not all(map(is_number, heads)) or heads == list(map(str, range(len(heads))))
+    is_numbered = heads == list(map(str, range(len(heads))))
+    has_header = is_numbered or not all(map(is_number, heads))
     return without_blank_rows(as_table(content, Counter(), has_header))
 
 

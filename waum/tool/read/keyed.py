@@ -8,7 +8,7 @@ import pandas as pd
 
 from waum.errors import WaumError
 from waum.tool.read.answers import Answers
-from waum.tool.read.cells import STRING, as_cell, is_number
+from waum.tool.read.cells import STRING, as_cell
 from waum.tool.read.doubts.wide import seem_to_be_tasks
 from waum.tool.read.messages import listing
 from waum.tool.read.names import (
@@ -19,7 +19,6 @@ from waum.tool.read.names import (
     WORKER,
     called,
     is_header,
-    key,
     pick,
     unlike,
 )
@@ -37,36 +36,38 @@ def read_keyed_json(values: list[Any], file: Path, options: Options) -> Answers 
     top = values[0] if len(values) == 1 and not options.names_a_column else None
     if not isinstance(top, dict) or set(map(type, top.values())) != {dict}:
         return None
-    inner = list(dict.fromkeys(name for votes in top.values() for name in votes))
+    inner = pd.Index([name for votes in top.values() for name in votes], object).unique()
     is_peerannot = file.name.startswith("answers")
-    is_sure = options.format or is_peerannot or len(inner) > 30 or is_number(key("".join(inner)))
-    if not is_sure or is_header(top) or unlike(inner, COLUMN_NAME) != inner:
+    are_ids = is_peerannot or len(inner) > 30 or inner.str.strip().str.isdigit().all()
+    names_columns = is_header(top) or len(unlike(inner, COLUMN_NAME)) < len(inner)
+    if names_columns or not (are_ids or options.format):
         return None
     if options.workers_in_rows:
-        return from_objects(top.items(), worker="the outer keys", task="the inner keys")
-    if not options.format and seem_to_be_tasks(inner, list(top), is_peerannot):
+        return from_objects(top.items(), options, worker="the outer keys", task="the inner keys")
+    if not options.format and seem_to_be_tasks(list(inner), list(top), is_peerannot):
         raise WaumError(
             f"its inner keys, {listing(inner, 5)}, may be tasks. For {{worker: {{task: label}}}}, "
             "add --workers-in-rows. For {task: {worker: label}}, add --format peerannot"
         )
-    return from_objects(top.items(), task="the outer keys", worker="the inner keys")
+    return from_objects(top.items(), options, task="the outer keys", worker="the inner keys")
 
 
-def from_objects(entries: Iterable[tuple[Any, Any]], **sources: str) -> Answers:
+def from_objects(entries: Iterable[tuple[Any, Any]], options: Options, **sources: str) -> Answers:
     """Each entry is a task and its {worker: label}, or the reverse, in the order of `sources`."""
     rows: list[Any] = []
     for number, (outer, votes) in enumerate(entries, start=1):
         name = as_cell(outer)
-        rows.append((number, name, "", None))
-        if isinstance(votes, dict):
-            rows += [(number, name, as_cell(inner), _label(vote)) for inner, vote in votes.items()]
+        rows.append((number, name, "", None))  # it exists, even if it has no votes
+        for inner, vote in votes.items() if isinstance(votes, dict) else ():
+            rows.append((number, name, as_cell(inner), _label(vote, options.question)))
     sources["label"] = "their values"
     table = pd.DataFrame(rows, columns=["", *sources]).set_index("")
     return Answers(table.astype(STRING), sources)
 
 
-def _label(vote: Any) -> str:
+def _label(vote: Any, question: str | None) -> str:
     """A vote is a label, or an object that holds one among other fields."""
-    if isinstance(vote, dict):
-        vote = vote[pick("label", called(vote, LABEL) or vote)]
+    if isinstance(vote, dict) and vote:
+        fields = vote if question else called(vote, LABEL) or vote
+        vote = vote[pick("question", fields, question)]
     return as_cell(vote)

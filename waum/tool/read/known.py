@@ -82,7 +82,8 @@ def read_known(
         trust_numbers = not called(table, OURS) or table[columns[0]].str.startswith("'").any()
         known = Known({}, [], {})
         for row, cell, answer in without_blank_rows(table[columns]).itertuples():
-            found, truth = tasks.find(cell, trust_numbers), labels.find(answer)
+            found = tasks.find(cell, trust_numbers)
+            truth = labels.find(answer)
             if not answer:
                 known.blank.extend(found[:1])
             elif not found:
@@ -124,6 +125,7 @@ def _truth_columns(table: Table, tasks: list[str], labels: _Lookup) -> list[str]
 
     `label` comes last, and never serves in a table of waum's, where it holds our own guess.
     """
+    # A column `correct` may only say whether our guess was.
     for pattern in ("truelabel", "truelabel.*", f"(?!correct$)({TRUTH})"):
         if found := [name for name in table if is_like(name, pattern)]:
             return found

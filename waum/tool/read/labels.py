@@ -29,7 +29,7 @@ def classes_of(
     `given` is as the keyword `classes`. Each distinct cell is looked at once.
     """
     codes, distinct = pd.factorize(pd.concat([rows["label"], rows.get("truth")]))
-    label_codes, truth_codes = np.split(codes, [len(rows)])
+    label_codes = codes[: len(rows)]  # a code is a position among the distinct cells, or -1 for NA
     counts = np.bincount(label_codes + 1, minlength=len(distinct) + 1)[1:]
     choices = pd.Series([_choice(cell, options) for cell in distinct], dtype=STRING, name="label")
     notes[f"{SEVERAL} left out"] += int(counts[choices.isna()].sum())
@@ -45,12 +45,9 @@ def classes_of(
     if options.merge_spellings:  # the given classes may be spelt in another way than the labels
         class_of = dict(zip(_plain(pd.Series(class_of.keys())), class_of.values(), strict=True))
         choices = _plain(choices)
-    names = pd.Categorical(pd.Index([class_of.get(each, each) for each in choices], object))
-    return (
-        names.take(label_codes, allow_fill=True),
-        names.take(truth_codes, allow_fill=True),
-        classes,
-    )
+    names = pd.Index([class_of.get(choice, choice) for choice in choices], object)
+    found = pd.Categorical(names).take(codes, allow_fill=True)
+    return found[: len(rows)], found[len(rows) :], classes
 
 
 def _choice(cell: str, options: Options) -> str | None:
@@ -66,6 +63,7 @@ def _choice(cell: str, options: Options) -> str | None:
 def _classes(used: list[str], given: Any, options: Options) -> tuple[list[Any], dict[str, Any]]:
     """The classes in order, and the class that each label's text stands for."""
     are_integers = all(re.fullmatch(INTEGER, label) for label in used)
+    numbered = names_of_numbers(given or ())
     if given is None:
         if len(used) > options.max_classes:
             raise WaumError(
@@ -73,18 +71,18 @@ def _classes(used: list[str], given: Any, options: Options) -> tuple[list[Any], 
                 "free text; name the right column with --label, or raise --max-classes"
             )
         ask_about_marks(used, {"ignore"}, options)  # that is Prodigy's answer for a skipped task
-        given = sorted(map(int, used)) if are_integers else used
-    numbered = names_of_numbers(given)
-    classes = list(dict.fromkeys(numbered.values())) or class_list(given)
-    if numbered and not isinstance(given, Mapping):
-        if not are_integers:
-            numbered = {}
-        elif not {"0"} <= set(used) <= set(numbered):
-            raise WaumError(
-                f"the labels are {listing(used)}, and a list of classes names the numbers from 0; "
-                "give each class its number, as in --classes 1=no,2=yes (in Python, with a dict)"
-            )
-    return classes, {whole(str(name)): name for name in classes} | numbered
+        classes: list[Any] = sorted(map(int, used)) if are_integers else used
+    else:
+        classes = list(dict.fromkeys(numbered.values())) or class_list(given)
+    class_of = {whole(str(name)): name for name in classes}
+    if isinstance(given, Mapping) or not numbered:
+        return classes, class_of | numbered
+    if are_integers and not {"0"} <= set(used) <= set(numbered):
+        raise WaumError(
+            f"the labels are {listing(used)}, and a list of classes names the numbers from 0; "
+            "give each class its number, as in --classes 1=no,2=yes (in Python, with a dict)"
+        )
+    return classes, numbered if are_integers else class_of
 
 
 def names_of_numbers(classes: Iterable[Any]) -> dict[str, Any]:

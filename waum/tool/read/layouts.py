@@ -33,7 +33,7 @@ from waum.tool.read.wide import below_survey_header, read_wide
 
 
 def find_answers(content: Any, file: Path, options: Options, file_name: str | None) -> Answers:
-    """`file_name` is the short name of a file that is one among several."""
+    """`content` is as `load` gives it. `file_name` is given for one file among several."""
     if isinstance(content, list):
         if keyed := read_keyed_json(content, file, options):
             return keyed
@@ -46,7 +46,7 @@ def find_answers(content: Any, file: Path, options: Options, file_name: str | No
         has_header &= not all(map(is_number, content.cells.head(1).to_numpy().ravel()))
     notes: Notes = Counter()
     table = as_table(content, notes, has_header)
-    if table.eq("").all(axis=None):
+    if not any(table[name].ne("").any() for name in table):
         raise Empty(f"it holds no votes, only the row {listing(table)}")
     if is_spaced and (is_short := table.iloc[:, -1] == "").any():
         raise WaumError(f"row {is_short.idxmax()} has too few cells")

@@ -10,7 +10,7 @@ from waum.errors import WaumError
 from waum.tool.output import unescaped
 from waum.tool.read.answers import BY_POSITION, Answers, from_columns
 from waum.tool.read.cells import STRING, Cells, Table, as_cell, as_list, decides, holds_json, parsed
-from waum.tool.read.doubts.long import BY_FILE, NO_COLUMN, Roles, check_long
+from waum.tool.read.doubts.long import BY_FILE, NO_COLUMN, Roles, check_long, workers_are_lists
 from waum.tool.read.keyed import from_objects
 from waum.tool.read.labels import ask_about_marks
 from waum.tool.read.messages import quoted, unclear
@@ -33,19 +33,19 @@ from waum.tool.read.names import (
 from waum.tool.read.options import Options
 from waum.votes import NO_WORKER
 
-UNTICKED = r"([0０](\.0*)?(e\+00)?|false|nan?)?"
+UNTICKED = r"([0０](\.0*)?(e\+00)?|false|nan?)?"  # a zero, false, NA, NaN or a blank
 
 
 def read_long(table: Table, options: Options, file_name: str | None) -> Answers:
     """`file_name` is given for one file among several. It is the worker, if no column is."""
     table = _with_listed_columns_as_one(table, options)
-    label = options.label if called(table, QUESTION) else options.answer
+    label = options.label if called(table, QUESTION) else options.answer  # see `_one_question`
     if label and not options.worker and holds_json(column(table, label), "{"):
         return _objects_of_workers(table, column(table, label), options)
 
     roles = _roles(table, label, options, no_worker=BY_FILE if file_name else NO_COLUMN)
     asked = _one_question(table, roles, options.question)
-    votes = _a_vote_in_each_row(asked, roles, file_name)
+    votes = _a_vote_in_each_row(asked, roles, options, file_name)
     if cause := check_long(votes, roles, options):
         raise unclear(table, cause)
     if table.columns[0] == "":  # R wrote it, and writes NA for a blank
@@ -72,8 +72,9 @@ def _with_listed_columns_as_one(table: Table, options: Options) -> Table:
     if len(workers) != len(labels):
         return rest.assign(**{str(options.label): ticked(table[labels])})
     parts = []
-    for pair in zip(workers, labels, strict=True):
-        parts.append(rest.join(table[list(pair)].set_axis([options.worker, options.label], axis=1)))
+    for worker, label in zip(workers, labels, strict=True):
+        pair: dict[Any, Cells] = {options.worker: table[worker], options.label: table[label]}
+        parts.append(rest.assign(**pair))
     return pd.concat(parts)
 
 
@@ -88,10 +89,11 @@ def ticked(table: Table) -> Cells:
 
 def _objects_of_workers(table: Table, objects: Cells, options: Options) -> Answers:
     """A row per task, whose votes are one cell like {"ann": "cat", "bob": "dog"}."""
-    wanted = options.task or next(iter(called(table, ANY_TASK)), None)
-    tasks = column(table, wanted) if wanted else table.index - 1
+    wanted = [options.task] if options.task else called(table, ANY_TASK)
+    tasks = column(table, wanted[0]) if wanted else table.index - 1
     return from_objects(
         zip(tasks, map(parsed, objects), strict=True),
+        options,
         task=quoted(tasks.name) if wanted else BY_POSITION,
         worker=f"the keys in {quoted(objects.name)}",
     )
@@ -100,25 +102,30 @@ def _objects_of_workers(table: Table, objects: Cells, options: Options) -> Answe
 def _roles(table: Table, label: str | None, options: Options, no_worker: str) -> Roles:
     """For each role, the column that its flag names, or else the one with the likeliest name."""
     wanted = {"task": options.task, "worker": options.worker, "label": label}
-    usual = dict(USUAL)
+    usual = USUAL
     chosen: dict[str, Any] = {}
     if options.worker == "position" and "position" not in table:
         chosen["worker"] = wanted.pop("worker")
     elif not (options.worker or called(table, WORKER)):
         chosen["worker"] = no_worker
-        columns = unlike(table, REMARK)
-        if len(columns) == 2:  # a task and its label, of which one may have any name
-            usual["label"] = ANY_LABEL + list(map(key, unlike(columns, *ANY_TASK)))
-            usual["task"] = list(map(key, columns))
+        usual = _names_without_workers(table)
     chosen |= {role: column(table, name).name for role, name in wanted.items() if name}
-    for role in usual:
-        free = called(table.columns.difference(chosen.values(), sort=False), usual[role])
-        if role not in chosen and not free:
+    for role in [role for role in usual if role not in chosen]:
+        free = [name for name in called(table, usual[role]) if name not in chosen.values()]
+        if not free:
             raise unclear(table, f"the {role} column is missing")
-        chosen[role] = chosen.get(role) or column(table, free[0]).name
+        chosen[role] = column(table, free[0]).name
     if len(set(chosen.values())) < 3:
         raise WaumError("task, worker and label must name three different columns")
     return Roles(**chosen)
+
+
+def _names_without_workers(table: Table) -> dict[str, list[str]]:
+    """Of just two columns one may have any name, as in `image,species` or `fname,label`."""
+    names = list(map(key, unlike(table, REMARK)))
+    if len(names) != 2:
+        return USUAL
+    return {"label": ANY_LABEL + unlike(names, *ANY_TASK, *TEXT), "task": names}
 
 
 def _one_question(table: Table, roles: Roles, wanted: str | None) -> Table:
@@ -130,7 +137,9 @@ def _one_question(table: Table, roles: Roles, wanted: str | None) -> Table:
     return table[questions == pick("question", questions.unique().tolist(), wanted)]
 
 
-def _a_vote_in_each_row(table: Table, roles: Roles, file_name: str | None) -> Table:
+def _a_vote_in_each_row(
+    table: Table, roles: Roles, options: Options, file_name: str | None
+) -> Table:
     """With lists of votes spread over rows, and with a column of workers if there was none."""
     if {"task", "confidence", "votes"} <= set(table):  # a table of waum's, with votes added
         table = table.map(unescaped).astype(STRING)
@@ -140,21 +149,22 @@ def _a_vote_in_each_row(table: Table, roles: Roles, file_name: str | None) -> Ta
         votes = _exploded(table, [roles.label])
         lists = votes.index if len(votes) > len(table) else votes[roles.task]
         return votes.assign(position=votes.groupby(lists).cumcount().astype(STRING))
-    top = table[[roles.worker, roles.label]].head(1000)
-    are_lists = top.apply(lambda cells: cells.str.contains(r"^\[|[,;|]")).all(axis=1)
-    if are_lists.mean() > 0.2 or holds_json(top[roles.worker], "["):
+    if holds_json(table[roles.worker], "[") or (options.worker and workers_are_lists(table, roles)):
         return _exploded(table, [roles.worker, roles.label, *_status_column(table, roles)])
     return table
 
 
 def _exploded(table: Table, columns: list[str]) -> Table:
-    """A row for each place in these parallel lists. Only the first two must be lists."""
+    """A row for each place in the lists of these columns: workers, labels and perhaps a status.
+
+    The status may also be one word for the whole row.
+    """
     lists = table[columns].astype(object).map(_entries)
     sizes = lists.map(len)
     is_parallel = sizes.eq(sizes[columns[0]], axis=0)
-    is_whole = is_parallel[columns[:2]].all(axis=1)
-    if not is_whole.all():
-        raise WaumError(f"row {is_whole.idxmin()} does not list as many workers as labels")
+    is_paired = is_parallel[columns[:2]].all(axis=1)
+    if not is_paired.all():
+        raise WaumError(f"row {is_paired.idxmin()} does not list as many workers as labels")
     lists = lists.loc[:, is_parallel.all()]
     return table.assign(**lists).explode(list(lists)).astype(STRING)
 
@@ -176,6 +186,7 @@ def _status_column(table: Table, roles: Roles) -> list[str]:
 
 
 def _answers(table: Table, roles: Roles) -> Answers:
+    """Without the votes that were rejected, left unfinished, or are one of several choices."""
     left_out = {}
     for name in _status_column(table, roles):
         status = table[name].str.lower()
@@ -186,6 +197,6 @@ def _answers(table: Table, roles: Roles) -> Answers:
         left_out["choices that are one of several in an answer"] = is_one_of_several
     answers = from_columns(table[roles.task], table[roles.worker], table[roles.label], left_out)
     shown = called(roles.others(table), [*TASK, *TEXT, "url"])
-    if shown and roles.worker == BY_FILE:  # it shows whether the workers' files share their ids
+    if shown and roles.worker == BY_FILE:  # to check that an id means the same in every file
         answers.rows["shown"] = table[shown[0]]
     return answers

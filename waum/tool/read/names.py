@@ -134,7 +134,7 @@ def several(wanted: str | None, table: Table) -> list[str]:
     listed = comma_list(wanted or "")
     if len(listed) < 2 or find(str(wanted), table):
         return []
-    return [column(table, name).name for name in listed]
+    return list(dict.fromkeys(column(table, name).name for name in listed))
 
 
 def joined(table: Table, wanted: str) -> Cells:

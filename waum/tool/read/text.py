@@ -41,12 +41,12 @@ def decode(data: bytes, encoding: str | None) -> str:
     """The text, in the user's encoding or in the one that chardet finds."""
     if data.startswith(BOM_UTF8) or not data:
         encoding = "utf-8"  # the forms that waum writes have this mark, whatever the votes are in
-    codec = (
-        encoding
-        or chardet.detect(
+    codec = encoding
+    if codec is None:
+        found = chardet.detect(
             data, max_bytes=len(data), include_encodings=ENCODINGS, compat_names=False
-        )["encoding"]
-    )
+        )
+        codec = found["encoding"]
     if codec is None:
         raise WaumError("it is a binary file or ends as binary data, not text")
     try:
@@ -65,10 +65,10 @@ def decode(data: bytes, encoding: str | None) -> str:
 def read_delimited(text: str, separators: str) -> Grid:
     """Text whose cells are parted by one of these separators."""
     separator, widths = _shape(text, separators)
-    is_header_short = set(widths[1:]) == {widths[0] + 1} and not re.search(
-        "[ \t]\r?\n", text[:9999]
-    )
-    if is_header_short and separator in " \t":  # R's write.table does not head its row names
+    is_header_short = set(widths[1:]) == {widths[0] + 1}
+    has_trailing_separators = re.search("[ \t]\r?\n", text[:10_000])
+    if is_header_short and separator in " \t" and not has_trailing_separators:
+        # R's write.table gives its column of row names no heading.
         text = f'""{separator}{text}'
         widths[0] += 1
     limit_shape(max(text.count("\n"), text.count("\r")), max(widths))
@@ -98,6 +98,7 @@ def _shape(text: str, separators: str) -> tuple[str, list[int]]:
 
 
 def _stops_within_a_row(tail: str, separator: str) -> bool:
+    """Whether the last line has no line end, and fewer cells than the two before it."""
     *before, last = [line.count(separator) for line in tail.splitlines()[-3:]]
     return tail[-1] not in "\r\n" and '"' not in tail and last < min(before, default=0)
 

@@ -35,6 +35,7 @@ NOT_A_TASK = "|".join([*PERSON, *FORM, ABOUT_RESPONDENT, REMARK])
 
 
 def read_wide(table: Table, options: Options, has_header: bool) -> Answers:
+    """The rows are named by a column of ids, and the columns by the header, or else numbered."""
     row_role, column_role = ("worker", "task") if options.workers_in_rows else ("task", "worker")
     ids = _id_column(table, options)
     others = [name for name in unlike(table, INDEX) if name != ids]
@@ -64,6 +65,7 @@ def below_survey_header(table: Table, notes: Notes) -> Table:
     second = table.iloc[0]
     is_header = table.iloc[:2, 0].str.match("..ImportId|Start Date")
     n_more = 1 + int(np.flatnonzero(is_header).max(initial=-1))
+    # In SurveyMonkey's export and in Qualtrics's older one, the second row names the questions.
     if (key(table.columns[0]), second.iloc[0]) in [("respondentid", ""), ("v1", "ResponseID")]:
         questions = second[~second.isin(["", "Response", "Open-Ended Response", *table])]
         table = table.rename(columns=questions.drop_duplicates(keep=False))
@@ -74,17 +76,15 @@ def below_survey_header(table: Table, notes: Notes) -> Table:
 
 def _id_column(table: Table, options: Options) -> str | None:
     """The column that names the rows, if there is one."""
-    if wanted := options.worker if options.workers_in_rows else options.task:
+    wanted = options.worker if options.workers_in_rows else options.task
+    if wanted:
         return column(table, wanted).name
     usual = PERSON if options.workers_in_rows else ANY_TASK
-    rows = without_blank_rows(table.head(1000))
-    for name in called(table, usual) + [name for name in table if is_like(name, INDEX)]:
-        # A form may ask for the address, and get none or "anonymous".
-        if not options.workers_in_rows or (
-            all(rows[name]) and 2 * rows[name].nunique() > len(rows)
-        ):
-            return name
-    return None
+    found = called(table, usual) + [name for name in table if is_like(name, INDEX)]
+    if options.workers_in_rows:  # a form may ask for the address, and get none or "anonymous"
+        rows = without_blank_rows(table)
+        found = [name for name in found if all(rows[name]) and 2 * rows[name].nunique() > len(rows)]
+    return found[0] if found else None
 
 
 def _vote_columns(table: Table, others: list[str], options: Options) -> list[str]:
@@ -116,9 +116,8 @@ def _checked_votes(
     votes = rows[columns]
     cells = {cell for name in columns for cell in votes[name].unique()}
     minus_ones = {cell for cell in cells if whole(cell) == "-1"}
-    is_clear = "" in cells
+    is_clear = "" in cells if has_header else ("" not in cells and len(cells) > 2)
     if not has_header:
-        is_clear = "" not in cells and len(cells) > 2
         cells.discard("nan")
         no_vote = {*minus_ones, "nan"}.difference(map(str, options.classes or ()))
         votes = votes.mask(votes.isin(no_vote), "")
@@ -132,7 +131,7 @@ def _checked_votes(
 
 def _stacked(votes: Table, row_ids: pd.Index, heads: pd.Index) -> Table:
     """A row for each vote, and a row without a label for each task and each worker."""
-    cells = pd.concat(votes[name] for name in votes)
+    cells = pd.concat(votes[name] for name in votes)  # one column after the other
     places = np.flatnonzero(cells != "")
     stacked = cells.iloc[places].to_frame("label")
     stacked[row_ids.name] = row_ids[places % len(votes)]

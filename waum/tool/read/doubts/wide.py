@@ -6,6 +6,7 @@ under their column's name, or has no name if the rows have no ids.
 
 import re
 from collections import Counter
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,29 +27,37 @@ SERIES = r"[A-Z]{2}|.*\d"  # names that are plainly workers': initials, or rater
 
 def check_wide(table: Table, all_votes: Table, options: Options, has_header: bool) -> str:
     """The cause of the first doubt about a table whose columns of votes the user has not named."""
-    votes = without_blank_rows(all_votes.head(1000))
-    votes = votes.astype(object).map(lambda cell: cell and whole(cell).lower())
+    votes = without_blank_rows(all_votes.head(300))  # these rows will do for most doubts
+    votes = votes.map(cache(lambda cell: whole(cell).lower())).astype(object)
     if options.workers_in_rows:
         return a_row_is_there_twice(all_votes) or a_column_has_other_labels(votes)
-    if called(table, FORM) and not (called(table, TASK) or options.task):
-        return "it may be a form, with a row per worker"
-    if has_header and (cause := header_is_missing(votes)):
+    if cause := has_header and (is_a_form(table, options) or header_is_missing(votes)):
         return cause
     if holds_counts(votes):  # no flag can help, so this error shows none
         raise WaumError(
             "it seems to hold counts per class, and not the label that each worker gave; "
             "export the votes themselves, each with its worker"
         )
+    kappas = _kappas(votes)
     causes = [
-        columns_are_tasks(votes) if has_header and not options.task else "",
+        columns_are_tasks(all_votes.head(5000)) if has_header and not options.task else "",
         rows_are_counted(votes),
         a_row_is_there_twice(all_votes),
         a_column_has_other_labels(votes),
-        a_column_is_no_worker(votes),
+        a_column_copies_another(kappas),
+        a_column_agrees_with_none(votes, kappas),
         columns_hold_ids(votes),
         names_are_unlike_workers(votes) if has_header else "",
     ]
     return next(filter(None, causes), "")
+
+
+def is_a_form(table: Table, options: Options) -> str:
+    """`Timestamp,Email Address,Photo 1` has a row per worker."""
+    names_tasks = options.task or called(table, TASK)
+    return (
+        "it may be a form, with a row per worker" if called(table, FORM) and not names_tasks else ""
+    )
 
 
 def a_row_is_there_twice(votes: Table) -> str:
@@ -118,30 +127,45 @@ def rows_are_counted(votes: Table) -> str:
 def a_column_has_other_labels(votes: Table) -> str:
     """`ann,bob,site`, where most values of `site` are in no other column."""
     labels = {name: set(votes[name]) - {""} for name in votes}
-    n_users = Counter(label for own in labels.values() for label in own)
-    may_have_one = votes.columns.str.fullmatch(SERIES).all() or len(votes) < 3
+    n_users = Counter(label for used in labels.values() for label in used)
+    are_likely_workers = votes.columns.str.fullmatch(SERIES).all() or len(labels) > 20
     odd = []
-    for name, own in labels.items():
-        if sum(n_users[label] == 1 for label in own) > max(may_have_one, len(own) / 2):
+    for name, used in labels.items():
+        n_allowed = len(used) / 2
+        if are_likely_workers or len(votes) < 3:
+            # A worker may stick to one label, or give a few rare ones to the few tasks they saw.
+            n_allowed = max(n_allowed, 1 if all(votes[name]) else 5)
+        if sum(n_users[label] == 1 for label in used) > n_allowed:
             odd.append(name)
     if odd and len(labels) > 1:
         return f"the values in {listing(odd, 6)} are unlike those in the other columns"
     return ""
 
 
-def a_column_is_no_worker(votes: Table) -> str:
-    """In `ann,bob,prelabel` one copies another. In `site,ann,bob` one agrees with nobody."""
+def a_column_copies_another(kappas: pd.DataFrame) -> str:
+    """`ann,bob,draft`, where `draft` never differs from `ann`, although other columns do differ."""
+    twins = kappas.index[kappas.max() == 1]
+    if len(twins) and kappas.min(axis=None) < 0.9:
+        return f"the columns {listing(twins)} never differ, so one may be a copy"
+    return ""
+
+
+def a_column_agrees_with_none(votes: Table, kappas: pd.DataFrame) -> str:
+    """`site,ann,bob`, where sites are numbered like the classes but say nothing about them."""
+    best = kappas.max()
+    odd = [name for name in best.index[best < max(0.1, best.max() / 4)] if all(votes[name])]
+    if odd and not votes.columns.str.fullmatch(SERIES).all():
+        return f"the values in {listing(odd)} hardly agree with the other columns"
+    return ""
+
+
+def _kappas(votes: Table) -> pd.DataFrame:
+    """How well each two columns agree, or NaN if they share too few tasks to tell."""
     if votes.shape[1] > 20:  # among so many workers, one column more matters little
-        return ""
+        return pd.DataFrame()
     numbers = votes.map(hash).where(votes != "")  # `corr` takes only numbers
     kappas = numbers.corr(_kappa, min_periods=max(10, 3 * votes.shape[1]))
-    best = kappas.mask(np.eye(len(kappas), dtype=bool)).max()  # each column's, with any other
-    if best.max() == 1 and kappas.min(axis=None) < 0.9:
-        return f"the columns {listing(best.index[best == 1])} never differ, so one may be a copy"
-    is_odd = best.lt(max(0.1, best.max() / 4)) & votes.ne("").all()
-    if is_odd.any() and not votes.columns.str.fullmatch(SERIES).all():
-        return f"the values in {listing(best.index[is_odd])} hardly agree with the other columns"
-    return ""
+    return kappas.mask(np.eye(len(kappas), dtype=bool))
 
 
 def _kappa(first: Any, second: Any) -> float:

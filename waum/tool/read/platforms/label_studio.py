@@ -24,12 +24,15 @@ ITS_OWN = "|id|annotator|annotationid|.*atedat|leadtime|agreement|history|review
 
 
 def read_label_studio(table: Table, options: Options, questions: Collection[str] = ()) -> Answers:
-    """A flat export mixes a task's data with the answers. Only answers differ between its rows."""
+    """A flat export mixes a task's data with the answers. Only answers differ between its rows.
+
+    `questions` are the columns of answers, where they are known.
+    """
     task = column(table, options.task or "id")
     worker = column(table, options.worker or "annotator")
     others = unlike(sorted(table.columns.drop(worker.name)), ITS_OWN, TRUTH)
     differing = [name for name in unlike(others, REMARK) if not decides(table, task.name, name)]
-    used = [name for name in unlike(others, *ANY_TASK) if any(table[name])]
+    used = [name for name in unlike(others, *ANY_TASK) if table[name].ne("").any()]
     offered = questions or (table if options.answer else differing or used)
     cells = table[pick_question(offered, options.answer)]
 
@@ -57,7 +60,7 @@ def read_label_studio_json(
 
     We write them out as the rows of a flat export.
     """
-    task_field, worker_field = options.task or "id", options.worker or "annotator"
+    task_field = options.task or "id"
     rows = []
     questions: set[str] = set()
     for record in records:
@@ -65,21 +68,15 @@ def read_label_studio_json(
             record = _with_id(record.get("task")) | {"annotations": record}
         data = _with_id(record.get("data"))
         fields = {f"data.{name}": value for name, value in data.items()} | record
-        task = {
-            "picture": _picture(data.values()),
-            task_field: fields[pick("task", fields, task_field)],
-        }
-        for annotation in _annotations(record) or [{}]:
+        task_id = fields[pick("task", fields, task_field)]
+        task = {"picture": _picture(data.values()), task_field: task_id}
+        annotations = _annotations(record)
+        for annotation in annotations:
             choices = _choices(annotation)
             questions.update(choices)
-            person = annotation | _with_id(annotation.get("completed_by"))
-            worker = as_cell(person.get(options.worker or "id", person.get("email")))
-            about = {
-                worker_field: worker or file_name if annotation else None,
-                "was_cancelled": annotation.get("was_cancelled") or annotation.get("skipped"),
-                "ground_truth": annotation.get("ground_truth"),
-            }
-            rows.append(task | about | choices)
+            rows.append(task | _about(annotation, options.worker, file_name) | choices)
+        if not annotations:
+            rows.append(task)
     answers = read_label_studio(table_of(rows), options, sorted(questions))
     for kind in ("predictions", "drafts"):
         answers.notes[f"{kind} left out"] = sum(len(objects_in(each.get(kind))) for each in records)
@@ -88,6 +85,17 @@ def read_label_studio_json(
 
 def _annotations(task: Record) -> list[Record]:
     return objects_in(task.get("annotations") or task.get("completions"))
+
+
+def _about(annotation: Record, worker_field: str | None, file_name: str | None) -> Record:
+    """Who made it, and whether it was skipped or is the true label, as a flat export has it."""
+    person = annotation | _with_id(annotation.get("completed_by"))
+    worker = as_cell(person.get(worker_field or "id", person.get("email")))
+    return {
+        worker_field or "annotator": worker or file_name,
+        "was_cancelled": annotation.get("was_cancelled") or annotation.get("skipped"),
+        "ground_truth": annotation.get("ground_truth"),
+    }
 
 
 def _choices(annotation: Record) -> dict[str, list[Any]]:

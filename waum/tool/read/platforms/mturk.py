@@ -32,6 +32,7 @@ def read_mturk(table: Table, options: Options) -> Answers:
     series = {} if names_one_column else _asked_of_each_item(questions, inputs)
     offered = [*questions, *series]
     for stem, members in series.items():
+        # Q1 and Q2 may also be two questions about the pair sentence1 and sentence2. Then we ask.
         may_be_about_a_pair = len(members) == 2 and called(map(_stem, inputs), TEXT)
         if not (wanted or (may_be_about_a_pair and is_like(stem, "q.*"))):
             offered = [name for name in offered if name not in members]
@@ -39,6 +40,7 @@ def read_mturk(table: Table, options: Options) -> Answers:
 
     if question in series:
         items, label = _a_row_per_item(inputs, questions[series[question]])
+        # These rows have no HITId, since it cannot name an item.
         task = task_column(items.add_prefix("Input."), items, "HITId", options.task)
         table = table.loc[items.index]
     else:
@@ -46,7 +48,7 @@ def read_mturk(table: Table, options: Options) -> Answers:
         task = task_column(table, inputs, "HITId", options.task)
     left_out = {
         "rejected answers": says(table, "AssignmentStatus", "rejected"),
-        SEVERAL: label.str.match(r"[^\[].*\|"),
+        SEVERAL: label.str.match(r"[^\[].*\|"),  # as in cat|dog
     }
     worker = column(table, options.worker or "WorkerId")
     return exported(task, worker, label.rename(question), left_out)

@@ -29,7 +29,7 @@ def exported(
     task: Cells, worker: Cells, label: Cells, left_out: dict[str, Any], **more: Any
 ) -> Answers:
     """As `from_columns`, but one answer without its task or its worker does not cost the file."""
-    is_nameless = (task.eq("") | worker.eq("")) & label.fillna("").ne("")
+    is_nameless = (task.eq("") | worker.eq("")) & label.ne("")
     left_out["answers without a task or a worker"] = is_nameless
     return from_columns(task, worker, label, left_out, **more)
 

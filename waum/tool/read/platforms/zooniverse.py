@@ -9,6 +9,7 @@ import pandas as pd
 
 from waum.tool.read.answers import Answers
 from waum.tool.read.cells import STRING, Table, as_cell, parsed
+from waum.tool.read.messages import listing, warn
 from waum.tool.read.names import column, find, key, pick
 from waum.tool.read.options import Options
 from waum.tool.read.platforms.shared import choices_in, exported, objects_in, optional
@@ -27,12 +28,14 @@ def read_zooniverse(table: Table, options: Options) -> Answers:
 
     classifications = list(map(_classification, column(rows, "annotations")))
     wordings = _wordings(classifications, options.answer)
-    labels = [next(filter(None, map(choices.get, wordings)), "") for choices in classifications]
-    label = pd.Series(map(as_cell, labels), rows.index, STRING, name=wordings[0][0])
+    labels = []
+    for choices in classifications:
+        answered = [choices[question] for question in wordings if choices.get(question)]
+        labels.append(as_cell(answered[0]) if answered else "")
+    label = pd.Series(labels, rows.index, STRING, name=wordings[0][0])
+    has_failed = [FAILED in choices for choices in classifications]
     left_out = {
-        "answers that the platform failed to export": [
-            FAILED in choices for choices in classifications
-        ],
+        "answers that the platform failed to export": has_failed,
         "classifications without this question": label == "",
     }
     subjects = rows
@@ -46,18 +49,17 @@ def read_zooniverse(table: Table, options: Options) -> Answers:
 
 
 def _classification(cell: str) -> Choices:
-    """With the questions that are parts of a combined one."""
+    """The choices in one worker's annotations, also those within a combined question."""
     value = parsed(cell or "[]")
-    entries = [{}] if value is None else objects_in(value)
-    entries += [
-        part for each in entries for part in objects_in(each.get("value")) if "task" in part
-    ]
-    return {
-        (as_cell(entry.get("task")), as_cell(entry.get("task_label"))): choices_in(
-            entry.get("value")
-        )
-        for entry in entries
-    }
+    if value is None:
+        return {FAILED: []}
+    entries = objects_in(value)
+    parts = [part for entry in entries for part in objects_in(entry.get("value")) if "task" in part]
+    choices = {}
+    for entry in entries + parts:
+        question = (as_cell(entry.get("task")), as_cell(entry.get("task_label")))
+        choices[question] = choices_in(entry.get("value"))
+    return choices
 
 
 def _wordings(classifications: list[Choices], wanted: str | None) -> list[Titled]:
@@ -71,14 +73,14 @@ def _wordings(classifications: list[Choices], wanted: str | None) -> list[Titled
         for question in filter(choices.get, choices):
             classes[question].update(choices[question])
     first_id, first_title = min(classes, default=FAILED)
-    if all(
-        id == first_id and get_close_matches(title, [first_title], cutoff=0.8)
-        for id, title in classes
-    ):
-        wanted = wanted or first_id
+    alike = [id for id, title in classes if get_close_matches(title, [first_title], cutoff=0.8)]
+    if not wanted and alike.count(first_id) == len(classes):
+        wanted = first_id
     wordings = _wanted("question", classes, wanted)
     if not set.intersection(*(classes[question] for question in wordings)):
         return _wanted("question", wordings, None)  # this asks which one
+    if len(wordings) > 1:
+        warn(f"{listing(title for _, title in wordings)} are read as one question; see --question")
     return wordings
 
 
