@@ -18,6 +18,7 @@ dependencies:
   - pillow >=10.3
   - pooch >=1.8
   - pyarrow >=17
+  - pydantic >=2.7
   - pylatexenc >=2.10
   - pytorch >=2.4
   - scikit-learn >=1.6
