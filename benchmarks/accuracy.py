@@ -10,8 +10,9 @@ import pandas as pd
 from harness import HERE, Job, available, load, run_ours, run_peers
 
 import waum
-from waum.aggregate.auto import Model, bwa, pooled_dawid_skene
+from waum.aggregate.auto import bwa
 from waum.aggregate.methods import METHODS
+from waum.aggregate.pooled import Model, pooled_dawid_skene
 
 OURS = {f"waum {name}": method for name, method in METHODS.items()}
 OURS |= {f"part: {model}": partial(pooled_dawid_skene, model=model) for model in get_args(Model)}

@@ -12,7 +12,8 @@ from scipy.special import expit
 import waum
 from waum import Votes, WaumError
 from waum.aggregate import glad
-from waum.aggregate.auto import bwa, pooled_dawid_skene, strength
+from waum.aggregate.auto import bwa
+from waum.aggregate.pooled import pooled_dawid_skene, strength
 from waum.aggregate.sparse import sparse_dawid_skene
 from waum.aggregate.variants import clustered_dawid_skene, dirichlet_dawid_skene, fast_dawid_skene
 
@@ -221,7 +222,8 @@ def test_the_pull_towards_the_mean_is_the_one_that_made_the_rows(drawn_with):
     assert strength(counts, mean) == drawn_with
 
 
-def test_one_coin_leaves_each_vote_out_of_its_workers_accuracy(draw):
+def test_one_coin_leaves_each_vote_out_of_its_workers_accuracy(draw, monkeypatch):
+    monkeypatch.setattr("waum.aggregate.pooled.SETTLED", 0)  # to reach the fixed point
     votes = Votes.from_frame(draw(n_tasks=100)[0])
     proba = pooled_dawid_skene(votes, "one coin").proba
     right = proba[votes.task, votes.label]

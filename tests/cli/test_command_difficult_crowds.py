@@ -62,6 +62,14 @@ def test_one_good_worker_and_one_who_always_gives_the_same_answer(waum_command, 
     assert accuracy(good[:, 0]) == 1
 
 
+def test_aggregate_counts_where_workers_err_together(waum_command, rng):
+    truth = rng.integers(3, size=1000)
+    save(np.c_[noisy(truth, 4, 0.8, 3, rng), noisy(truth, 1, 0.6, 3, rng).repeat(3, axis=1)])
+    assert "err together" in waum_command(f"{AGGREGATE} --method auto")[2]
+    assert accuracy(truth) > 0.8
+    assert workers()["bloc"].tolist() == [1] * 4 + [2] * 3
+
+
 def test_a_well_voted_class_that_gets_no_label(waum_command, rng):
     truth = rng.integers(3, size=300)
     save(keep_some(noisy(truth, 300, 0.88, 3, rng), 3, rng))

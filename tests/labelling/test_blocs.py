@@ -1,4 +1,4 @@
-"""Workers who err together, and crowds that cannot test a model of the workers."""
+"""Workers who err together, and teams that share out sorted tasks."""
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,16 @@ def test_blocs_are_named_and_counted_until_known_labels_settle_it(name):
     assert taught.believed == best and gain(taught, truth) > 0.04
 
 
+def test_auto_treats_blocs_as_label_does():
+    votes, truth = crowd([(3, 0.6, 1)], [0.8] * 4, per_task=4)
+    with pytest.warns(waum.WaumWarning, match="err together"):
+        result = waum.aggregate_auto(votes)
+    assert result.blocs == [[0, 1, 2], [3, 4, 5, 6]] and abs(gain(result, truth)) < 0.005
+    assert waum.ece(result.proba, truth) < 0.15
+    assert result.diagonals[:3].mean() < 0.85  # the model alone takes the bloc to be always right
+    assert gain(waum.aggregate_auto(votes, known=reviewed(result, truth)), truth) > 0.04
+
+
 def test_the_workers_table_waits_for_known_labels():
     votes, truth = crowd([COPIES], [0.92] * 5)
     result = waum.label(votes)
@@ -99,18 +109,6 @@ def test_unequal_workers_and_repeated_votes_make_no_bloc():
 def test_real_crowds_have_no_blocs(shared, name):
     table = pd.read_csv(shared / "votes" / name / "label.csv")
     assert waum.label(waum.Votes.from_frame(table, task="item")).blocs == []
-
-
-def test_one_of_three_workers_does_not_overrule_two():
-    moons = waum.simulate.two_moons()
-    assert gain(waum.aggregate_auto(moons.votes), moons.y_train) < -0.04
-    assert gain(waum.label(moons.votes), moons.y_train) >= 0
-    assert gain(waum.label(moons.votes, moons.x_train), moons.y_train) > -0.01
-
-
-def test_known_labels_let_one_of_three_workers_overrule_two():
-    votes, truth = crowd([], [0.95, 0.6, 0.6])
-    assert waum.accuracy(waum.label(votes, known=pd.Series(truth[:50])).proba, truth) > 0.93
 
 
 @pytest.mark.parametrize(("size", "n_classes"), [(3, 2), (3, 3), (5, 3)])

@@ -43,16 +43,18 @@ def test_useless_features_are_named_and_change_nothing(simulate, kind):
     assert np.array_equal(result.proba, waum.label(votes).proba)
 
 
-def test_the_closed_form_equals_refitting_without_each_task():
+def test_the_closed_form_equals_refitting_without_each_task_and_its_copies():
     rng = np.random.default_rng(0)
     x, labelled = rng.normal(size=(40, 5)), np.arange(40) < 35
-    proba = np.eye(2)[(x[:, 0] > 0).astype(int)]
-    ridge = KernelRidge(x, labelled, proba, seed=0)
-    design, targets = ridge.basis * np.sqrt(ridge.spectrum), proba - proba[labelled].mean(axis=0)
+    x[[1, 2]] = x[0]
+    proba = np.eye(2)[(x[:, 0] + rng.normal(size=40) > 0).astype(int)]
+    predict = KernelRidge(x, labelled, proba, seed=0)
+    ridge, targets = predict.ridge, proba - proba[labelled].mean(axis=0)
+    design = ridge.basis * np.sqrt(ridge.spectrum)
     for i in (0, 17, 38):
-        others = labelled & (np.arange(40) != i)
+        others = labelled & (x != x[i]).any(axis=1)
         refitted = Ridge(ridge.penalty).fit(design[others], targets[others]).predict(design[[i]])
-        assert np.allclose(ridge(proba)[i], refitted, atol=1e-3)
+        assert np.allclose(predict(proba)[i], refitted, atol=1e-3)
 
 
 def test_a_task_without_votes_is_labelled_by_its_features_only(simulate):
@@ -60,13 +62,6 @@ def test_a_task_without_votes_is_labelled_by_its_features_only(simulate):
     votes = votes.keep_votes(votes.task >= 50)
     assert waum.label(votes).to_frame()["label"][:50].isna().all()
     assert (waum.label(votes, x).to_frame()["label"][:50] == truth[:50]).mean() > 0.9
-
-
-def test_one_vote_a_task(simulate):
-    votes, x, truth = simulate([0.7], 1)
-    assert np.array_equal(waum.label(votes).labels, votes.label)
-    doubtful = waum.review(waum.label(votes, x), budget=100)["task"]
-    assert (votes.label != truth)[doubtful].mean() > 0.9
 
 
 def test_label_quality_finds_the_wrong_labels_and_prune_takes_it(simulate):

@@ -14,9 +14,11 @@ MANY_CELLS = 10**7  # numbers in one dense array, from which `aggregate_auto` do
 DENSE_LIMIT = 10**8  # numbers in one dense array: 800 MB, and EM holds several
 ENOUGH_VOTES = 20  # with fewer, nothing is concluded about a worker
 ENOUGH_TASKS = 10  # with fewer, nothing is concluded about the labels
+STANDARD_ERRORS = 3  # beyond which a difference is not put down to chance
+CERTAIN = 4  # standard errors, beyond which a model of the workers is rejected
 OVERTURNED = 0.2  # the share of the unanimous tasks that a model may overturn without a warning
-CONTRADICTED = 0.2  # the least share of other answers, on the tasks of a constant worker
-NEAR_CHANCE = 1 / 3  # of the way from blind guessing to being always right
+CONTRADICTED = 0.2  # a constant worker is contradicted by at least this share of the other votes
+NEAR_CHANCE = 1 / 3  # an accuracy is near chance within this part of the way from there to 100%
 
 
 def has_many_classes(votes: Votes) -> bool:
@@ -79,7 +81,7 @@ def gives_one_answer(votes: Votes) -> NDArray[np.bool_]:
 
 
 def mostly_one_answer(votes: Votes) -> bool:
-    """Whether such workers cast half of the votes. Their confusions say nothing of the truth."""
+    """Whether half of the votes come from workers with one answer, whom no model can weigh."""
     return bool(2 * votes.votes_per_worker[gives_one_answer(votes)].sum() >= votes.n_votes)
 
 

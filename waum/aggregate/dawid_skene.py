@@ -5,6 +5,7 @@ The loop and the two steps follow the method. GLAD and the variants use them too
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +23,7 @@ from waum.aggregate.hints import UNKNOWN, Hints, Known
 from waum.aggregate.result import Aggregation, Estimator, Floats, diagonals, estimated, normalise
 from waum.aggregate.tables import shares, tally
 from waum.errors import WaumError, WaumWarning
+from waum.progress import progress_bar
 from waum.votes import Votes, require_votes
 
 MAX_ITER = 2000
@@ -92,15 +94,28 @@ def expectation_maximisation(
     warn_if_unweighable(votes)
     history: list[float] = []
     converged = False
-    while len(history) < max_iter and not converged:
-        parameters = m_step(proba)
-        proba, objective = e_step(parameters)
-        converged = bool(history) and abs(objective - history[-1]) < tol * votes.n_votes
-        history.append(objective)
+    with progress_bar(None, "Fitting the workers by EM", total=1) as bar:
+        while len(history) < max_iter and not converged:
+            parameters = m_step(proba)
+            proba, objective = e_step(parameters)
+            converged = bool(history) and abs(objective - history[-1]) < tol * votes.n_votes
+            history.append(objective)
+            done = max(_share_done(history, tol * votes.n_votes), len(history) / max_iter)
+            bar.update(max(done - bar.n, 0))
     if tol > 0 and not converged:
         message = f"EM has not converged after {max_iter} iterations; raise max_iter or tol"
         warnings.warn(message, WaumWarning, stacklevel=3)
     return parameters, proba, {"objective": np.array(history), "converged": converged}
+
+
+def _share_done(history: list[float], least_gain: float) -> float:
+    """How far EM's gains have fallen from the first one towards `least_gain`, on a log scale."""
+    if len(history) < 2:
+        return 0
+    first, last = abs(history[1] - history[0]), abs(history[-1] - history[-2])
+    if not 0 < least_gain < last < first:
+        return 0
+    return math.log(first / last) / math.log(first / least_gain)
 
 
 def most_likely(answers: Answers, proba: Floats) -> Parameters:

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
 from waum.aggregate.result import Floats, normalise
 from waum.errors import WaumError, WaumWarning
@@ -33,7 +32,7 @@ class Hints:
         return cls(true_classes(votes, known, "known"))
 
     def added_to(self, log_likelihood: Floats) -> Floats:
-        """The log-likelihood of the votes and the hints together. It overwrites its argument."""
+        """Add the hints to the log-likelihood of the votes, in place, and return it."""
         if self.evidence is not None:
             log_likelihood += self.evidence
         rows = np.flatnonzero(self.known != UNKNOWN)
@@ -45,7 +44,7 @@ class Hints:
     def applied_to(self, proba: Floats) -> Floats:
         """These probabilities, updated with the hints by Bayes' rule."""
         if self.evidence is not None:
-            return softmax(self.added_to(np.log(proba + 1e-12)), axis=1)
+            proba = normalise((proba + 1e-12) * np.exp(self.evidence))
         if (self.known == UNKNOWN).all():
             return proba
         known = self.known[:, None]

@@ -1,6 +1,6 @@
 """Aggregation: what every method returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,8 @@ from waum.aggregate.tables import Floats, SparseConfusions, dense, leaders
 from waum.errors import WaumError
 from waum.ids import match
 from waum.votes import Votes, require_votes
+
+Mask = NDArray[np.bool_]
 
 # What `labels` holds for a task that has none. Unlike −1, it cannot index an array of classes.
 NO_LABEL = np.iinfo(np.int32).min
@@ -33,6 +35,8 @@ class Aggregation:
     - `cluster`: each worker's group, when workers are clustered.
     - `objective`: its value after each EM iteration.
     - `kept`: after pruning, which of the original tasks remain.
+    - `blocs`: where workers err together, the worker ids of each side.
+    - `believed`: the position in `blocs` of the side that known labels favour, if there are enough.
     """
 
     votes: Votes
@@ -48,6 +52,8 @@ class Aggregation:
     drawn: NDArray[np.bool_] | None = None  # the labels that were drawn at random, to break a tie
     cluster: NDArray[np.intp] | None = None
     known: NDArray[np.bool_] | None = None  # the labels that were given, and held fixed
+    blocs: Sequence[list[Any]] = ()
+    believed: int | None = None
 
     def __post_init__(self) -> None:
         require_votes(self.votes)
@@ -114,7 +120,7 @@ class Aggregation:
 
     @property
     def has_label(self) -> NDArray[np.bool_]:
-        """The tasks about which there is anything to say."""
+        """Which tasks have a label: those with a vote, and those whose label was known."""
         voted = self.votes.voted
         return voted if self.known is None else voted | self.known
 

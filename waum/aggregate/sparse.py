@@ -107,9 +107,14 @@ def _hinted_candidates(votes: Votes, hints: Hints) -> sparse.csr_array:
     """`candidates`, with the classes that the features suggest. A known label is the only one."""
     table = candidates(votes)
     if hints.evidence is not None:
-        start = hints.start(votes)
+        # This is `hints.start(votes)` up to each row's scale, without dense counts.
+        ratio = np.exp(hints.evidence)
+        start = tally(votes).astype(ratio.dtype) * ratio + ratio / votes.n_classes
         likely = start >= CANDIDATE * start.max(axis=1, keepdims=True)
-        table = shares(sparse.csr_array(start * (likely | (table > 0).toarray())))
+        likely[table.nonzero()] = True
+        task, candidate = np.nonzero(likely)
+        weight = start[task, candidate].astype(float)
+        table = shares(sparse.csr_array((weight, (task, candidate)), table.shape))
     return with_known(table, hints.known)
 
 

@@ -24,9 +24,9 @@ MARGIN = 1e-3  # how near to 0 or 1 a confidence is taken to be, at most
 class Audit:
     """The `accuracy` on `n` true labels and its exact 95% `interval` (Clopper–Pearson).
 
-    They speak for the tasks that have a label and were not known. `calibrated` has the same labels
-    with better probabilities. If the tasks do not look like a `random_sample`, the figures speak
-    for those tasks alone, and nothing is calibrated.
+    Both hold for the tasks that have a label and were not given as known. `calibrated` has the same
+    labels with better probabilities. If the audited tasks do not look like a `random_sample`, the
+    figures hold for those tasks alone, and nothing is calibrated.
     """
 
     accuracy: float
@@ -41,7 +41,7 @@ class Audit:
         return self.calibrate(self._result)
 
     def calibrate(self, result: Aggregation) -> Aggregation:
-        """`result`, with its confidences corrected as the sample corrects the audited ones."""
+        """Apply this audit's correction of the confidences to `result`, such as a later one."""
         if not self.random_sample:
             return result
         scaled = expit(_scaled(self._scaling, result.confidence))

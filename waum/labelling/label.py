@@ -1,54 +1,42 @@
 """The best label for every task, from its votes, its features and any labels that are known."""
 
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from waum.aggregate.auto import fit_auto
+from waum.aggregate.auto import mean_of_models
 from waum.aggregate.checks import (
     DENSE_LIMIT,
+    ENOUGH_TASKS,
     constant_workers,
     has_many_classes,
     warn_if_unweighable,
 )
 from waum.aggregate.counting import majority_vote
+from waum.aggregate.disputes import Dispute, find_dispute
 from waum.aggregate.hints import UNKNOWN, Hints, Known
-from waum.aggregate.result import Aggregation, Floats, normalise
+from waum.aggregate.pooled import strength
+from waum.aggregate.result import Aggregation, Floats, Mask, normalise
 from waum.aggregate.tables import tally, with_entries, with_known
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import task_features, task_rows
-from waum.labelling.blocs import Dispute
-from waum.labelling.predict import (
-    KernelRidge,
-    Mask,
-    Predictor,
-    class_probabilities,
-    cross_validated,
-)
+from waum.labelling.calibrate import class_probabilities, scores_predict_labels
+from waum.labelling.predict import CrossValidated, KernelRidge, first_copies
+from waum.progress import progress_bar
 from waum.votes import Votes, require_order, require_votes
 
 COUNTING = 1 / 3  # the weight of plain counting, beside the models of the workers
-WORTHS = 2.0 ** np.arange(-3, 6)  # in votes, of a prediction from the features
-FEATURE_ROUNDS = 8
-FEATURE_TOL = 0.01  # the mean change in a task's probabilities, summed, at which the rounds stop
-FEWEST_TASKS = 10  # from which to learn the features
+FEATURE_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labelling(Aggregation):
-    """What `label` returns. `features_helped` is None if it was given no features.
-
-    `blocs` lists the worker ids of each side, where workers err together. `believed` is the
-    position in it of the side that known labels favour, or None until enough of them have spoken.
-    """
+    """What `label` returns. `features_helped` is None if it was given no features."""
 
     features_helped: bool | None = None
-    blocs: Sequence[list[Any]] = ()
-    believed: int | None = None
 
     @property
     def has_label(self) -> Mask:
@@ -90,9 +78,8 @@ def label(
       rows of `x` as they are, so a pipeline may start from texts or from a table.
     - `seed` draws the kernel's landmarks or the classifier's folds. Nothing else is random.
 
-    The probabilities are two parts `aggregate_auto` and one part plain counting. The models assume
-    that workers err independently. So where blocs of workers disagree, and where one worker of only
-    three would overrule the other two, votes are counted until known labels say whom to believe.
+    The probabilities are two parts the models of `aggregate_auto` and one part plain counting.
+    As there, the votes are only counted where those models cannot be trusted.
     """
     require_order("label(votes, x, known)", Votes, votes, x, known)
     require_votes(votes)
@@ -101,42 +88,36 @@ def label(
     hints = Hints.of(votes, known)
     informative = _without_constant_workers(votes)
     labelled = informative.voted | (hints.known != UNKNOWN)
-    modelled, predicted = fit_auto(informative, hints), None
-    dispute = Dispute(modelled, hints.known)
+    modelled, predicted = mean_of_models(informative, hints), None
+    dispute = find_dispute(modelled, hints.known)
 
-    if x is not None and labelled.sum() >= FEWEST_TASKS and votes.n_classes > 1:
-        predict: Predictor
+    if x is not None and labelled.sum() > ENOUGH_TASKS and votes.n_classes > 1:
+        predict: KernelRidge | CrossValidated
         if classifier is None:
-            predict = KernelRidge(x, labelled, modelled.proba, seed)
+            predict = KernelRidge(x, labelled, dispute.by_counting(modelled).proba, seed)
         else:
-            predict = cross_validated(classifier, x, labelled, seed)
-        modelled, predicted = _with_features(modelled, predict, hints, labelled, dispute)
+            predict = CrossValidated(classifier, x, labelled, seed)
+        modelled, predicted, dispute = _with_features(modelled, predict, hints, dispute)
 
     helped = None if x is None else predicted is not None
     if helped is False:
         message = "the features do not predict held-out labels, so they did not help and are unused"
         warnings.warn(message, WaumWarning, stacklevel=2)
-    if dispute.blocs and dispute.believed is None:
-        named = "; ".join(", ".join(map(str, b[:8])) + "…" * (len(b) > 8) for b in dispute.blocs)
-        message = (
-            f"workers err together, in blocs ({named}). The votes cannot say which is right, so on "
-            f"the {dispute.tasks.sum():,} tasks where they disagree the votes are only counted. "
-            "Known labels from the review list will settle it"
-        )
-        warnings.warn(message, WaumWarning, stacklevel=2)
+    dispute.warn()
     if not helped:
         warn_if_unweighable(informative)
+    result = dispute.settled(replace(modelled, table=_with_counting(modelled, predicted, hints)))
     return Labelling(
         votes,
-        _with_counting(modelled, predicted, hints, dispute),
+        result.table,
         "votes and features" if helped else "votes",
-        modelled.confusions if informative is votes else None,
-        modelled.prevalence,
-        converged=modelled.converged,
+        result.confusions if informative is votes else None,
+        result.prevalence,
+        converged=result.converged,
         known=None if known is None else hints.known != UNKNOWN,
-        features_helped=helped,
         blocs=dispute.blocs,
         believed=dispute.believed,
+        features_helped=helped,
     )
 
 
@@ -170,46 +151,53 @@ def _without_constant_workers(votes: Votes) -> Votes:
 
 
 def _with_features(
-    modelled: Aggregation, predict: Predictor, hints: Hints, labelled: Mask, dispute: Dispute
-) -> tuple[Aggregation, Floats | None]:
+    modelled: Aggregation, predict: KernelRidge | CrossValidated, hints: Hints, dispute: Dispute
+) -> tuple[Aggregation, Floats | None, Dispute]:
     """In turn, predict each task's class from its features, and fit the workers to the predictions.
 
-    It returns the last labels and predictions; or `modelled` and None, if the features do not help.
+    It returns the last labels, the last predictions and what remains of the dispute. If the
+    features do not help, there are no predictions, and the rest is unchanged.
     """
-    predicted = normalise(modelled.proba[labelled].sum(axis=0) + 1)
-    for turn in range(FEATURE_ROUNDS):
-        before = modelled.proba
-        scores = predict(hints.applied_to(dispute.settled(before)))
-        predicted, helps = class_probabilities(scores, before, predicted, labelled)
-        if turn == 0 and not helps:  # later rounds are no fair test, as their labels used x
-            return modelled, None
-        evidence = np.log(predicted / predicted[labelled].mean(axis=0))
-        modelled = fit_auto(modelled.votes, Hints(hints.known, evidence))
-        if np.abs(modelled.proba - before)[labelled].sum(axis=1).mean() < FEATURE_TOL:
-            break
-    return modelled, predicted
+    labelled = predict.labelled
+    distinct = first_copies(predict.original, labelled)
+    counted = dispute.by_counting(modelled)
+    scores = predict(counted.table)
+    # Only this first round is a fair test, since the later labels have used the features.
+    if not scores_predict_labels(scores, counted.proba, distinct):
+        return modelled, None, dispute
+    usual = normalise(counted.proba.sum(axis=0, where=labelled[:, None]) + 1)
+    predicted = class_probabilities(scores, counted.proba, usual, distinct)
+    dispute = dispute.with_features(modelled, predicted)
+
+    for turn in progress_bar(range(FEATURE_ROUNDS), "Learning from the features"):
+        if turn > 0:
+            scores = predict(dispute.settled(modelled).table)
+            predicted = class_probabilities(scores, modelled.proba, predicted, distinct)
+        evidence = np.log(predicted / predicted.mean(axis=0, where=labelled[:, None]))
+        modelled = mean_of_models(modelled.votes, Hints(hints.known, evidence))
+    return modelled, predicted, dispute
 
 
 def _with_counting(
-    modelled: Aggregation, predicted: Floats | None, hints: Hints, dispute: Dispute
+    modelled: Aggregation, predicted: Floats | None, hints: Hints
 ) -> Floats | sparse.csr_array:
-    """Mix in the shares of the votes, with pseudo-counts from the features, or one even vote."""
+    """Mix the shares of the votes into the models' labels.
+
+    The models multiply the evidence of a task's votes as if they were independent, which makes them
+    too sure. The shares start from the features' prediction, or from one vote spread evenly.
+    """
     votes = modelled.votes
     if predicted is None and has_many_classes(votes):
-        counts = tally(votes)
-        n_votes = np.repeat(votes.votes_per_task, np.diff(counts.indptr))
-        counted = with_entries(counts, (counts.data + 1 / votes.n_classes) / (n_votes + 1))
-        return with_known(COUNTING * counted + (1 - COUNTING) * modelled.table, hints.known)
-    prior = 1 / votes.n_classes if predicted is None else _worth(predicted, votes) * predicted
-    counted = normalise(votes.counts() + prior)
-    proba = COUNTING * counted + (1 - COUNTING) * modelled.proba
-    return hints.applied_to(dispute.settled(proba))
-
-
-def _worth(predicted: Floats, votes: Votes) -> float:
-    """As how many votes a prediction must count, to best predict a vote from the task's others."""
-    same = tally(votes)[votes.task, votes.label] - 1
-    others, chance = votes.votes_per_task[votes.task] - 1, predicted[votes.task, votes.label]
-    if not others.any():
-        return 1.0
-    return max(WORTHS, key=lambda n: np.log((same + n * chance) / (others + n)).sum())
+        voted = tally(votes)
+        n_votes = np.repeat(votes.votes_per_task, np.diff(voted.indptr))
+        shares = with_entries(voted, (voted.data + 1 / votes.n_classes) / (n_votes + 1))
+        return with_known(COUNTING * shares + (1 - COUNTING) * modelled.table, hints.known)
+    counts = votes.counts()
+    if predicted is None:
+        counted = normalise(counts + 1 / votes.n_classes)
+    elif votes.votes_per_task.max() > 1:
+        worth = strength(counts, predicted)  # of the prediction, in votes
+        counted = normalise(counts + worth * predicted)
+    else:
+        return modelled.proba  # with one vote a task, nothing was multiplied
+    return hints.applied_to(COUNTING * counted + (1 - COUNTING) * modelled.proba)

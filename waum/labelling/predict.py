@@ -1,84 +1,104 @@
 """What a task's features say of its class, learnt from the labels of the other tasks only."""
 
-from collections.abc import Callable
+import pickle
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import minimize
-from scipy.special import softmax
 
-from waum.aggregate.result import Floats, normalise
+from waum.aggregate.checks import ENOUGH_TASKS
+from waum.aggregate.result import Floats, Mask
 from waum.errors import WaumError
 from waum.features import scaler
-
-Mask = NDArray[np.bool_]
-Predictor = Callable[[Floats], Floats]
-"""From every task's soft label to its held-out scores, tasks × classes, on any scale."""
+from waum.votes import Indices
 
 LANDMARKS = 1000  # the tasks to which the kernel compares all others
 SHARPNESSES = (0.5, 4.0, 32.0)  # γ in exp(−γ · squared distance), for rows of mean length 1
-TOLERATED = 1.25  # times the least error, for a smoother kernel: a sharp one copies wrong labels
 PENALTIES = 4.0 ** np.arange(-4, 7)  # times the mean of the kernel's diagonal
 JITTER = 1e-3  # on the kernel's diagonal, far above the rounding of 32-bit numbers
 FOLDS = 5
-SAMPLE_CELLS = 2_000_000  # tasks × classes, on which a few parameters are chosen
-BLOCK_ROWS = 4096  # rows at a time
-TINY = 1e-12
-CONVINCING = 10.0  # a log-likelihood ratio that useless features reach about once in a thousand
+SAMPLE_CLASSES = 32  # on which the sharpness and the penalty are chosen
+BLOCK_ROWS = 4096  # the tasks that are handled at a time, and on which the penalty is chosen
 
 
 class KernelRidge:
     """Kernel ridge regression of the labels, whose leave-one-out predictions have a closed form.
 
+    Call it with every task's soft label, to get each task's scores as predicted from the other
+    tasks, less the mean label. Only the tasks marked `labelled` teach. Tasks with identical rows
+    share an `original`, and are held out together, or each would vouch for its copy's label.
+
     The Gaussian kernel is taken through `LANDMARKS` random tasks (Nyström's method), so time and
     memory are linear in the tasks. Its sharpness and the penalty are those with the least
-    leave-one-out error on the first labels, `proba`. Only the tasks marked `labelled` teach.
+    leave-one-out error on the first labels, `proba`.
     """
 
     def __init__(self, x: Floats, labelled: Mask, proba: Floats, seed: int) -> None:
         x = x.reshape(len(x), -1)
         x = scaler(x, length=1.0)(x)
-        rows = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:LANDMARKS]
-        few = rows[: LANDMARKS // 2]
-        error = {s: self._fit(x[few], x[few], s, labelled[few], proba[few]) for s in SHARPNESSES}
-        sharpness = min(s for s in SHARPNESSES if error[s] <= TOLERATED * min(error.values()))
-        self._fit(x, x[rows], sharpness, labelled, proba)
+        self.labelled, self.original = labelled, _originals(_equal_points(x))
+        # Of a thousand classes, the commonest choose the settings as well as all of them would.
+        commonest = np.argsort(-proba[labelled].sum(axis=0), kind="stable")[:SAMPLE_CLASSES]
+        proba = proba[:, commonest]
 
-    def __call__(self, proba: Floats) -> Floats:
-        targets = self._centred(proba)
-        return self._held_out(slice(None), targets, self.basis.T @ targets, self.penalty)
+        def fit(tasks: Indices | slice, landmarks: Indices, sharpness: float) -> _Ridge:
+            components = _principal_components(x[tasks], x[landmarks], sharpness, labelled[tasks])
+            return _Ridge(*components, labelled[tasks], self.original[tasks], proba[tasks])
 
-    def _fit(
-        self, x: Floats, landmarks: Floats, sharpness: float, labelled: Mask, proba: Floats
-    ) -> float:
-        """Set the basis and the penalty, and return their leave-one-out error."""
-        self.labelled = labelled
-        self.basis, self.spectrum = _principal_components(x, landmarks, sharpness, labelled)
-        targets, rows = self._centred(proba), _sample(labelled, proba.shape[1])
-        projected = self.basis.T @ targets
-        penalties = PENALTIES * self.spectrum.sum() / labelled.sum()
-        errors = [
-            np.square(self._held_out(rows, targets, projected, penalty) - targets[rows]).mean()
-            for penalty in penalties
-        ]
-        self.penalty = penalties[np.argmin(errors)]
-        return min(errors)
+        landmarks = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:LANDMARKS]
+        few = np.sort(landmarks[: LANDMARKS // 2])
+        trials = {sharpness: fit(few, few, sharpness) for sharpness in SHARPNESSES}
+        sharpness = min(SHARPNESSES, key=lambda each: trials[each].error)
+        few_are_all = len(few) == len(x)
+        self.ridge = trials[sharpness] if few_are_all else fit(slice(None), landmarks, sharpness)
 
-    def _centred(self, proba: Floats) -> Floats:
-        centred = (proba - proba[self.labelled].mean(axis=0)) * self.labelled[:, None]
-        return centred.astype(np.float32)
+    def __call__(self, proba: Floats | sparse.csr_array) -> Floats:
+        return next(self.ridge.held_out(proba, slice(None), [self.ridge.penalty]))
 
-    def _held_out(self, rows: Any, targets: Floats, projected: Floats, penalty: float) -> Floats:
-        """A fitted value is `leverage` times the task's own label plus the others' share."""
-        basis = self.basis[rows]
-        shrinkage = (self.spectrum / (self.spectrum + penalty)).astype(np.float32)
-        fitted = basis @ (shrinkage[:, None] * projected)
-        of_mean = 1 / np.count_nonzero(self.labelled)
-        leverage = np.einsum("ij,ij,j->i", basis, basis, shrinkage) + np.float32(of_mean)
-        leverage = (leverage * self.labelled[rows])[:, None]
-        return (fitted - leverage * targets[rows]) / (1 - leverage)
+
+class _Ridge:
+    """Ridge regression on an orthonormal `basis`, at the `penalty` with the least held-out `error`.
+
+    `spectrum` is the variance that each of its columns had, which decides how much it is shrunk.
+    """
+
+    def __init__(
+        self, basis: Floats, spectrum: Floats, labelled: Mask, original: Indices, proba: Floats
+    ) -> None:
+        self.basis, self.spectrum, self.labelled = basis, spectrum, labelled
+        of_original = sparse.csr_array((labelled, (np.arange(len(labelled)), original)))
+        # Tasks × tasks: 1 where the two are labelled, and are one task or copies of one.
+        self.copies = (of_original @ of_original.T).astype(np.float32)
+
+        rows = sample_of(labelled, BLOCK_ROWS)
+        centred = proba[rows] - proba[labelled].mean(axis=0)
+        penalties = PENALTIES * spectrum.sum() / labelled.sum()
+        predictions = self.held_out(proba, rows, penalties)
+        errors = [np.square(predicted - centred).mean() for predicted in predictions]
+        self.penalty, self.error = penalties[np.argmin(errors)], min(errors)
+
+    def held_out(
+        self, proba: Floats | sparse.csr_array, rows: Indices | slice, penalties: Iterable[float]
+    ) -> Iterator[Floats]:
+        """For each penalty, the predictions for `rows`, each made without the task and its copies.
+
+        A fitted value holds `leverage` times the label of each of those. We take that part out, and
+        scale up the rest.
+        """
+        n_labelled = np.float32(self.labelled.sum())
+        targets = proba.astype(np.float32) * self.labelled[:, None]
+        projected = (targets.T @ self.basis).T  # the basis is centred, so the targets need not be
+        basis, copies = self.basis[rows], self.copies[rows]
+        n_copies = copies.sum(axis=1)[:, None]
+        mean = (targets.sum(axis=0, dtype=float) / n_labelled).astype(np.float32)
+        own = copies @ targets - n_copies * mean
+        for penalty in penalties:
+            shrinkage = (self.spectrum / (self.spectrum + penalty)).astype(np.float32)
+            fitted = basis @ (shrinkage[:, None] * projected)
+            leverage = np.einsum("ij,ij,j->i", basis, basis, shrinkage)[:, None] + 1 / n_labelled
+            yield (fitted - leverage * own) / (1 - leverage * n_copies)
 
 
 def _principal_components(
@@ -111,62 +131,74 @@ def _kernel(a: Floats, b: Floats, sharpness: float) -> Floats:
     return np.exp(-np.clip(sharpness * squared, 0, 20))  # smaller numbers slow the products down
 
 
-def cross_validated(classifier: Any, x: Any, labelled: Mask, seed: int) -> Predictor:
-    """A scikit-learn classifier's out-of-fold log-probabilities. It learns from hard labels."""
-    from sklearn.base import clone
-    from sklearn.utils import _safe_indexing as rows_of
+class CrossValidated:
+    """A scikit-learn classifier in the place of `KernelRidge`, and called in the same way.
 
-    if not (hasattr(classifier, "get_params") and hasattr(classifier, "predict_proba")):
-        raise WaumError(
-            f"classifier must be a scikit-learn classifier with predict_proba, not {classifier!r}"
-        )
-    fold = np.zeros(len(labelled), dtype=int)
-    fold[labelled] = np.random.default_rng(seed).permutation(labelled.sum()) % FOLDS
+    It learns from hard labels, and its scores are its log-probabilities out of fold.
+    """
 
-    def predict(proba: Floats) -> Floats:
+    def __init__(self, classifier: Any, x: Any, labelled: Mask, seed: int) -> None:
+        if not (hasattr(classifier, "get_params") and hasattr(classifier, "predict_proba")):
+            raise WaumError(
+                "classifier must be a scikit-learn classifier with predict_proba, "
+                f"not {classifier!r}"
+            )
+        self.classifier, self.x, self.labelled = classifier, x, labelled
+        self.original = _originals(_equal_rows(x))
+        distinct, which = np.unique(self.original[labelled], return_inverse=True)
+        self.fold = np.zeros(len(labelled), dtype=int)
+        self.fold[labelled] = np.random.default_rng(seed).permutation(len(distinct))[which] % FOLDS
+
+    def __call__(self, proba: Floats | sparse.csr_array) -> Floats:
+        from sklearn.base import clone
+        from sklearn.utils import _safe_indexing as rows_of
+
         labels, predicted = proba.argmax(axis=1), np.zeros(proba.shape)
-        for k in np.unique(fold):
-            train, test = np.flatnonzero(labelled & (fold != k)), np.flatnonzero(fold == k)
+        for k in np.unique(self.fold):
+            train = np.flatnonzero(self.labelled & (self.fold != k))
+            test = np.flatnonzero(self.fold == k)
             if len(np.unique(labels[train])) > 1:
-                fitted = clone(classifier).fit(rows_of(x, train), labels[train])
-                predicted[np.ix_(test, fitted.classes_)] = fitted.predict_proba(rows_of(x, test))
+                fitted = clone(self.classifier).fit(rows_of(self.x, train), labels[train])
+                chances = fitted.predict_proba(rows_of(self.x, test))
+                predicted[np.ix_(test, fitted.classes_)] = chances
         return np.log(predicted + 0.01 / proba.shape[1])
 
-    return predict
 
+def _equal_points(x: Floats) -> Indices:
+    """A number for each scaled row, shared by the rows that are equal up to rounding.
 
-def class_probabilities(
-    scores: Floats, proba: Floats, prior: Floats, labelled: Mask
-) -> tuple[Floats, bool]:
-    """The softmax of slope × scores + an intercept per class under which the votes are likeliest.
-
-    Also whether they are convincingly likelier than under the intercepts alone. The labels `proba`
-    were reached from `prior`, so the likelihood of the votes is their ratio.
+    Equal rows have equal random projections, so sorting by one of them makes such rows neighbours.
     """
-    rows = _sample(labelled, proba.shape[1])
-    scores = scores - scores[labelled].mean(axis=0)
-    scores /= max(scores[rows].std(), 1e-12)
-    usual = np.log(normalise(proba[labelled].sum(axis=0) + 1))
-    sample, likelihood = scores[rows], proba[rows] / np.broadcast_to(prior, proba.shape)[rows]
-
-    def loss(theta: Floats) -> tuple[float, Floats]:
-        """With a standard normal prior on each parameter, which keeps them finite."""
-        p = softmax(theta[0] * sample + usual + theta[1:], axis=1) + TINY
-        evidence = np.einsum("ik,ik->i", p, likelihood)
-        excess = p - p * likelihood / evidence[:, None]
-        gradient = np.r_[(excess * sample).sum(), excess.sum(axis=0)]
-        return theta @ theta / 2 - np.log(evidence).sum(), theta + gradient
-
-    def fit(most_slope: float) -> Any:
-        bounds = [(0, most_slope)] + [(-np.inf, np.inf)] * len(usual)
-        return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6)
-
-    blind, best = fit(0), fit(np.inf)
-    predicted = softmax(best.x[0] * scores + usual + best.x[1:], axis=1) + TINY
-    return predicted, bool(blind.fun - best.fun > CONVINCING)
+    projected = x @ np.random.default_rng(0).standard_normal((x.shape[1], 8), np.float32)
+    order = np.argsort(projected[:, 0])
+    differs = np.abs(np.diff(projected[order], axis=0)).max(axis=1) > 1e-4
+    kind = np.zeros(len(x), dtype=np.intp)
+    kind[order[1:]] = np.cumsum(differs)
+    return kind
 
 
-def _sample(labelled: Mask, n_classes: int) -> NDArray[np.intp]:
-    """The labelled tasks, or enough of them at even steps."""
+def _equal_rows(x: Any) -> Indices:
+    """A number for each row, shared by equal rows. They may hold anything, such as texts."""
+    rows = np.asarray(x) if hasattr(x, "__array__") else x
+    return np.array([hash(pickle.dumps(row)) for row in rows])
+
+
+def _originals(kind: Indices) -> Indices:
+    """For each task, the first task of its `kind`, of which it is taken to be a copy.
+
+    A row that many tasks share is rather a category, such as a brand, and then no task is a copy.
+    """
+    _, first, which, size = np.unique(kind, True, True, True)
+    return np.where(size[which] > ENOUGH_TASKS, np.arange(len(kind)), first[which])
+
+
+def first_copies(original: Indices, labelled: Mask) -> Mask:
+    """The labelled tasks, with only one of each set of copies."""
     rows = np.flatnonzero(labelled)
-    return rows[:: -(-len(rows) // (SAMPLE_CELLS // max(n_classes, 100)))]
+    _, first = np.unique(original[rows], return_index=True)
+    return np.isin(np.arange(len(labelled)), rows[first])
+
+
+def sample_of(labelled: Mask, most: int) -> Indices:
+    """The labelled tasks or, if there are more than `most`, a fixed random sample of them."""
+    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(labelled))[:most])

@@ -11,7 +11,6 @@ from waum.aggregate.counting import majority_vote
 from waum.aggregate.result import Aggregation, Floats, require_result
 from waum.aggregate.tables import per_row, tally, with_entries
 from waum.ids import as_ids, positions
-from waum.labelling.label import Labelling
 
 WIDEST = 2 / 3  # with a wider interval, no accuracy is given
 STEPS = 100  # of the grids on which accuracies and probabilities are taken
@@ -26,9 +25,12 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
 
     `accuracy` is the share of the worker's votes that the labels expect to be right. Those labels
     rest on the same votes, so the interval spans two 95% intervals: that of this share, and that
-    from checking each vote against the other workers' only. Where it is wider than two thirds, as
-    with one vote a task, the accuracy is blank. So it is for the workers of blocs, until known
-    labels have said whom to believe. Mistakes that all the workers share are not seen.
+    from checking each vote against the other workers' only. It also covers either outcome of the
+    tied tasks.
+
+    The accuracy is blank if the interval is wider than two thirds, as with one vote a task. It is
+    also blank for the workers of blocs, until known labels have said whom to believe. Mistakes that
+    all the workers share are not seen.
     """
     require_result(result)
     votes, accuracy = result.votes, result.worker_accuracy
@@ -37,13 +39,13 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
     checked_low, checked_high = _checked_interval(result, right)
     low = np.fmin(checked_low, betaincinv(right + 0.5, n_votes - right + 0.5, TAIL))
     high = np.fmax(checked_high, betaincinv(right + 0.5, n_votes - right + 0.5, 1 - TAIL))
-    low, high = np.minimum(low, accuracy), np.maximum(high, accuracy)  # NaN without a vote
+    worst, best = _range_over_ties(result)
+    low, high = np.minimum(low, worst), np.maximum(high, best)  # NaN without a vote
     bloc = pd.array([None] * votes.n_workers, "Int64")
-    if isinstance(result, Labelling):
-        for number, ids in enumerate(result.blocs, 1):
-            bloc[positions(as_ids(ids), votes.worker_ids)] = number
-        if result.believed is None:
-            low[~bloc.isna()], high[~bloc.isna()] = 0, 1
+    for number, ids in enumerate(result.blocs, 1):
+        bloc[positions(as_ids(ids), votes.worker_ids)] = number
+    if result.believed is None:
+        low[~bloc.isna()], high[~bloc.isna()] = 0, 1
     return pd.DataFrame(
         {
             "worker": votes.worker_ids,
@@ -57,8 +59,18 @@ def worker_quality(result: Aggregation) -> pd.DataFrame:
     )
 
 
+def _range_over_ties(result: Aggregation) -> tuple[Floats, Floats]:
+    """Each worker's accuracy if they were wrong on all the tied tasks, and if they were right."""
+    votes = result.votes
+    right, tied = result.table[votes.task, votes.label], result.tied[votes.task]
+    n_votes = np.where(votes.votes_per_worker > 0, votes.votes_per_worker, np.nan)
+    worst = np.bincount(votes.worker, np.where(tied, 0, right), votes.n_workers) / n_votes
+    best = np.bincount(votes.worker, np.where(tied, 1, right), votes.n_workers) / n_votes
+    return worst, best
+
+
 def _checked_interval(result: Aggregation, right: Floats) -> tuple[Floats, Floats]:
-    """The middle 95% of the posterior of each accuracy, from a flat prior, to two decimals.
+    """Each worker's 95% credible interval, from a flat prior and the other workers' votes.
 
     If the others give a vote the chance r to be right, a worker of accuracy a casts it with the
     chance a · r + (1 − a)(1 − r)/(K − 1).
@@ -77,7 +89,8 @@ def _checked_interval(result: Aggregation, right: Floats) -> tuple[Floats, Float
 
 
 def _log_odds_without_each_vote(result: Aggregation, right: Floats) -> Floats:
-    """That each vote is right, by a weighted vote of the task's other workers or a known label."""
+    """The log-odds that each vote is right, by its task's known label or else by a weighted vote
+    of the task's other workers."""
     votes = result.votes
     mean = (right.sum() + 1) / (votes.n_votes + 2)
     accuracy = (right + PSEUDO_VOTES * mean) / (votes.votes_per_worker + PSEUDO_VOTES)
@@ -110,8 +123,11 @@ def _near_chance(result: Aggregation) -> NDArray[np.bool_]:
 
 
 def _seems_blind(result: Aggregation, least_skill: float, odds: float) -> NDArray[np.bool_]:
-    """Whether each worker is near the accuracy of giving their answers to tasks at random, and that
-    makes their votes `odds` times likelier than skill does. Their tasks must differ in label."""
+    """Whether each worker does about as well as if their answers were dealt to tasks at random.
+
+    Their votes must also be `odds` times likelier that way than from a worker with some skill. A
+    worker whose tasks all have one label is never blind, since there would be no telling.
+    """
     votes, label = result.votes, result.labels[result.votes.task]
     accuracy = np.nan_to_num(result.worker_accuracy)
     worker, shape = votes.worker, (votes.n_workers, votes.n_classes)
