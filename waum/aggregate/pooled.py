@@ -36,6 +36,8 @@ def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -
     even = np.full(n_classes, 1 / n_classes)
     if n_classes == 1:
         return Aggregation(votes, proba, model, np.ones((votes.n_workers, 1, 1)), even)
+    # Evidence is relative to the classes' shares, so with it even the one coin needs those.
+    equally_likely = model == "one coin" and hints.evidence is None
     identity = np.eye(n_classes, dtype=bool)
     cell = worker * n_classes + label
     of_task = sparse.csr_array(
@@ -78,7 +80,7 @@ def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -
                 total = rows.sum(axis=2).take(worker, axis=1) - own
                 chance = (same + row_pull * chance) / (total + row_pull)
             log_likelihood[:, truths] = of_task @ np.log(chance).T
-        prevalence = even if model == "one coin" else normalise(class_totals(proba) + 1)
+        prevalence = even if equally_likely else normalise(class_totals(proba) + 1)
         before, (proba, _) = proba, posterior(hints.added_to(log_likelihood), prevalence)
         if np.abs(proba - before).mean() < SETTLED:
             break

@@ -70,5 +70,6 @@ def class_probabilities(scores: Floats, proba: Floats, prior: Floats, labelled: 
 
     start = np.r_[1, 0.1, np.zeros(n_classes)] / unit
     bounds = [(0, None), (0, 1 / unit[1])] + [(None, None)] * n_classes
-    best = minimize(loss, start, jac=True, bounds=bounds, tol=1e-5).x * unit
+    # A steeper slope with more noise fits almost as well, so the tolerance must be tight.
+    best = minimize(loss, start, jac=True, bounds=bounds, tol=1e-7).x * unit
     return probabilities(scores, best[0], best[2:]) + FLOOR
