@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
-import pandas as pd
 from bs4 import BeautifulSoup, Tag
+from docutils import nodes
+from sphinx import addnodes
 from sphinx.application import Sphinx
 
-from companion import page
+from companion import executed, markup, page, scorecard
+from companion.run import RECORDED
+from waum.files import write_text
 
+RESULTS = "docs/results"
 # "Table 3", "Tables 2, 6 and 7" or "Figures 3–6", but not "Table 2 of the thesis".
 MENTION = re.compile(
     r"\b(Table|Figure)s?\s\d+((,\s|\sand\s|\sto\s|–)\d+)*(?!\d|\.\d| of the (?!paper))"
@@ -23,22 +27,56 @@ NO_LINKS = {"a", "b", "code", "pre", "script", "style", "summary", "h1", "h2", "
 
 
 @cache
-def committed() -> page.Items:
-    return page.items(page.read(page.COMMITTED))
+def paper_notebooks() -> executed.Notebooks:
+    return executed.read(page.COMMITTED)
 
 
-def results(folder: Path) -> str:
-    """The page of results. Its files to download are made from the notebooks' outputs."""
-    found = {}
-    for key, item in committed().items():
-        file = next(name for name in item["files"] if name.endswith((".csv", ".png")))
-        (folder / file).parent.mkdir(parents=True, exist_ok=True)
-        if "rows" in item:
-            pd.DataFrame(item["rows"], columns=item["columns"]).to_csv(folder / file, index=False)
-        else:
-            (folder / file).write_bytes(base64.b64decode(item["output"].data["image/png"]))
-        found[key] = item | {"files": [file]}
-    return page.overview(found, {}, in_book=True)
+@cache
+def paper_items() -> executed.Items:
+    return executed.items(paper_notebooks())
+
+
+def write_downloads(folder: Path) -> None:
+    """The files of `make paper`, from what the committed notebooks keep. They keep no PDF file."""
+    scorecard.write(RECORDED, folder)
+    for item in paper_items().values():
+        for file, text in item.get("texts", {}).items():
+            write_text(folder / file, text)
+        for file in item["files"]:
+            if file.endswith(".png"):
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                (folder / file).write_bytes(base64.b64decode(item["output"].data["image/png"]))
+
+
+def add_results(app: Sphinx, body: Tag) -> None:
+    """Put the first screen under the page's title, and the tables and figures after its text."""
+    folder = Path(app.outdir, RESULTS).parent
+    write_downloads(folder)
+    addresses = {
+        Path(app.env.doc2path(name)).name: app.builder.get_relative_uri(RESULTS, name)
+        for name in app.env.found_docs
+    }
+    overview = page.Overview(paper_notebooks(), RECORDED, folder, addresses)
+    body.h1.insert_after(BeautifulSoup(overview.first_screen(), "html.parser"))
+    body.section.append(BeautifulSoup(overview.tables_and_figures(), "html.parser"))
+
+
+def index_items(app: Sphinx, tree: nodes.document) -> None:
+    """Make index entries of "Table 9" and its like, since a search puts such entries first."""
+    if app.env.docname == RESULTS:
+        names = {key: key.replace("-", " ").capitalize() for key in page.PAPER}
+        entries = [("single", name, key, "main", None) for key, name in names.items()]
+        tree.append(addnodes.index(entries=entries))
+
+
+def keep_ids_for_items(app: Sphinx, tree: nodes.document) -> None:
+    """Give another id to a section that would take that of a table or figure, like "Table 4"."""
+    name = Path(app.env.docname).name
+    if name not in page.committed():
+        return
+    taken = set(executed.items({name: page.committed()[name]}))
+    for section in tree.findall(nodes.section):
+        section["ids"] = [markup.claim_id(wanted, taken) for wanted in section["ids"]]
 
 
 def link_mentions(body: Tag, address: dict[str, str]) -> None:
@@ -85,11 +123,12 @@ def describe_figures(body: Tag, notebook: Path) -> None:
 def finish(app: Sphinx, name: str, template: str, context: dict[str, Any], tree: Any) -> None:
     if tree is None:
         return
-    extra = results(Path(app.outdir, "docs")) if name == "docs/results" else ""
-    body = BeautifulSoup(context["body"] + extra, "html.parser")
+    body = BeautifulSoup(context["body"], "html.parser")
+    if name == RESULTS:
+        add_results(app, body)
     address = {}
-    for key, item in committed().items():
-        notebook = "" if extra else context["pathto"](f"notebooks/{item['notebook']}")
+    for key, item in paper_items().items():
+        notebook = "" if name == RESULTS else context["pathto"](f"notebooks/{item['notebook']}")
         address[key] = f"{notebook.rstrip('#')}#{key}"
     link_mentions(body, address)
     if name.startswith("notebooks/"):
@@ -99,6 +138,9 @@ def finish(app: Sphinx, name: str, template: str, context: dict[str, Any], tree:
 
 def setup(app: Sphinx) -> None:
     app.connect("source-read", anchor_items)
+    app.connect("doctree-read", index_items)
+    # Sphinx gathers the tables of contents at priority 500, and they must have the new ids.
+    app.connect("doctree-read", keep_ids_for_items, priority=400)
     app.connect("html-page-context", finish)
     # A notebook's change moves links on other pages, so every page is written again.
     app.connect("env-updated", lambda app, environment: environment.found_docs)

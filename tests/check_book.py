@@ -1,14 +1,17 @@
-"""The book and the page of results in a real browser. `make test` first builds build/site."""
+"""The book and `make paper`'s pages in a real browser. `make test` first builds build/site."""
 
 import os
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect, sync_playwright
 
+from companion import executed
 from companion import page as results
 
 SITE = Path(os.environ.get("WAUM_SITE") or Path(__file__).parents[1] / "build" / "site").absolute()
@@ -29,6 +32,14 @@ LOWEST_CONTRAST = """() => {
     return Math.max(ratio, 1 / ratio);
   }));
 }"""
+
+UNFOLD_AND_TYPESET = """async () => {
+  document.querySelectorAll(".cell details, body > details").forEach(fold => fold.open = true);
+  await window.MathJax?.startup?.promise;
+}"""
+CUT_OFF = """tables => tables.filter(t => t.offsetWidth > t.parentElement.clientWidth + 1)
+                           .map(t => [location.pathname, t.rows[0].innerText])"""
+ADDRESSES = "links => links.map(link => link.getAttribute('href'))"
 
 
 @pytest.fixture(scope="module")
@@ -111,25 +122,109 @@ def test_the_conclusions_tables_and_captions_can_be_read(visit, scheme):
 
 
 @pytest.fixture(scope="module")
-def index(tmp_path_factory):
-    """The page as `make paper` writes it, from the committed notebooks."""
-    (notebooks := tmp_path_factory.mktemp("results") / "notebooks").mkdir()
+def folder(tmp_path_factory):
+    """The folder of results as `make paper` leaves it, from the committed notebooks."""
+    folder = tmp_path_factory.mktemp("results")
+    (folder / "notebooks").mkdir()
     for notebook in results.COMMITTED.glob("*.ipynb"):
-        shutil.copy(notebook, notebooks)
-    results.write(notebooks.parent, {})
-    return notebooks.parent / "index"
+        shutil.copy(notebook, folder / "notebooks")
+    only_downloads = shutil.ignore_patterns("*.html")
+    shutil.copytree(SITE / "docs", folder, ignore=only_downloads, dirs_exist_ok=True)
+    results.write(folder)
+    return folder
 
 
-def test_the_page_leads_from_a_number_to_its_notebook_and_back(visit, index):
-    page = visit(index, PHONE)
+@pytest.fixture(params=["book", "make paper"])
+def site(request, folder):
+    """The page of results of the book or of `make paper`, and all their pages, without suffix."""
+    root, index = (SITE, "docs/results") if request.param == "book" else (folder, "index")
+    files = [file for file in sorted(root.rglob("*.html")) if "_static" not in file.parts]
+    files = [file for file in files if file != SITE / "index.html"]  # it only redirects
+    assert len(files) > len(results.committed())
+    return root / index, [file.with_suffix("") for file in files]
+
+
+def test_every_link_leads_to_a_file_and_an_anchor_that_occurs_once(site):
+    ids, links, faults = {}, [], []
+    for name in site[1]:
+        file = name.with_suffix(".html")
+        soup = BeautifulSoup(file.read_text("utf-8"), "html.parser")
+        ids[file] = Counter(element["id"] for element in soup.select("[id]"))
+        faults += [(file, f"id {key} is repeated") for key, n in ids[file].items() if n > 1]
+        links += [(file, link.get("href")) for link in soup.select("a")]
+        links += [(file, picture["src"]) for picture in soup.select("img[src]")]
+    for file, address in links:
+        if address is None:
+            faults.append((file, "a link has no address"))
+        elif not (parts := urlsplit(address)).scheme:
+            target = (file.parent / unquote(parts.path)).resolve() if parts.path else file
+            anchor = unquote(parts.fragment)
+            if not target.is_file() or (anchor and anchor not in ids[target]):
+                faults.append((file, address))
+    assert faults == []
+
+
+def test_no_page_is_wider_than_a_phone_and_every_table_of_results_fits_a_laptop(visit, site):
+    page, faults = visit(site[0], PHONE), []
+    for name in site[1]:
+        page.set_viewport_size({"width": PHONE, "height": 800})
+        page.goto(name.with_suffix(".html").as_uri())
+        page.evaluate(UNFOLD_AND_TYPESET)
+        if (width := page.evaluate("document.documentElement.scrollWidth")) > PHONE:
+            faults.append((name, width))
+        page.set_viewport_size({"width": LAPTOP, "height": 800})
+        faults += page.locator(".grid table, table.dataframe").evaluate_all(CUT_OFF)
+    assert faults == []
+
+
+def test_no_notebooks_table_or_figure_hides_anothers():
+    made = [executed.items({name: notebook}) for name, notebook in results.committed().items()]
+    makers = Counter(key for items in made for key in items)
+    assert [key for key, n in makers.items() if n > 1] == []
+
+
+def test_every_table_and_figure_can_be_downloaded(visit, site):
+    page = visit(site[0], LAPTOP)
+    offered = page.locator(".results a[download]").evaluate_all(ADDRESSES)
+    for item in executed.items(executed.read(results.COMMITTED)).values():
+        files = {file for file in item["files"] if not file.endswith(".pdf")}
+        assert files <= set(offered), f"run: make notebooks ONLY={item['notebook']}"
+    for file in ("tables/table_04.csv", "tables/table_04.tex", "scorecard.csv"):
+        with page.expect_download() as download:
+            page.locator(f"a[href='{file}']").click()
+        assert download.value.suggested_filename == Path(file).name
+        assert download.value.path().read_bytes() == (site[0].parent / file).read_bytes()
+
+
+def test_the_page_opens_on_the_conclusion_and_leads_to_a_table_and_back(visit, site):
+    page = visit(site[0], PHONE)
+    opening = page.locator(".first-screen .prose").first
+    expect(opening).to_be_in_viewport()
+    expect(page.locator(".first-screen #main_comparisons img")).to_be_visible()
+    expect(page.locator(".first-screen .prose img")).to_be_visible()
+    page.locator(".jump").get_by_text("Contents").click()
+    page.locator("nav a[href='#table-4']").click()
+    expect(page.locator("#table-4 figcaption")).to_be_in_viewport()
+    page.locator(".jump").get_by_text("Top").click()
+    expect(opening).to_be_in_viewport()
+
+
+def test_a_number_leads_to_its_notebook_and_back(visit, folder):
+    page = visit(folder / "index", PHONE)
     assert page.locator(".note").all_inner_texts() == []
-    page.locator("nav a[href='#table-3']").click()
-    expect(page.locator("#table-3 figcaption")).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
-    page.locator("#table-3").get_by_text("04_experiments").click()
-    expect(page.locator("b", has_text="Table 3.")).to_be_in_viewport()
+    page.locator("#table-4 a").last.click()
+    expect(page.locator("b", has_text="Table 4.")).to_be_in_viewport()
     page.get_by_text("All the results").click()
     page.wait_for_url("**/index.html")
+
+
+def test_a_search_for_a_table_or_figure_finds_it_first(browser):
+    page = browser.new_page()  # not `visit`: from the disk, the results' summaries fail to load
+    for query, key in {"Table 9": "table-9", "table 1": "table-1", "Figure 4": "figure-4"}.items():
+        page.goto(f"{(SITE / 'search.html').as_uri()}?q={query}")
+        first = page.locator("#search-results li a").first
+        assert first.get_attribute("href") == f"docs/results.html#{key}"
+    page.close()
 
 
 @pytest.mark.parametrize("name", ["notebooks/04_experiments", "docs/results"])
@@ -141,16 +236,6 @@ def test_a_swiped_table_keeps_its_row_names(visit, name):
     last.scroll_into_view_if_needed()
     assert last.bounding_box()["x"] < PHONE
     assert first.bounding_box()["x"] == pytest.approx(before, abs=2)
-
-
-def test_every_table_of_results_fits_a_laptop(visit):
-    names = [f"notebooks/{file.stem}" for file in sorted(SITE.glob("notebooks/*.html"))]
-    cut_off = """tables => tables.filter(t => t.offsetWidth > t.parentElement.clientWidth + 1)
-                               .map(t => t.rows[0].innerText)"""
-    for name in ["docs/results", *names]:
-        page = visit(name, LAPTOP)
-        assert page.locator("article table:visible").evaluate_all(cut_off) == [], name
-        page.close()
 
 
 def test_a_mention_lands_on_its_table(visit):

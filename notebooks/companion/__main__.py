@@ -15,7 +15,7 @@ from jupyter_core.utils import run_sync
 
 from companion import page, scorecard
 from companion.build import Build
-from companion.notebook import Notebook, kernels
+from companion.notebook import FOLDERS, Notebook, kernels
 from waum.files import locked
 
 parser = argparse.ArgumentParser("python -m companion", description=__doc__)
@@ -36,20 +36,27 @@ def main(arguments: list[str] | None = None) -> int:
     settings, results = dict(_parse(text, notebooks) for text in options.settings), options.results
     with locked(results):
         build = Build(results, options.profile, settings)
-        # The longest start first, so that no core waits. The conclusion reads the others' results.
-        notebooks.sort(key=lambda n: n.script.stat().st_size, reverse=True)
-        last = [notebook for notebook in notebooks if "results" in notebook.defaults]
-        first = [notebook for notebook in notebooks if notebook not in last]
-        side_by_side = joblib.Parallel(min(4, joblib.cpu_count()), "threading")
-        side_by_side(map(joblib.delayed(build.run), first))
-        for notebook in last:
-            build.run(notebook)
-        for notebook in notebooks:
-            if options.publish and notebook.name not in build.errors:
-                notebook.publish(results)
-        scorecard.write(results, results)
-        print(*page.write(results, build.errors), f"Open {results / 'index.html'}", sep="\n")
+        try:
+            _run(build, notebooks)
+            for notebook in notebooks:
+                if options.publish and notebook.name not in build.errors:
+                    notebook.publish(results, docs=options.notebooks.absolute().parent / "docs")
+        finally:  # after an interruption too, the pages say which results are older
+            scorecard.write(results, results)
+            problems = page.write(results)
+        print(*problems, f"Open {results / 'index.html'}", sep="\n")
     return any(not error.startswith("MissingData") for error in build.errors.values())
+
+
+def _run(build: Build, notebooks: list[Notebook]) -> None:
+    # The longest start first, so that no core waits. The conclusion reads the others' results.
+    notebooks = sorted(notebooks, key=lambda n: n.script.stat().st_size, reverse=True)
+    last = [notebook for notebook in notebooks if "results" in notebook.defaults]
+    first = [notebook for notebook in notebooks if notebook not in last]
+    side_by_side = joblib.Parallel(min(4, joblib.cpu_count()), "threading")
+    side_by_side(map(joblib.delayed(build.run), first))
+    for notebook in last:
+        build.run(notebook)
 
 
 def _choose(folder: Path, group: str, only: str) -> list[Path]:
@@ -64,7 +71,7 @@ def _choose(folder: Path, group: str, only: str) -> list[Path]:
 
 
 def _parse(setting: str, notebooks: list[Notebook]) -> tuple[str, Any]:
-    known = {name for n in notebooks for name in n.defaults} - {"output", "results", "cache"}
+    known = {name for n in notebooks for name in n.defaults} - FOLDERS
     name, equals, text = setting.partition("=")
     if not equals or name not in known:
         parser.error(f"{setting!r} is not NAME=VALUE with a name among {sorted(known)}")

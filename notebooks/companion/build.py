@@ -14,8 +14,8 @@ from typing import Any
 import joblib
 
 import waum
+from companion.executed import ERROR, UNFINISHED, noted
 from companion.notebook import Notebook
-from companion.page import noted
 from waum.datasets import data_folder
 from waum.files import write_text
 
@@ -27,7 +27,8 @@ class Build:
 
     def __init__(self, results: Path, profile: str, settings: dict[str, Any]) -> None:
         self.results, self.profile, self.settings = results.absolute(), profile, settings
-        self.versions = {each.name: each.version for each in metadata.distributions()}
+        libraries = [each.metadata for each in metadata.distributions()]
+        self.versions = {library["Name"]: library["Version"] for library in libraries}
         self.versions["python"] = platform.python_version()
         self.records: dict[str, dict[str, Any]] = {}
         self.errors: dict[str, str] = {}
@@ -38,8 +39,12 @@ class Build:
             self.data = stored["data"][self.data]  # a run's own downloads are no change
 
     def run(self, notebook: Notebook) -> None:
-        """Its files join the results only once it has finished, so a kill leaves them whole."""
-        name, stage = notebook.name, self.results / ".unfinished" / notebook.name
+        """Its files join the results only once it has finished, so a kill leaves them whole.
+
+        Until then they lie in a folder of their own, which tells the pages that it did not finish.
+        """
+        name, stage = notebook.name, self.results / UNFINISHED / notebook.name
+        shutil.rmtree(stage, ignore_errors=True)
         quick = notebook.settings.get("quick", {}) if self.profile == "quick" else {}
         changed = quick | {k: v for k, v in self.settings.items() if k in notebook.defaults}
         inputs, earlier = self._inputs(notebook, changed), self.records.get(name, {"outputs": {}})
@@ -47,7 +52,6 @@ class Build:
         if whole and inputs == earlier.get("inputs") and not noted(self.results, name, "lacking"):
             return print(f"{name}: unchanged", flush=True)
         print(f"{name}: running", flush=True)
-        shutil.rmtree(stage, ignore_errors=True)
         folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
         given = changed | {k: str(path) for k, path in folders.items() if k in notebook.defaults}
         read = [r for n, r in self.records.items() if n != name] if "results" in given else []
@@ -56,6 +60,7 @@ class Build:
         start = time.perf_counter()
         if error := notebook.execute(given, stage / "notebooks" / f"{name}.ipynb", variables):
             self.errors[name] = error
+            write_text(stage / ERROR, error)
             return print(f"{name}: stopped. Its traceback is in {stage / 'notebooks'}", flush=True)
         record = {"profile": self.profile, "parameters": notebook.defaults | changed}
         seconds = round(time.perf_counter() - start)

@@ -1,6 +1,7 @@
 """A notebook's script: its parameters, its execution with papermill, and its committed copy."""
 
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -13,21 +14,23 @@ import papermill
 from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 
+from companion.executed import items
 from waum.datasets import data_folder
-from waum.files import write_text
+from waum.files import atomic, write_text
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # The tags that fold a cell in the book, by the metadata that does the same in JupyterLab.
 FOLDS = {"source_hidden": "hide-input", "outputs_hidden": "hide-output"}
-# Imports create millions of objects, which the garbage collector would scan again and again.
-START_UP = ["-c", "__import__('gc').set_threshold(200_000)", "--HistoryManager.enabled=False"]
+# Imports create very many objects, which the garbage collector would scan again and again.
+START_UP = ["-c", "__import__('gc').set_threshold(1_000_000)", "--HistoryManager.enabled=False"]
 PAPERMILL = {
     "progress_bar": False,
     "request_save_on_cell_execute": False,
     "start_timeout": 600,
     "shutdown_kernel": "immediate",  # unloading torch would take two seconds
 }
+FOLDERS = {"output", "results", "cache"}  # the parameters that the runner sets itself
 kernels: list[AsyncKernelManager] = []
 
 
@@ -66,15 +69,20 @@ class Notebook:
         try:
             with scratch:
                 options = {"kernel_manager_class": Kernel, "stderr_file": sys.stderr, **PAPERMILL}
-                papermill.execute_notebook(self.source, target, values, **options)
+                executed = papermill.execute_notebook(self.source, target, values, **options)
         except papermill.PapermillExecutionError as error:
             return f"{error.ename}: {error.evalue}"
         except RuntimeError as error:  # the kernel did not start, or died
             return str(error)
+        _remove_folders(executed, values)
+        write_text(target, nbformat.writes(executed) + "\n")
         return None
 
-    def publish(self, results: Path) -> None:
-        """Write the script's pair from its run, with no progress or widget. Record its numbers."""
+    def publish(self, results: Path, docs: Path) -> None:
+        """Write the script's pair from its run, with no progress or widget, and record its numbers.
+
+        A picture in the folder `docs` is replaced by the notebook's figure of the same name.
+        """
         executed = nbformat.read(results / "notebooks" / f"{self.name}.ipynb", as_version=4)
         ran = {cell.id: cell for cell in executed.cells}
         for count, cell in enumerate((c for c in self.source.cells if c.cell_type == "code"), 1):
@@ -86,3 +94,21 @@ class Notebook:
         part = results / "parts" / f"{self.name}.json"
         if self.recorded.parents[1].is_dir() and part.exists() and "results" not in self.defaults:
             write_text(self.recorded / part.name, part.read_text("utf-8"))
+        for item in items({self.name: executed}).values():
+            for file in item["files"]:
+                picture = docs / Path(file).name
+                if picture.suffix == ".png" and picture.exists():
+                    with atomic(picture) as scratch:
+                        shutil.copyfile(results / file, scratch)
+
+
+def _remove_folders(executed: nbformat.NotebookNode, values: dict[str, Any]) -> None:
+    """Take the runner's folders out of a notebook that it ran, which may be shared or run again."""
+    settings = {name: value for name, value in values.items() if name not in FOLDERS}
+    executed.metadata.papermill.update(parameters=settings, input_path=None, output_path=None)
+    for cell in list(executed.cells):
+        if "injected-parameters" in cell.metadata.tags:
+            lines = [f"{name} = {value!r}" for name, value in settings.items()]
+            cell.source = "\n".join(["# The settings of this run", *lines])
+            if not settings:
+                executed.cells.remove(cell)

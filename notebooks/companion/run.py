@@ -68,6 +68,7 @@ class Run:
         self._lacking: list[str] = []
         self._failed_checks: list[str] = []
         self._claims: dict[tuple[str, str], dict[str, Any]] = {}
+        self._kinds: dict[str, str] = {}  # whether a table or a figure first had each name
 
     def table(
         self,
@@ -87,7 +88,7 @@ class Run:
         paper prints under `item` (by default "Table <key>") stand beside it and, if `scored`,
         enter the scorecard. The printed cell is then marked with its verdict.
         """
-        (stem, about), item = _names("table", key), item or f"Table {key}"
+        (stem, about), item = self._names("table", key), item or f"Table {key}"
         if scored:
             self.score(item, table, n, stand_in)
         paper = self._printed[self._printed["item"] == item]
@@ -100,10 +101,15 @@ class Run:
         note = self._note(stand_in)
         legend = " ".join(LEGEND[mark] for mark in LEGEND if mark in marks)
         caption = " ".join(filter(None, [caption, legend, note]))
+        texts = {
+            f"tables/{stem}.csv": tables.to_csv(table, paper, note),
+            f"tables/{stem}.tex": latex(shown, caption, f"tab:{stem}"),
+        }
         if self.output:
-            write_text(self.output / "tables" / f"{stem}.csv", tables.to_csv(table, paper, note))
-            write_text(self.output / "tables" / f"{stem}.tex", latex(shown, caption, f"tab:{stem}"))
-        about |= {"caption": caption, "files": [f"tables/{stem}.csv", f"tables/{stem}.tex"]}
+            for file, text in texts.items():
+                write_text(self.output / file, text)
+        # The notebook keeps the files' texts too, so that the book can offer the same files.
+        about |= {"caption": caption, "files": list(texts), "texts": texts}
         about |= {"columns": list(shown.columns), "rows": shown.to_numpy().tolist()}
         display.table(shown, caption, about["title"], about)
 
@@ -114,7 +120,7 @@ class Run:
 
         `alt` describes it to those who cannot see it; by default that is the caption.
         """
-        (stem, about), note = _names("figure", key), self._note(stand_in)
+        (stem, about), note = self._names("figure", key), self._note(stand_in)
         if note:
             _write_under(figure, note)
         caption = f"{caption} {note}".strip()
@@ -260,6 +266,14 @@ class Run:
         self._lacking.append(str(error))
         self._save()
 
+    def _names(self, kind: str, key: int | str) -> tuple[str, dict[str, Any]]:
+        """The stem of an item's files, and its id and title, which the page of results shows."""
+        if not isinstance(key, str):
+            return f"{kind}_{key:02}", {"id": f"{kind}-{key}", "title": f"{kind.title()} {key}."}
+        # A table and a figure may share a name, but not an id.
+        is_first = self._kinds.setdefault(key, kind) == kind
+        return key, {"id": key if is_first else f"{key}_{kind}", "title": ""}
+
     def _beside_print(self, item: str, table: pd.DataFrame) -> Iterator[tuple[Any, float, float]]:
         """Each printed number of `item` that `table` has too, with our value and its spread."""
         for paper in self._printed[self._printed["item"] == item].itertuples():
@@ -291,13 +305,6 @@ def results_folder(results: str | Path | None) -> Path:
         return Path(results)
     latest = Path(__file__).parents[2] / "results"
     return latest if any(latest.glob("parts/*.json")) else RECORDED
-
-
-def _names(kind: str, key: int | str) -> tuple[str, dict[str, Any]]:
-    """The stem of an item's files, and its id and title, which the page of results shows."""
-    if isinstance(key, str):
-        return key, {"id": key, "title": ""}
-    return f"{kind}_{key:02}", {"id": f"{kind}-{key}", "title": f"{kind.title()} {key}."}
 
 
 def _write_under(figure: Figure, note: str) -> None:

@@ -102,6 +102,20 @@ def test_only_what_changed_runs_again(make, tmp_path):
     assert "01_a: done" in make("--profile", "quick")[1] and result.read_text() == "2"
     manifest = json.loads((tmp_path / "out" / "manifest.json").read_text())
     assert manifest["notebooks"]["01_a"]["parameters"]["value"] == 2
+    for file in ("01_a.ipynb", "01_a.html"):
+        text = (tmp_path / "out" / "notebooks" / file).read_text("utf-8")
+        assert "The settings of this run" in text and str(tmp_path) not in text
+
+
+def test_publishing_refreshes_the_manuals_pictures(make, tmp_path):
+    for name in ("line.png", "other.png"):
+        write_text(tmp_path / "docs" / name, "stale")
+    body = "from companion.run import Run\nfrom matplotlib.figure import Figure\n"
+    body += "for name in ('line', 'new'):\n    Run('01_a', output).figure(name, Figure(), 'It.')\n"
+    assert make("--publish", a=body)[0] == 0
+    pictures = {file.name: file.read_bytes() for file in (tmp_path / "docs").iterdir()}
+    line = (tmp_path / "out" / "figures" / "line.png").read_bytes()
+    assert pictures == {"line.png": line, "other.png": b"stale"}
 
 
 def test_a_failure_leaves_earlier_results_whole(make, tmp_path):
@@ -109,6 +123,11 @@ def test_a_failure_leaves_earlier_results_whole(make, tmp_path):
     status, said = make("value=7", b="")
     assert status == 1 and "01_a: It stopped. AssertionError: too large" in said
     assert [(tmp_path / "out" / name).read_text() for name in ("a.txt", "b.txt")] == ["1", "7"]
+    page = tmp_path / "out" / "notebooks" / "01_a.html"
+    assert make("--only", "_b", "value=7")[0] == 0 and "too large" in page.read_text("utf-8")
+    assert "shows an earlier one" in page.read_text("utf-8")
+    assert "01_a: unchanged" in make("--only", "_a")[1]
+    assert "shows an earlier one" not in page.read_text("utf-8")
 
 
 def test_missing_data_is_reported_and_stops_nothing_else(make, tmp_path):
@@ -177,7 +196,7 @@ def test_it_reruns_after_a_change_of_its_script_or_of_a_file_that_a_parameter_na
 
 def test_it_reruns_after_a_change_of_any_library(make, ran, monkeypatch):
     for version in ("2.8", "2.9", "2.9"):
-        found = [SimpleNamespace(name="cleanlab", version=version)]
+        found = [SimpleNamespace(metadata={"Name": "cleanlab", "Version": version})]
         monkeypatch.setattr(build.metadata, "distributions", found.copy)
         make(a="")
     assert len(ran) == 2
@@ -242,6 +261,7 @@ def test_stopping_leaves_no_traceback_and_no_kernel(write, start, tmp_path):
     said = [line for line in runner.stderr if not line.startswith("pid")]
     assert said == ["Interrupted. The same command goes on from here.\n"]
     assert not (tmp_path / "out" / "a.txt").exists()
+    assert "It was interrupted." in (tmp_path / "out" / "index.html").read_text("utf-8")
     with suppress(psutil.NoSuchProcess):
         time.sleep(1)
         assert kernel.status() == psutil.STATUS_ZOMBIE

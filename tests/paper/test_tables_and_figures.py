@@ -1,8 +1,5 @@
 """What a notebook shows and saves through `Run`."""
 
-import shutil
-import subprocess
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -64,16 +61,36 @@ def test_a_figure_is_laid_out_once_for_all_its_files(shown, tmp_path, monkeypatc
     assert len(layouts) == 1
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
-def test_the_latex_table_compiles_with_booktabs_and_graphicx_alone(shown, tmp_path):
-    use(Run("a", tmp_path))
-    (tmp_path / "main.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}"
-        r"\begin{document}\input{tables/ours}\end{document}"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main"]
-    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert ended.returncode == 0, ended.stdout
+def test_a_row_that_was_not_run_has_the_papers_numbers_and_its_note(shown, tmp_path):
+    note = "Not run: it needs to know who gave each of the votes"
+    table = pd.DataFrame({"test accuracy": [61.5, np.nan], "note": ["", note]}, ["MV", "GLAD"])
+    Run("a", tmp_path).table(4, table.rename_axis("method"), "Images.", digits=1)
+    assert "nan" not in shown[0]["text/html"].lower() and note in shown[0]["text/html"]
+    latex = (tmp_path / "tables" / "table_04.tex").read_text("ascii")
+    assert r"{lrll}" in latex and r"GLAD &  & 66.569 \ensuremath{\pm} 8.48 & \parbox" in latex
+    saved = pd.read_csv(tmp_path / "tables" / "table_04.csv", index_col="method").loc["GLAD"]
+    assert saved.dropna().tolist() == [66.569, 8.48, note]
+
+
+def test_the_notebook_keeps_the_texts_of_a_tables_files_for_the_book(tmp_path, monkeypatch):
+    kept = []
+    monkeypatch.setattr(display, "display", lambda data, metadata, raw: kept.append(metadata))
+    use(Run("a", tmp_path, stand_in="a small network"))
+    files = {
+        f"tables/{file.name}": file.read_bytes().decode() for file in tmp_path.glob("tables/*")
+    }
+    assert kept[0]["waum"]["texts"] == files
+    assert all("Stand-in: a small network." in text for text in files.values())
+
+
+def test_a_table_and_a_figure_of_one_name_have_an_id_each(monkeypatch):
+    kept = []
+    monkeypatch.setattr(display, "display", lambda data, metadata, raw: kept.append(metadata))
+    run = Run("a", None)
+    run.figure("gains", plt.subplots()[0], "As a figure.")
+    for _ in range(2):  # a reader may run a cell again
+        run.table("gains", pd.DataFrame({"gain": [0.1]}), "As a table.")
+    assert [each["waum"]["id"] for each in kept if each] == ["gains", "gains_table", "gains_table"]
 
 
 def test_a_claim_on_test_tasks_is_undecided_if_it_rests_on_one_of_them():

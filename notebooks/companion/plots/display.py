@@ -60,11 +60,19 @@ def render(drawing: Figure, description: str = "") -> bytes:
 
 def render_pdf(drawing: Figure, description: str = "") -> bytes:
     """The figure as a PDF file, the same at every run."""
+    from fontTools.subset import load_font  # slow to import, and only needed to save a figure
+
+    def load_without_layout(*arguments: Any, **options: Any) -> Any:
+        font = load_font(*arguments, **options)
+        for name in set(font.keys()).intersection(UNUSED_FONT_TABLES):
+            del font[name]
+        return font
+
     for points in drawing.findobj(PathCollection):
         if len(points.get_facecolor()) > MAX_VECTOR_COLOURS:
             points.set_rasterized(True)
     about = {"Subject": description, "CreationDate": None}
-    with patch("fontTools.subset.Options._drop_tables_default", UNUSED_FONT_TABLES, create=True):
+    with patch("fontTools.subset.load_font", load_without_layout):
         return _save(drawing, format="pdf", dpi=PDF_DPI, metadata=about)
 
 
