@@ -57,6 +57,13 @@ def test_a_network_in_the_batch_ends_where_it_ends_alone(n_features, sizes):
     assert np.ptp(together, axis=1).max() > 0.1  # they have learnt to tell tasks apart
 
 
+def test_a_network_with_many_classes_predicts_as_it_does_alone():
+    x, _ = make_jobs(2, [])
+    job, recipe = Job(np.arange(200), np.eye(200)), Recipe(epochs=3)
+    (together,) = train_many(x, [job], recipe).predict(x)
+    np.testing.assert_allclose(together, softmax_of(train_one(x, job, recipe), x), atol=1e-6)
+
+
 def test_jobs_that_share_a_seed_end_where_they_end_alone():
     x, jobs = make_jobs(2, [100, 100, 90, 100])
     jobs = [Job(job.rows, job.targets, seed) for job, seed in zip(jobs, [0, 1, 0, 0], strict=True)]

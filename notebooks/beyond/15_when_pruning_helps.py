@@ -13,13 +13,19 @@
 # %% [markdown]
 # # When does pruning help?
 #
-# **Over [fresh draws of the paper's crowds](../04_fresh_draws.ipynb), dropping the tasks of lowest WAUM changes
-# little. Are there crowds on which it pays?**
+# **The paper gives each labelled example a score, the WAUM, and drops the examples that score lowest before it trains
+# a classifier. This is called pruning. On [new random data like the paper's](../04_fresh_draws.ipynb), it changes
+# little. When does it make the classifier better?**
 #
-# Yes: those with many wrong labels, when the classifier would memorise them. On simulated pictures with one vote
-# each, pruning gains some 15 points of test accuracy, and with ten votes about one. But it is only one cure for
-# memorising, and stopping the training early does better there. On two real crowds, the gain is clear only for a
-# network that learns LabelMe from one vote a task.
+# It helps when many labels are wrong, and the classifier is flexible enough to learn the wrong ones by heart. On
+# simulated pictures that one person each has labelled, pruning raises the accuracy on new pictures by about 15
+# percentage points. With ten people a picture, few labels are wrong, and it gains about one point. Pruning is not the
+# only cure: on those pictures, simply stopping the training early does better. On two data sets that real people
+# labelled, the gain is clear on only one, pictures of scenes, and only for a neural network. It is largest there when
+# each picture has a single label.
+#
+# Below, a *task* is an example to label, a *worker* is someone who labels it, and a *vote* is one worker's answer.
+# A *crowd* is a set of tasks with their votes.
 
 # %% tags=["parameters"]
 alpha = 0.2  # the share of tasks pruned

@@ -7,22 +7,36 @@
 #       epochs: 90
 #       real: []
 #       simulators: [two_moons, colours]
+#       tail_draws: 2
+#       tail_tasks: 2000
 # ---
 
 # %% [markdown]
 # # Where to cut: rare classes, and α
 #
-# **Algorithm 1 makes one cut for all the classes, at a share α that the paper picks by hand. What does that do to a
-# rare class? And can α be chosen without a single true label?**
+# **The paper gives each labelled example a score, the WAUM, and drops the share α that scores lowest before it trains a
+# classifier. This is called pruning. What does it do to a class that has few examples? And can α be chosen without
+# knowing a single true label?**
 #
-# One cut removes far more than a rare class's share, which is why `waum.prune` cuts each class on its own. And
-# cross-validation against the crowd's own labels, `alpha="auto"`, prunes much on the one simulator where that pays,
-# and gains some five points there. On the other crowds it prunes less, and is not told apart from never pruning.
+# A rare class scores low just because it is rare, so one threshold for all the classes drops far too many of its
+# examples. That is why `waum.prune` gives each class its own threshold. On small simulated data sets with a
+# thousand classes, pruning a tenth with one threshold takes a fifth of the rare classes' examples. With a threshold for
+# each class it takes their fair tenth, and the classifier's five best guesses hold the true class a little more often
+# than without pruning.
+#
+# To choose α, `alpha="auto"` tries several values, and keeps the one whose classifier best predicts the annotators'
+# answers on examples that it has not seen. On the one simulated data set where pruning pays, this prunes much and
+# gains about six percentage points of accuracy. On the others, it makes no clear difference from not pruning.
+#
+# Below, a *task* is an example to label, a *worker* is someone who labels it, and a *vote* is one worker's answer.
+# A *crowd* is a set of tasks with their votes, and a *cut* is a threshold on the score.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned where α is fixed
 imbalance = 30  # the size of the commonest class over that of the rarest
 draws = 10  # fresh crowds from each simulator; three times as many with rare classes
+tail_draws = 5  # fresh crowds with a thousand classes
+tail_tasks = 20_000  # in each of them
 repetitions = 3  # seeds on each real crowd
 simulators = "all"  # or a list of names, such as ["two_circles", "colours"]
 real = ["labelme", "music"]
@@ -54,6 +68,7 @@ from waum.evaluation import (
 from waum.train import Job, Recipe, train_many
 
 sizes = {"draws": (draws, 10), "repetitions": (repetitions, 3), "epochs": (epochs, 150)}
+sizes |= {"tail_draws": (tail_draws, 5), "tail_tasks": (tail_tasks, 20_000)}
 run, recipe = Run("17_choosing_alpha", output, **sizes), paper_recipe(epochs)
 crowds_of_people, real_seeds = real_crowds(run, real), seeds_from(seed, repetitions)
 
@@ -82,7 +97,7 @@ print("training tasks per class:", *np.bincount(crowds[0].y_train))
 
 
 # %%
-def four_ways(crowds, seeds):
+def four_ways(crowds, seeds, recipe=recipe):
     """For each way to prune, the labels that it leaves of each crowd."""
     scores = score_crowds(crowds, seeds, recipe, stacked=True)
     return {
@@ -170,6 +185,56 @@ for half in [agreed_half(crowd) for crowd in crowds_of_people if crowd.name == "
     run.table("rare_classes_labelme", table, caption)
 
 # %% [markdown]
+# ### A thousand classes
+#
+# The paper's last wish is to prune a crowd like Pl@ntNet's. We have no such votes, so this is a **small simulated
+# stand-in**: a thousand classes, of which the commonest has about a hundred times the tasks of the rarest, and four tasks
+# in five with a single vote. To save time, every network trains for a third of the usual epochs.
+#
+# With so many classes, an application shows its user several guesses. So we also measure the *top-5 accuracy*, the
+# share of test tasks whose true class is among the five likeliest. The test set has ten tasks of each class, and the
+# last 500 classes count as rare.
+
+
+# %%
+def thousand_classes(s):
+    """For each way to prune one such crowd, what is pruned and how well a network then does."""
+    sizes = {"n_tasks": tail_tasks, "n_classes": 1000, "n_workers": tail_tasks // 4}
+    crowd = waum.simulate.long_tail(s, imbalance=300, single=0.8, **sizes)
+    x_test, y_test = crowd.x_test[::5], crowd.y_test[::5]
+    short, rows = Recipe(epochs=max(1, epochs // 3)), {}
+    for way, (labels,) in four_ways([crowd], [s], short).items():
+        network = train_many(crowd.x_train, [Job(labels.rows, labels.proba, s)], short)
+        (proba,) = network.predict(x_test)
+        of_true_class = proba[np.arange(len(y_test)), y_test]
+        rank = (proba >= of_true_class[:, None]).sum(axis=1)
+        rows[way] = {
+            "rare tasks pruned": np.mean(~labels.kept[crowd.y_train >= 500]),
+            "classes with no task left": 1 - len(set(crowd.y_train[labels.rows])) / 1000,
+            "top-1": np.mean(rank == 1),
+            "top-5": np.mean(rank <= 5),
+            "top-5, rare classes": np.mean(rank[y_test >= 500] <= 5),
+        }
+    return pd.DataFrame(rows).T
+
+
+thousand = pd.concat({s: thousand_classes(s) for s in seeds_from(seed, tail_draws)}).swaplevel()
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+ACCURACIES = ["top-1", "top-5", "top-5, rare classes"]
+unpruned, means = thousand.loc["no pruning"], thousand.groupby(level=0, sort=False).mean()
+tail_table = means.map("{:.1%}".format).loc[["no pruning", *WAYS]]
+for way in WAYS:
+    for column in ACCURACIES:
+        tail_table.loc[way, column] = points(paired(thousand.loc[way][column], unpruned[column]))
+caption = (
+    f"A simulated stand-in for a crowd with a thousand classes: means of {tail_draws} crowds of "
+    f"{tail_tasks:,} tasks, at α = {alpha:g}. The first row gives the test accuracies, and the "
+    "others their change in points [95% interval]."
+)
+run.table("thousand_classes", tail_table.rename_axis("pruning"), caption)
+
+# %% [markdown]
 # ## Choosing α
 #
 # The crowd's labels are noisy, but a better classifier should still agree with more of them, provided that it
@@ -201,7 +266,8 @@ curve.rename_axis("α").to_frame("A(α)").T.round(3)
 
 # %% [markdown]
 # The curve is noisy, so `waum.choose_alpha(x, votes, scores)` averages each value with its neighbours (weights 1, 2, 1)
-# and returns the α of the largest. `waum.prune(votes, scores, alpha="auto")` prunes at it. It costs 30 small networks.
+# and returns the α of the largest. `waum.prune(votes, scores, alpha="auto")` prunes at it. It costs 30 small networks,
+# or fewer on a large crowd, and it fits the workers' confusions only once.
 #
 # ### Does it choose well?
 #
@@ -273,7 +339,11 @@ lost, verdicts = (
     rare_gone.mean(),
     pd.Series({n: c.gain("auto", 0).verdict() for n, c in tested.items()}),
 )
-outcomes = {"holds": "ahead on", "undecided": "not told apart on", "does not hold": "behind on"}
+outcomes = {
+    "holds": "gains on",
+    "undecided": "makes no clear difference on",
+    "does not hold": "loses on",
+}
 said = [
     f"{outcomes[v]} {', '.join(own.index)}" for v, own in verdicts.groupby(verdicts, sort=False)
 ]
@@ -281,21 +351,32 @@ say(
     f"- **Rare classes.** On the simulated crowds, one cut at α = {alpha:g} removes "
     f"{lost['one cut']:.0%} of their tasks, and a cut per class {lost['cut per class']:.0%}. In test "
     f"accuracy, the cut per class gains {points(tail.gain('cut per class', 'one cut'))} points over "
-    f"one cut.\n- **The rule for α**, against never pruning, is {'; '.join(said)}."
+    "one cut.\n"
+    f"- **A thousand classes**, simulated. One cut removes {means.at['one cut', 'rare tasks pruned']:.0%} "
+    f"of the rare classes' tasks, and a cut per class {means.at['cut per class', 'rare tasks pruned']:.0%}. "
+    f"Top-5 accuracy then changes by {tail_table.at['one cut', 'top-5']} and "
+    f"{tail_table.at['cut per class', 'top-5']} points.\n"
+    f"- **The rule for α**, against never pruning, {'; it '.join(said)}."
 )
 
 # %% [markdown]
-# The rule is blind where the workers share a mistake: a network that sheds the mistake then agrees with them *less*.
+# The rule cannot help where the workers share a mistake, since a network that avoids it agrees with them *less*.
 # It was also designed on other draws of these simulators and on LabelMe's validation split, so it may do less well on
 # a crowd unlike them. If you can afford a few hundred true labels, choose α on those.
 #
-# The fixed α has an edge that it did not earn: at 0.1, LabelMe is left with a last batch of four tasks, [which can help by itself](15_when_pruning_helps.ipynb).
+# On LabelMe, the fixed α = 0.1 may look better than it is. It leaves a last batch of four tasks, and
+# [a small last batch can help by itself](15_when_pruning_helps.ipynb).
 #
 # ## Checks
 
 # %% tags=["hide-cell"]
 run.check(lost["one cut"] > 2 * alpha, "one cut removes over twice their share of the rare classes")
 run.check(lost["cut per class"] < 0.7 * lost["one cut"], "a cut per class removes far fewer")
+rare_pruned = means["rare tasks pruned"]
+run.check(
+    rare_pruned["cut per class"] < rare_pruned["one cut"],
+    "with a thousand classes too, a cut per class spares rare tasks",
+)
 run.check(curve.iloc[2:].max() > curve[0], "on colours, pruning raises the agreement")
 if "colours" in tested:
     run.check(np.mean(chosen["colours"]) > 0.1, "on colours, the rule prunes much")

@@ -23,7 +23,7 @@ from waum.progress import progress_steps
 from waum.train.devices import as_device
 from waum.train.plain import Watcher
 from waum.train.recipe import Job, Recipe, diverged
-from waum.train.stack import MAX_BASIS, Layers, Stack, forward
+from waum.train.stack import MAX_BASIS, Layers, Stack, predict
 from waum.votes import Indices
 
 GROUP_BYTES = 300e6  # of the networks that are in training at one time
@@ -55,8 +55,8 @@ class Networks:
         inputs = torch.from_numpy(as_features(x)).flatten(1).to(self.layers[0][0])
         if inputs.shape[1] != (expected := self.layers[0][0].shape[2]):
             raise WaumError(f"the networks take {expected} features, not {inputs.shape[1]}")
-        parts = [forward(self.layers, p.T.expand(len(self), -1, -1))[1] for p in inputs.split(256)]
-        return torch.cat(parts, dim=2).mT.cpu().numpy().astype(float)
+        parts = [predict(self.layers, p.T.expand(len(self), -1, -1)) for p in inputs.split(256)]
+        return torch.cat(parts, dim=1).cpu().numpy().astype(float)
 
 
 def train_many(

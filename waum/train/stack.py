@@ -17,6 +17,7 @@ from waum.train.recipe import Job, Recipe
 
 MAX_BASIS = 2**23  # numbers in the basis of one network's examples
 BLOCK = 2**17  # numbers in a layer's output when nothing is learnt: they then stay in the cache
+MANY_CLASSES = 128  # from here on, a softmax is faster with each example's logits in a row
 
 Layers = list[tuple[Tensor, Tensor]]  # the weights and the biases of each layer
 Report = Callable[[Tensor, Tensor], object]
@@ -25,11 +26,25 @@ Report = Callable[[Tensor, Tensor], object]
 
 def forward(layers: Layers, inputs: Tensor) -> tuple[list[Tensor], Tensor]:
     """What enters each layer, and the softmax, all as members × units × examples."""
+    entering = _entering(layers, inputs)
+    weights, biases = layers[-1]
+    return entering, torch.baddbmm(biases, weights, entering[-1]).softmax(dim=1)
+
+
+def predict(layers: Layers, inputs: Tensor) -> Tensor:
+    """Members × examples × classes: the softmax alone."""
+    weights, biases = layers[-1]
+    if weights.shape[1] < MANY_CLASSES:
+        return forward(layers, inputs)[1].mT
+    hidden = _entering(layers, inputs)[-1]
+    return torch.baddbmm(biases.mT, hidden.mT, weights.mT).softmax(dim=2)
+
+
+def _entering(layers: Layers, inputs: Tensor) -> list[Tensor]:
     entering = [inputs]
     for weights, biases in layers[:-1]:
         entering.append(torch.baddbmm(biases, weights, entering[-1]).relu_())
-    weights, biases = layers[-1]
-    return entering, torch.baddbmm(biases, weights, entering[-1]).softmax(dim=1)
+    return entering
 
 
 class _Members(NamedTuple):
@@ -119,8 +134,7 @@ class Stack:
         widest = len(self.jobs) * max(self.x.shape[1], *self.widths[1:])
         size = 64 * max(1, BLOCK // (64 * widest))  # whole multiples suit vector instructions
         for slots, rows in zip(self.slots.split(size, 1), self.rows.split(size, 1), strict=True):
-            _, softmax = forward(self.layers, _columns(self.x, rows))
-            report(slots, softmax.mT)
+            report(slots, predict(self.layers, _columns(self.x, rows)))
 
     def finite(self) -> bool:
         return bool(sum(w.square().sum() + b.square().sum() for w, b in self.layers) < np.inf)
