@@ -50,8 +50,8 @@ class Build:
         inputs, earlier = self._inputs(notebook, changed), self.records.get(name, {"outputs": {}})
         whole = all(_digest(self.results / f) == was for f, was in earlier["outputs"].items())
         if whole and inputs == earlier.get("inputs") and not noted(self.results, name, "lacking"):
-            return print(f"{name}: unchanged", flush=True)
-        print(f"{name}: running", flush=True)
+            return _report(f"{name}: unchanged")
+        _report(f"{name}: running")
         folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
         given = changed | {k: str(path) for k, path in folders.items() if k in notebook.defaults}
         read = [r for n, r in self.records.items() if n != name] if "results" in given else []
@@ -61,12 +61,12 @@ class Build:
         if error := notebook.execute(given, stage / "notebooks" / f"{name}.ipynb", variables):
             self.errors[name] = error
             write_text(stage / ERROR, error)
-            return print(f"{name}: stopped. Its traceback is in {stage / 'notebooks'}", flush=True)
+            return _report(f"{name}: stopped. Its traceback is in {stage / 'notebooks'}")
         record = {"profile": self.profile, "parameters": notebook.defaults | changed}
         seconds = round(time.perf_counter() - start)
         with self._one_at_a_time:
             self._move_in(stage, paper_settings=strict, seconds=seconds, inputs=inputs, **record)
-        print(f"{name}: done in {seconds} s", flush=True)
+        _report(f"{name}: done in {seconds} s")
 
     def _inputs(self, notebook: Notebook, changed: dict[str, Any]) -> str:
         folders = {Path(waum.__file__).parent, Path(__file__).parent, notebook.script.parent}
@@ -95,6 +95,11 @@ class Build:
         manifest = {"profile": self.profile, "versions": self.versions, "notebooks": self.records}
         manifest |= {"device": platform.platform(), "data": {_stamp(data_folder()): self.data}}
         write_text(self.results / "manifest.json", json.dumps(manifest, indent=1, sort_keys=True))
+
+
+def _report(line: str) -> None:
+    """Print a line in one piece, so that those of notebooks that run side by side do not mix."""
+    print(f"{line}\n", end="", flush=True)
 
 
 def _files(path: Path) -> list[Path]:

@@ -22,8 +22,13 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 # The tags that fold a cell in the book, by the metadata that does the same in JupyterLab.
 FOLDS = {"source_hidden": "hide-input", "outputs_hidden": "hide-output"}
-# Imports create very many objects, which the garbage collector would scan again and again.
-START_UP = ["-c", "__import__('gc').set_threshold(1_000_000)", "--HistoryManager.enabled=False"]
+FIRST_LINES = [
+    # Imports create very many objects, which the garbage collector would scan again and again.
+    "__import__('gc').set_threshold(1_000_000)",
+    # Without ipywidgets, tqdm warns when a library imports it. Nobody sees a widget in this run.
+    "__import__('warnings').filterwarnings('ignore', 'IProgress not found')",
+]
+START_UP = ["-c", "; ".join(FIRST_LINES), "--HistoryManager.enabled=False"]
 PAPERMILL = {
     "progress_bar": False,
     "request_save_on_cell_execute": False,

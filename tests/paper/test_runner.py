@@ -90,9 +90,11 @@ def read_until(process, words):
 def test_only_what_changed_runs_again(make, tmp_path):
     result = tmp_path / "out" / "a.txt"
     body = "import sys\nprint('hello', flush=True)\nprint('Downloaded x', file=sys.stderr)"
+    body += "\nsys.modules['ipywidgets'] = None\nimport tqdm.auto"
     body += '\n\n# %% tags=["hide-cell"]\n1'
     status, said = make("--publish", a=body)
     assert status == 0 and "Downloaded x" in said and result.read_text() == "1"
+    assert "IProgress" not in said
     published = nbformat.read(tmp_path / "notebooks" / "01_a.ipynb", 4)
     assert [output.text for output in published.cells[1].outputs] == ["hello\n"]
     assert published.cells[-1].metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
