@@ -64,6 +64,21 @@ def large(n_votes: int, n_tasks: int, n_workers: int, n_classes: int, long_tail:
     return pd.DataFrame({"task": task, "worker": worker, "label": label}), pd.Series(truth)
 
 
+def small_team(
+    accuracies: list[float], n_classes: int, apart: float, seed: int
+) -> tuple[waum.Votes, np.ndarray, np.ndarray]:
+    """Votes, features and truth: independent workers who all label 1,000 Gaussian points.
+
+    The classes' means are `apart` standard deviations from each other.
+    """
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(n_classes, size=1000)
+    wrong = rng.random((len(truth), len(accuracies))) > accuracies
+    answers = (truth[:, None] + wrong * rng.integers(1, n_classes, wrong.shape)) % n_classes
+    x = rng.normal(size=(len(truth), 10)) + apart / np.sqrt(2) * np.eye(10)[truth]
+    return waum.Votes.from_matrix(answers), x, truth
+
+
 def with_blocs(seed: int) -> Crowd:
     """One or two blocs of 2 to 5 workers who copy a source, beside 2 to 30 independent workers.
 

@@ -1,7 +1,7 @@
 """Measure `label`, `review` and `audit`, for docs/labels.md.
 
-    python benchmarks/labels.py [features] [votes] [simulated] [blocs] [buying] [audit] [scale]
-                                [test]
+    python benchmarks/labels.py [features] [wrong] [votes] [teams] [simulated] [blocs] [buying]
+                                [audit] [scale] [test]
 
 Each part prints its table and writes it to results/bench/labels_<part>.csv.
 """
@@ -14,11 +14,13 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import crowds
 import numpy as np
 import pandas as pd
 from harness import OUT
+from sklearn.metrics import roc_auc_score
 
 import waum
 from companion import replay
@@ -29,6 +31,7 @@ from waum.labelling.workers import worker_quality
 
 WITH_FEATURES = ["labelme", "music", "sentiment", "cifar10n"]
 BOUGHT = ["sentiment", "rte", "dog", "music", "web"]
+TEAMS = [[0.8], [0.95, 0.7], [0.97, 0.65, 0.65], [0.75, 0.75, 0.75]]  # the workers' accuracies
 REPLAYS, SAMPLES = 3, 100
 
 
@@ -102,6 +105,45 @@ def features():
             probas[f"label, a tenth checked by {chooser}"] = waum.label(votes, x, known).proba
         for method, proba in probas.items():
             yield {"crowd": name, "method": method} | marks(proba, truth)
+
+
+def wrong():
+    """How well `label_quality` finds the wrong majority labels: from all the votes, and from one
+    vote a task without its worker."""
+    for name in WITH_FEATURES:
+        crowd = embedded(name)
+        drawn = crowd.votes.to_frame().groupby("task").sample(random_state=0)
+        alone = waum.Votes.from_labels(drawn["label"].to_numpy(), crowd.votes.classes)
+        results = {"all": labelled(name), "one": waum.label(alone, crowd.x_train)}
+        for n_votes, result in results.items():
+            is_wrong = waum.majority_vote(result.votes).labels != crowd.y_train
+            yield {
+                "crowd": name,
+                "votes": n_votes,
+                "AUROC": roc_auc_score(is_wrong, -result.label_quality),
+                "expected wrong": result.expected_wrong,
+                "wrong": is_wrong.sum(),
+                "majority's accuracy": 100 * (1 - is_wrong.mean()),
+                "accuracy": marks(result.proba, crowd.y_train)["accuracy"],
+            }
+
+
+def teams():
+    """One to three simulated workers, with strong and with weak features, on ten draws each."""
+    for accuracies, n_classes, apart in product(TEAMS, (2, 5), (3.5, 1.0)):
+        rows = []
+        for seed in range(100, 110):  # smaller seeds were in view when the method was designed
+            crowd, x, truth = crowds.small_team(accuracies, n_classes, apart, seed)
+            results = {
+                "vote shares": waum.naive_soft(crowd),
+                "auto": waum.aggregate_auto(crowd),
+                "label": waum.label(crowd, x),
+            }
+            rows.append({m: marks(each.proba, truth)["accuracy"] for m, each in results.items()})
+        found = pd.DataFrame(rows)
+        worst = (found["label"] - found["vote shares"]).min()
+        team = {"workers": accuracies, "classes": n_classes, "apart": apart}
+        yield team | dict(found.mean()) | {"label's worst gain": worst}
 
 
 def votes():
@@ -180,10 +222,15 @@ def audit():
         yield {"crowd": name, **pd.DataFrame(rows).mean(), "review list caught": caught}
 
 
-def timed(method: str, n_tasks: int, n_classes: int) -> dict:
-    """Three votes a task from 100 simulated workers, and 512 features around each class's mean."""
+def timed(method: str, n_tasks: int, n_classes: int, n_workers: int = 100) -> dict:
+    """Three votes a task from simulated workers, and 512 features around each class's mean.
+
+    A thousand classes have a long tail, and then half of the tasks have one vote and half two.
+    """
     warnings.simplefilter("ignore")
-    table, truth = crowds.large(3 * n_tasks, n_tasks, 100, n_classes, long_tail=False)
+    long_tail = n_classes >= 1000
+    n_votes = 3 * n_tasks // 2 if long_tail else 3 * n_tasks
+    table, truth = crowds.large(n_votes, n_tasks, n_workers, n_classes, long_tail)
     crowd, rng = waum.Votes.from_frame(table), np.random.default_rng(0)
     means = np.sqrt(np.log(n_classes)) / 12 * rng.standard_normal((n_classes, 512), np.float32)
     x = rng.standard_normal((n_tasks, 512), np.float32)
@@ -197,6 +244,7 @@ def timed(method: str, n_tasks: int, n_classes: int) -> dict:
         "method": method,
         "tasks": n_tasks,
         "classes": n_classes,
+        "workers": n_workers,
         "CPU seconds": time.process_time() - start,
         "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
         "accuracy": 100 * (result.labels == truth).mean(),
@@ -207,7 +255,7 @@ def timed(method: str, n_tasks: int, n_classes: int) -> dict:
 def scale():
     """Time and memory, each in a fresh process."""
     sizes = [("label", 25_000, 10), ("label", 100_000, 10), ("CROWDLAB", 100_000, 10)]
-    for size in [*sizes, ("label", 10_000, 1000)]:
+    for size in [*sizes, ("label", 10_000, 1000, 2500)]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             yield process.submit(timed, *size).result()
 
@@ -234,9 +282,8 @@ def test():
         yield {"crowd": name, "method": "label's own prediction", "accuracy": 100 * right.mean()}
 
 
-PARTS = {
-    part.__name__: part for part in (features, votes, simulated, blocs, buying, audit, scale, test)
-}
+MEASURED = features, wrong, votes, teams, simulated, blocs, buying, audit, scale, test
+PARTS = {part.__name__: part for part in MEASURED}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", waum.WaumWarning)

@@ -90,7 +90,9 @@ def pooled_dawid_skene(votes: Votes, model: Model, hints: Hints | None = None) -
 
 def strength(counts: Floats, mean: Floats) -> float:
     """The s under which rows drawn from Dirichlet(s × mean) best explain the rows of `counts`."""
-    totals, seen = counts.sum(axis=-1), counts > 0
+    # With many classes, nearly all the expected counts are slivers of a vote, which change nothing.
+    seen = counts > SETTLED
+    totals = counts.sum(axis=-1, where=seen)
     counts, mean = counts[seen], np.broadcast_to(mean, counts.shape)[seen]
 
     def log_evidence(s: float) -> float:

@@ -30,6 +30,7 @@ from waum.votes import Votes, require_order, require_votes
 
 COUNTING = 1 / 3  # the weight of plain counting, beside the models of the workers
 FEATURE_ROUNDS = 3
+FEATURE_TOL = 0.01  # the mean change in a task's probabilities, summed, at which they stop sooner
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -174,7 +175,9 @@ def _with_features(
             scores = predict(dispute.settled(modelled).table)
             predicted = class_probabilities(scores, modelled.proba, predicted, distinct)
         evidence = np.log(predicted / predicted.mean(axis=0, where=labelled[:, None]))
-        modelled = mean_of_models(modelled.votes, Hints(hints.known, evidence))
+        before, modelled = modelled, mean_of_models(modelled.votes, Hints(hints.known, evidence))
+        if abs(modelled.table - before.table).sum() < FEATURE_TOL * labelled.sum():
+            break
     return modelled, predicted, dispute
 
 
