@@ -73,7 +73,7 @@ def test_reading_flags_known_labels_and_exact_ids(waum_command):
         ("votes.csv -o old.csv --workers old.csv", 1, "named for two outputs"),
         ("votes.csv -o old.csv --workers empty.csv/w.csv", 1, "is a file, not a folder"),
         ("votes.csv -o .", 1, "is a folder"),
-        ("votes.csv -o labels.xlsx", 1, ".csv, .tsv or .parquet"),
+        ("votes.csv -q -o labels.xlsx", 1, ".csv, .tsv or .parquet"),
         ("votes.csv --method glad --known old.csv", 1, "--known needs one of these methods: ds"),
         ("votes.csv --encoding klingon", 1, "no text encoding called 'klingon'"),
         ("votes.csv --method best", 2, "invalid choice"),

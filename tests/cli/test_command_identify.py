@@ -132,7 +132,7 @@ def test_bad_images(waum_command, pictures):
     Path("pictures/p3.png").write_text("not a picture")
     assert re.search("p3.png: .*(damaged|not an image)", refusal(pictures))
     Path("pictures/p3.png").unlink()
-    assert "no image for the task 'p3'" in refusal(pictures)
+    assert "the task 'p3' is not among the images" in refusal(pictures)
 
 
 @pytest.mark.parametrize(
@@ -140,11 +140,11 @@ def test_bad_images(waum_command, pictures):
     [
         ("votes.csv -o out", 2, "give --features FILE or --images DIR"),
         ("votes.csv --features features.csv --alpha 10 -o out", 2, "or a share from 0"),
-        ("votes.csv --features short.csv -o out", 1, "no features for the task '0'"),
+        ("votes.csv --features short.csv -o out", 1, "the task '0' is not among the ids"),
         ("votes.csv --features features.csv -o short.csv", 1, "is a file"),
         ("votes.csv --features features.csv --device abacus -o out", 1, "abacus"),
         ("votes.csv --images out -o out", 1, "holds no images"),
-        ("votes.csv --features features.csv --missing cat,dog -o out", 1, "the same class"),
+        ("votes.csv --features features.csv --missing cat,dog -o out", 1, "two classes or more"),
     ],
 )
 def test_bad_input_leaves_earlier_results_alone(waum_command, crowd, line, status, cause):

@@ -106,7 +106,7 @@ def test_pictures_give_the_same_rows_as_files_as_a_folder_and_as_an_array():
     ("call", "cause"),
     [
         (lambda: embed_texts("one sentence"), "list of strings"),
-        (lambda: embed_texts(["a", float("nan")]), "text 1 is 'nan'"),
+        (lambda: embed_texts(["a", float("nan")]), "item 1 is 'nan'"),
         (lambda: embed_texts([]), "no texts"),
         (lambda: embed_texts(["a"], waum.Votes.from_matrix([[0], [1]])), "1 text for 2 tasks"),
         (lambda: embed_texts(["a"], save="x.csv"), "needs the votes"),
@@ -114,7 +114,7 @@ def test_pictures_give_the_same_rows_as_files_as_a_folder_and_as_an_array():
         (lambda: embed_images(np.zeros((2, 3, 8, 8))), "must be uint8"),
     ],
 )
-def test_bad_input_is_named(call, cause):
+def test_bad_input_is_named(embedded, call, cause):
     with pytest.raises(waum.WaumError, match=cause):
         call()
 

@@ -169,15 +169,14 @@ def test_a_card_says_why_it_has_a_label_that_nobody_gave(waum_command, read_page
     waum_command("label votes.csv --features x.npy --budget 300 -o out")
     card = " ".join(read_page("out/report.html").text.split()).split("Task 0 ")[1][:200]
     assert "1 vote for cat (worker 19) 1 vote for dog (worker 39) Our label: fox" in card
-    assert "Nobody gave this label. We chose it from the labels of similar tasks." in card
+    assert "Nobody gave this label. We chose it from the labels of similar tasks, and" in card
 
 
 @pytest.mark.parametrize("command", ["label", "identify --epochs 20"])
 def test_labels_without_workers_say_nothing_of_workers(waum_command, crowd, read_page, command):
     crowd.truth.rename("label").to_csv("given.csv", index_label="task")
     status, _, err = waum_command(f"{command} given.csv --features features.csv -o out")
-    columns, *said = err.splitlines()
-    assert status == 0 and "'task'" in columns and "'label'" in columns
+    assert status == 0 and "'task'" in err and "'label'" in err
     text = read_page("out/report.html").text.partition("Your own labels")[2]
-    assert "Given label: " in text and not re.search("worker|crowd|unknown", text + "".join(said))
+    assert "Given label: " in text and not re.search("worker|crowd|unknown", text + err)
     assert pd.read_csv("out/workers.csv").empty

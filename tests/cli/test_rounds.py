@@ -89,7 +89,8 @@ def test_the_folder_remembers_its_inputs_until_told_otherwise(waum_command, crow
     assert summary() == said and said["calibrated"] and said["workers"] == 11
 
     Path("features.csv").unlink()
-    assert "--forget features" in waum_command(QUICK)[2]
+    status, _, err = waum_command(QUICK)
+    assert status == 1 and "features.csv: it cannot be read" in err and "--forget them" in err
     forget = "--forget features --forget more.csv --forget gold"
     assert waum_command(f"{QUICK} {forget} --exclude-workers w10,w11")[0] == 0
     waum_command(QUICK)
@@ -261,7 +262,7 @@ def test_mending_the_errors_of_a_sample_does_not_raise_its_audit(waum_command, f
 
 def test_skipped_rows_of_a_sample_widen_its_interval(waum_command, fill_in):
     waum_command(f"{QUICK} --sample 100")
-    gold, before = fill_in("out/sample.csv", 80), labels()["label"]
+    gold, before = fill_in(shutil.copy("out/sample.csv", "."), 80), labels()["label"]
     answered = dict(list(gold.items())[10:])
     write_labels("sample.csv", answered)
     assert "Rows left blank: 30" in waum_command(f"{QUICK} --gold sample.csv")[2]
@@ -277,6 +278,14 @@ def test_a_filled_sample_is_audited_without_being_named(waum_command, fill_in):
     assert waum_command(QUICK)[0] == 0 and summary()["audit"] is None
     fill_in("out/sample.csv")
     waum_command(QUICK)
+    assert summary()["audit"]["sample_size"] == 40
+
+
+def test_the_folder_s_sample_and_a_saved_one_are_read_together(waum_command, crowd, fill_in):
+    waum_command(f"{QUICK} --sample 40")
+    fill_in("out/sample.csv", 25)
+    write_labels("a.csv", crowd.truth[pd.read_csv("out/sample.csv", sep=";")["task"][25:]])
+    assert "warning" not in waum_command(f"{QUICK} --gold a.csv")[2]
     assert summary()["audit"]["sample_size"] == 40
 
 

@@ -1,12 +1,11 @@
 import re
 import warnings
-from argparse import ArgumentParser
 from pathlib import Path
 
 import pytest
 
 import waum
-from waum.tool.read.flags import add_reading_flags, reading_options
+from waum.tool.cli.options import parse
 
 
 @pytest.fixture
@@ -57,8 +56,7 @@ def read(file):
 @pytest.fixture
 def keywords():
     """The keywords of `read_votes` for some flags, as the command parses them."""
-    add_reading_flags(parser := ArgumentParser())
-    return lambda flags: reading_options(parser.parse_args(flags.split()))
+    return lambda flags: parse(["aggregate", *flags.split()]).reading
 
 
 @pytest.fixture

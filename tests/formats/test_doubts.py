@@ -110,6 +110,12 @@ def test_verdicts_and_tallies_do_not_vote(read):
         assert votes.worker_ids.tolist() == ["label_1", "label_2", "label_3"]
 
 
+@pytest.mark.parametrize("name", ["mode", "Resolved", "reconciled_label", "adjudication"])
+def test_what_the_coders_settled_on_does_not_vote(read, name):
+    settled = WIDE[list(WORKERS)].mode(axis=1)[0]
+    assert read(csv(WIDE.assign(**{name: settled})))[1].worker_ids.tolist() == list(WORKERS)
+
+
 def test_the_error_shows_the_columns_and_stays_short(asked):
     table = pd.DataFrame(
         {f"Field {n} {'x' * 500}": [f"{n} {k} " * 500 for k in range(9)] for n in range(300)}
@@ -127,7 +133,6 @@ def test_the_error_shows_the_columns_and_stays_short(asked):
         (csv(WIDE), ["'image'", "the columns 'ann', 'bob', 'cy'", "the cells"]),
         ("HITId,WorkerId,Answer.kind\nH,A,x\n", ["'HITId'", "'WorkerId'", "'kind'"]),
         ('{"0": {"4": 1}}', ["the outer keys", "the inner keys", "their values"]),
-        ("image,species\na,x\n", ["'image'", "no column", "'species'"]),
     ],
 )
 def test_one_line_says_which_columns_were_taken(read, caplog, content, sources):
@@ -135,6 +140,12 @@ def test_one_line_says_which_columns_were_taken(read, caplog, content, sources):
         read(content)
     line = "Took the tasks from {}, the workers from {} and the labels from {}.".format(*sources)
     assert caplog.messages == [line]
+
+
+def test_a_file_without_workers_names_none(read, caplog):
+    with caplog.at_level(logging.INFO, "waum"):
+        read("image,species\na,x\n")
+    assert caplog.messages == ["Took the tasks from 'image' and the labels from 'species'."]
 
 
 def test_several_files_say_it_once(read, file, tmp_path, caplog):

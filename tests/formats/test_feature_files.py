@@ -14,7 +14,7 @@ from waum import WaumError
 from waum.tool.output import write_csv
 from waum.tool.read import find_pictures, read_features
 from waum.tool.read.containers import LIMITS
-from waum.tool.read.pictures import match
+from waum.tool.read.matching import NUMBERED_RULES, match
 
 X = [[0.5, 2, 3400.25], [1.75, 8, 7000], [0.25, -1.5, 1200.5], [-0.125, 4, 5.5]]
 
@@ -81,16 +81,15 @@ def test_without_ids_a_task_takes_the_row_of_its_number_or_of_its_rank(file):
 
 
 BAD = {
-    "no features for the task '2'": "id,f\n0,1\n1,2\n",
+    "the task '2' is not among the ids in 'id'": "id,f\n0,1\n1,2\n",
     "2 rows and no ids, for 3 tasks": npy([[1], [2]]),
-    "'1' is there more than once": "id,f\n0,1\n1,2\n1,3\n2,4\n",
+    "'1' is twice among the ids": "id,f\n0,1\n1,2\n1,3\n2,4\n",
     "row 3: 'f' is '', not a plain number": "id,f,g\n0,1,1\n1,,1\n2,3,1\n",
     "row 2: 'f' is '1,200', which may have decimals or": "id;f\n0;1,200\n1;3,400\n2;5\n",
     "row 3: 'f' is '3.400', which may have decimals or": "id;f;g\n0;7;0,5\n1;3.400;1\n2;5;2\n",
     "row 4: 'f' is '2,5', not a plain number": "id;f\n0;1,200.5\n1;3.5\n2;2,5\n",
     "feature 1 of the task '1' is blank, NaN": npy([[1], [np.nan], [2]]),
     "none of its columns holds features": "id,text\n0,a\n1,b\n2,c\n",
-    "the same features": npy(np.ones((3, 2))),
     "no pickled objects": npy(np.array([{}, {}, {}])),
     "if it holds numbers": npy(["a", "b", "c"]),
     "damaged or cut short": npy(np.eye(3))[:-9],
@@ -119,14 +118,14 @@ def test_bad_features(file, cause):
     ],
 )
 def test_names_are_matched(tasks, names):
-    assert match(tasks, names, "image", numbered=True)[0] == [1, 0]
+    assert match(tasks, names, "the images", NUMBERED_RULES)[0].tolist() == [1, 0]
 
 
 def test_a_doubtful_match_is_refused():
-    with pytest.raises(WaumError, match="'a' is there more than once: 'x/a.jpg', 'y/a.jpg'"):
-        match(["a"], ["x/a.jpg", "y/a.jpg"], "image")
-    with pytest.raises(WaumError, match="both match 'a.jpg'"):
-        match(["x/a.jpg", "y/a.jpg"], ["a.jpg"], "image")
+    with pytest.raises(WaumError, match="'a' is twice among the images"):
+        match(["a"], ["x/a.jpg", "y/a.jpg"], "the images")
+    with pytest.raises(WaumError, match="'a.jpg' is twice among the tasks, by their file name"):
+        match(["x/a.jpg", "y/a.jpg"], ["a.jpg"], "the images")
 
 
 def test_pictures_are_read_as_a_viewer_shows_them(tmp_path, monkeypatch):

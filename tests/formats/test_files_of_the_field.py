@@ -182,6 +182,8 @@ def test_lists_that_name_no_worker(read):
     text = lines(per_task(lambda own: {"said": list(own.values())}))
     expected = [("a", 0, "x"), ("a", 1, "x"), ("a", 2, "y"), ("b", 0, "y"), ("b", 1, "y")]
     assert read(text, worker="position", label="said")[0] == expected
+    with pytest.raises(waum.WaumError, match="several choices.*--worker position"):
+        read(text, task="id", label="said")
     bare = json.dumps({task: list(own.values()) for task, own in BY_TASK.items()})
     assert read(bare, worker="position")[0] == expected
 

@@ -5,7 +5,7 @@ import pytest
 
 import waum
 from waum import WaumError
-from waum.tool.output import public, write_table
+from waum.tool.output import public, unescaped, write_table
 from waum.tool.read import read_features, read_known, read_table, read_texts
 
 
@@ -20,7 +20,7 @@ def test_what_a_spreadsheet_would_run_is_read_back(tmp_path, name):
     votes, path = crowd(tasks, labels), tmp_path / name
     write_table(pd.DataFrame({"task": tasks, "label": labels}), path)
     assert read_known(path, votes).labels == dict(zip(tasks, labels, strict=True))
-    assert read_table(path, ["task", "label"]).to_dict("list") == {"task": tasks, "label": labels}
+    assert read_table(path).map(unescaped).to_dict("list") == {"task": tasks, "label": labels}
     write_table(pd.DataFrame({"task": tasks, "f": [0.5, 1, 2, 3, 4]}), path)
     assert read_features(path, votes).ravel().tolist() == [0.5, 1, 2, 3, 4]
 
@@ -100,9 +100,9 @@ def test_texts_find_their_tasks(file, name, content):
 
 
 def test_doubtful_texts(file):
-    with pytest.raises(WaumError, match="no text for the task '1'"):
+    with pytest.raises(WaumError, match="the task '1' is not among the ids"):
         read_texts(file("id,text\n0,a\n"), crowd([0, 1]))
-    with pytest.raises(WaumError, match="'0' is there more than once"):
+    with pytest.raises(WaumError, match="'0' is twice among the ids"):
         read_texts(file("id,text\n0,a\n0,b\n1,c\n"), crowd([0, 1]))
     with pytest.raises(WaumError, match="must be named text"):
         read_texts(file("id,by,said\n0,u,so so\n"), crowd([0]))

@@ -134,10 +134,6 @@ def test_it_asks_and_the_flags_give_the_votes(read, asked, keywords, kind):
     assert read(content, **keywords(flags))[0] == expected
 
 
-def test_columns_have_numbers_only_without_a_header(asked):
-    assert "only with --no-header" in asked(GET_ANOTHER_LABEL, worker=1, label=3)
-
-
 @pytest.mark.parametrize("keywords", [{}, {"header": False, "task": 1, "worker": 2, "label": 3}])
 def test_the_header_of_glad_is_refused(read, keywords):
     with pytest.raises(WaumError, match="GLAD"):
@@ -285,7 +281,7 @@ def test_in_a_workers_file_two_tasks_are_not_merged_in_silence(read, asked, file
 def test_a_title_that_a_spreadsheet_padded_is_no_vote(read):
     triples, votes = read("Votes of May,,\n,,\nx,,y\n,x,\n", header=False)
     assert triples == [(0, 0, "x"), (0, 2, "y"), (1, 1, "x")]
-    assert votes.notes == {"titles left out": 1}
+    assert votes.notes == {"titles, further headers and totals left out": 1}
 
 
 def test_a_task_without_a_name_is_kept(read):

@@ -17,8 +17,9 @@ from PIL import Image
 
 import waum
 from waum import WaumError
-from waum.tool.read import FORMATS, Pictures, read_features, read_known
+from waum.tool.read import Pictures, read_features, read_known
 from waum.tool.read.containers import LIMITS
+from waum.tool.read.options import FORMATS
 
 HEAD = "task,worker,label\n"
 FRAME = pd.DataFrame({"task": [1, 2, 3, 4], "worker": ["u"] * 4, "label": [0.0, 1, 1, 0]})

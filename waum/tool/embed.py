@@ -14,11 +14,8 @@ from waum.embed.backbones import BACKBONE, TEXT_BACKBONE, Vectors
 from waum.errors import WaumError, require_whole
 from waum.files import atomic
 from waum.tool.output import write_table
-from waum.tool.read import Pictures, counted, find_pictures, quoted, read_texts
-from waum.votes import Votes, require_votes
-
-File = str | os.PathLike[str]
-TABLES = (".parquet", ".csv", ".tsv")
+from waum.tool.read import File, Pictures, counted, find_pictures, quoted, read_texts
+from waum.votes import Votes
 
 
 def embed_images(
@@ -39,11 +36,10 @@ def embed_images(
     - `size`: the side at which it sees a picture, by default the one that it was trained at.
     - `save`: a .parquet, .csv or .tsv table, which needs `votes` for its ids, or a .npy array.
     """
-    _check(images, votes, save)
     if size is not None:
         require_whole("size", size, 16)
     source = _pictures(images, votes)
-    _check_count("image", len(source), votes)
+    _check("image", len(source), votes)
     if isinstance(source, Pictures):
         keys = [picture_key(source.content(i)) for i in range(len(source))]
         vectors = picture_vectors(keys, source.open, backbone, size, device, progress)
@@ -68,47 +64,40 @@ def embed_texts(
     `texts` is a list of strings; or, with `votes`, a file that holds each task's text, in the
     given `encoding` and with its ids in `id_column`. The default `backbone` knows English.
     """
-    _check(texts, votes, save)
     if isinstance(texts, str | os.PathLike) and votes is not None:
         texts = read_texts(texts, votes, id_column, encoding)
-    if isinstance(texts, str | os.PathLike | pd.DataFrame | dict):
-        raise WaumError(f"texts must be a list of strings, not a {type(texts).__name__}")
-    texts = list(texts)
-    for position, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise WaumError(f"text {position} is {quoted(text)}, and not a string")
-    _check_count("text", len(texts), votes)
+    texts = _listed(texts, str, "texts must be a list of strings")
+    _check("text", len(texts), votes)
     return _saved(text_vectors(texts, backbone, device, progress), votes, save)
 
 
 def _pictures(images: Any, votes: Votes | None) -> Pictures | NDArray[np.uint8]:
     """Whatever `embed_images` was given, as files or as pixels."""
+    if isinstance(images, Pictures):
+        return images
     if isinstance(images, str | os.PathLike) and votes is not None:
         return find_pictures(images, votes)
-    if isinstance(images, np.ndarray) and images.dtype.kind not in "UO":
+    if isinstance(images, np.ndarray) and images.ndim > 1:
         if images.dtype != np.uint8 or images.ndim < 3 or images.shape[3:] not in [(), (3,)]:
             wanted = "an array of images must be uint8, pictures × height × width × 3 (or grey)"
             raise WaumError(f"{wanted}, not {images.dtype} {images.shape}")
         return images
-    if isinstance(images, Pictures):
-        return images
-    files = list(images)
-    if not all(isinstance(file, str | os.PathLike) for file in files):
-        raise WaumError("a list of images must hold file names; give pixels as one uint8 array")
+    files = _listed(images, str | os.PathLike, "images must be a uint8 array or a list of files")
     return Pictures(Path(), list(map(str, files)))
 
 
-def _check(source: object, votes: Votes | None, save: File | None) -> None:
-    if votes is not None:
-        require_votes(votes)
-    elif isinstance(source, str | os.PathLike):
-        raise WaumError("a file or a folder needs the votes too; or else give a list of strings")
-    suffixes = [".npy"] if votes is None else [".npy", *TABLES]
-    if save and Path(save).suffix not in suffixes:
-        raise WaumError(f"{save}: save as .npy, or as {', '.join(TABLES)}, which needs the votes")
+def _listed(values: Any, kind: Any, wanted: str) -> list[Any]:
+    """The values as a list, in which each must be of that kind. `wanted` says so in an error."""
+    if isinstance(values, str | os.PathLike | pd.DataFrame | dict):
+        raise WaumError(f"{wanted}; a file or a folder needs the votes too")
+    values = list(values)
+    for position, value in enumerate(values):
+        if not isinstance(value, kind):
+            raise WaumError(f"{wanted}, but item {position} is {quoted(value)}")
+    return values
 
 
-def _check_count(kind: str, count: int, votes: Votes | None) -> None:
+def _check(kind: str, count: int, votes: Votes | None) -> None:
     if count == 0:
         raise WaumError(f"there are no {kind}s to embed")
     if votes is not None and count != votes.n_tasks:
@@ -116,10 +105,13 @@ def _check_count(kind: str, count: int, votes: Votes | None) -> None:
 
 
 def _saved(x: Vectors, votes: Votes | None, path: File | None) -> Vectors:
+    """Write `x` to the `path`, if there is one, and return it."""
     if path is not None:
         with atomic(path) as scratch:
-            if votes is None or scratch.suffix == ".npy":
+            if scratch.suffix == ".npy":
                 np.save(scratch, x)
+            elif votes is None or scratch.suffix not in (".parquet", ".csv", ".tsv"):
+                raise WaumError("save as .npy, or as .parquet, .csv or .tsv, which needs the votes")
             else:
                 table = pd.DataFrame(x, votes.task_ids.astype(str)).add_prefix("feature_")
                 write_table(table.reset_index(names="task"), scratch)

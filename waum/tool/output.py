@@ -35,11 +35,13 @@ _ADDRESS = re.compile(r"(?<![\w.+%-])[\w.+%-]+('[\w.+%-]+)?@(?!\dx\.)[\w-]+(\.[\
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Parquet, with every id exactly as it is, if the name asks for it; or else TSV or CSV."""
-    if path.suffix.lower() == ".parquet":
-        frame.to_parquet(path, index=False)
-        return
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip", ".npy", ".npz"):
+        raise WaumError(f"a table is written as .csv, .tsv or .parquet, and not as {suffix}")
+    if suffix == ".parquet":
+        return frame.to_parquet(path, index=False)
     with path.open("wb") as stream:
-        write_csv(frame, stream, "\t" if path.suffix.lower() in (".tsv", ".tab") else ",")
+        write_csv(frame, stream, "\t" if suffix == ".tsv" else ",")
 
 
 def to_stdout(frame: pd.DataFrame) -> None:

@@ -5,19 +5,16 @@ import inspect
 from waum import WaumError
 from waum.aggregate.methods import METHODS
 from waum.files import together
-from waum.tool.cli.inputs import check_outputs, labels_table, read
+from waum.tool.cli.inputs import read
 from waum.tool.cli.options import Options
+from waum.tool.cli.outputs import check_outputs, labels_table
 from waum.tool.cli.terminal import log
 from waum.tool.output import to_stdout, write_table
 from waum.tool.read import read_known
 
 
 def run(options: Options, warned: list[str]) -> None:
-    outputs = [path for path in (options.output, options.workers) if path]
-    check_outputs(options, outputs)
-    for path in outputs:
-        if path.suffix.lower() in (".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip", ".npy"):
-            raise WaumError(f"{path}: a table is written as .csv, .tsv or .parquet")
+    check_outputs(options, options.output, options.workers)
     if options.known and options.method not in _methods_with("known"):
         raise WaumError(f"--known needs one of these methods: {', '.join(_methods_with('known'))}")
 
@@ -28,7 +25,7 @@ def run(options: Options, warned: list[str]) -> None:
             file, votes, options.reading.get("encoding"), options.reading.get("classes")
         )
         known |= found.labels
-    offered = {"seed": options.seed, "known": known or None}
+    offered = {"seed": options.seed, "known": known}
     taken = {name: offered[name] for name in offered if options.method in _methods_with(name)}
     result = METHODS[options.method](votes, **taken)
 
@@ -47,4 +44,5 @@ def run(options: Options, warned: list[str]) -> None:
 
 
 def _methods_with(keyword: str) -> list[str]:
+    """The names of the methods that take this keyword."""
     return [name for name in METHODS if keyword in inspect.signature(METHODS[name]).parameters]

@@ -36,8 +36,11 @@ def mend_folder(folder: Path) -> None:
 def stage_editable(
     stage: Stage, folder: Path, tables: dict[str, pd.DataFrame], state: State, read: Collection[str]
 ) -> None:
-    """Stage the tables that people may edit, and the state. Call this last, so that it also sees
-    a file that was saved during the run. `read` has the digests of the files that the run read."""
+    """Stage the tables that people may edit and the state, and keep any edits to the old tables.
+
+    Call this last, so that it also sees a file that was saved during the run. `read` has the
+    digests of the files that the run read.
+    """
     before = dict(state.written)
     for name, table in tables.items():
         scratch = stage(folder / name)
@@ -54,7 +57,10 @@ def stage_editable(
 
 
 def _keep_if_edited(file: Path, written: str | None, read: Collection[str] = ()) -> None:
-    """Copy the file into earlier/ unless it has the digest `written`. No failure undoes that."""
+    """Copy the file into earlier/ unless it has the digest `written`. No failure undoes that.
+
+    Warn if its digest is not among those that were `read`.
+    """
     if not file.exists() or digest(file.read_bytes()) == written:
         return
     content = file.read_bytes()

@@ -1,7 +1,7 @@
 """`waum identify`: from votes and features to doubtful tasks and a report."""
 
-import hashlib
 import json
+import pickle
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ import pandas as pd
 import waum
 from waum import Aggregation, WaumError
 from waum.files import LOCKED, locked, mend, together
-from waum.tool.cli.inputs import Inputs, check_flags, load, read
+from waum.tool.cli.inputs import Inputs, load, read
 from waum.tool.cli.options import Options, UsageError
+from waum.tool.cli.outputs import check_flags
 from waum.tool.cli.state import to_remember
 from waum.tool.cli.terminal import log
-from waum.tool.output import to_stdout, write_table
+from waum.tool.output import digest, to_stdout, write_table
 from waum.tool.read import warn
 from waum.tool.report.page import write_report
 from waum.tool.report.workers import workers_table
@@ -35,10 +36,7 @@ def run(options: Options, warned: list[str]) -> None:
         raise WaumError(
             f"{folder} is a folder of `waum label`, whose report would be replaced; choose another"
         )
-    votes = read(options)
-    if np.ptp(votes.label) == 0 or np.ptp(votes.task) == 0:
-        raise WaumError("every vote is for the same class or task, so there is nothing to rank")
-    inputs = load(options, votes)
+    inputs = load(options, read(options))
     votes = inputs.votes
 
     saved = _saved_or_trained(inputs, warned)
@@ -77,7 +75,7 @@ def run(options: Options, warned: list[str]) -> None:
                 headline=headline,
                 workers=workers,
                 scored=scored,
-                doubtful=inputs.with_content(doubtful),
+                doubtful=doubtful.join(inputs.content),
             )
 
 
@@ -95,7 +93,7 @@ def _saved_or_trained(inputs: Inputs, warned: list[str]) -> dict[str, Any]:
                 return saved
             log.info("scores.npz comes from other inputs, settings or code, so it is made anew.")
     networks = "one stacked network" if options.stacked else "one network per worker"
-    log.info(f"Training {networks} for {options.epochs} epochs on {inputs.x[0].size:,} features.")
+    log.info(f"Training {networks} for {options.epochs} epochs.")
     n_earlier = len(warned)
     scores = waum.identify(
         inputs.x,
@@ -110,15 +108,12 @@ def _saved_or_trained(inputs: Inputs, warned: list[str]) -> dict[str, Any]:
 
 
 def _key(inputs: Inputs) -> str:
-    """A digest of all that the scores depend on: the settings, the data and this package's code."""
+    """A digest of all that the scores depend on: the data, the settings and this package's code."""
     options, votes = inputs.options, inputs.votes
-    settings = (inputs.x.shape, votes, options.stacked, options.epochs, options.seed)
-    key = hashlib.sha256(repr(settings).encode())
-    for array in (inputs.x, votes.task, votes.worker, votes.label):
-        key.update(np.ascontiguousarray(array).data)
-    for source in sorted(Path(waum.__file__).parent.rglob("*.py")):
-        key.update(source.read_bytes())
-    return key.hexdigest()
+    data = [inputs.x, votes.task, votes.worker, votes.label, repr(votes)]
+    settings = [options.stacked, options.epochs, options.seed]
+    code = [file.read_bytes() for file in sorted(Path(waum.__file__).parent.rglob("*.py"))]
+    return digest(pickle.dumps([data, settings, code]))
 
 
 def _alpha(inputs: Inputs, scores: waum.Scores, saved: dict[str, Any]) -> float:

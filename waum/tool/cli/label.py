@@ -10,11 +10,12 @@ import pandas as pd
 import waum
 from waum import Votes
 from waum.files import LOCKED, locked, together
+from waum.ids import match
 from waum.labelling.label import Labelling
 from waum.tool.cli import sample
 from waum.tool.cli.answers import Answers
 from waum.tool.cli.folder import FORMS, RESULTS, mend_folder, stage_editable
-from waum.tool.cli.inputs import Inputs, check_flags, check_output, labels_table, load, read
+from waum.tool.cli.inputs import Inputs, load, read
 from waum.tool.cli.last_round import (
     as_text,
     changes_since,
@@ -24,8 +25,9 @@ from waum.tool.cli.last_round import (
     with_remembered,
 )
 from waum.tool.cli.options import BUDGET, Options, UsageError
+from waum.tool.cli.outputs import check_flags, check_output, labels_table
 from waum.tool.cli.state import State, to_remember
-from waum.tool.cli.terminal import log, silence
+from waum.tool.cli.terminal import log
 from waum.tool.output import to_stdout, write_table
 from waum.tool.report.page import in_short, write_report
 from waum.tool.report.summary import summarise
@@ -33,12 +35,13 @@ from waum.tool.report.workers import workers_table
 
 
 def run(given: Options, warned: list[str]) -> None:
+    """`given` is the command line, and `warned` gathers the run's warnings as they are shown."""
     if given.output is None:
         if given.sample or given.new_sample:
             raise UsageError("--sample needs -o DIR")
         return _round(given, warned)
     for name in FORMS:  # they may be given as --known, since their edits are kept
-        check_output(given.output / name, given.votes)
+        check_output(given.output / name, *given.votes)
     with locked(given.output):
         mend_folder(given.output)
         _round(given, warned)
@@ -56,16 +59,16 @@ def _round(given: Options, warned: list[str]) -> None:
     answers.read_known()
     answers.read_gold()
     sample_size = sample.size_to_draw(options, state)
-    if sample_size and options.new_sample and state.audited_sample:
+    if sample_size and options.new_sample and state.audited_sample:  # its answers become known
         answers.known = sample.gold_labels(state.audited_sample, votes) | answers.known
     known = {**votes.known, **answers.known}
     inputs = load(options, votes)
 
     # Label, and audit.
-    result = waum.label(inputs.votes, inputs.x, known or None, options.seed)
+    result = waum.label(inputs.votes, inputs.x, known, options.seed)
     calibrated, audit = sample.audit(state, result, inputs, known)
     labels = labels_table(calibrated, options)
-    labels.insert(5, "known", False if result.known is None else result.known)
+    labels.insert(5, "known", result.known)
     workers = workers_table(result, implied=True)
     queue = _review_list(inputs, result, labels)
     changed, changes = changes_since(last, labels)
@@ -101,7 +104,6 @@ def _round(given: Options, warned: list[str]) -> None:
             changed=changed,
             review=queue,
             sample=sample.unanswered(state.drawn_sample, inputs),
-            by_votes_alone=lambda: _by_votes_alone(inputs, known),
         )
         write_table(workers, stage(folder / "workers.csv"))
         if changes and (len(changed) or not (folder / "changes.csv").exists()):
@@ -115,28 +117,22 @@ def _review_list(inputs: Inputs, result: Labelling, labels: pd.DataFrame) -> pd.
     """The table of review.csv. It takes the confidences of `labels`, which may be calibrated."""
     x = inputs.x if result.features_helped and inputs.options.output else None  # it takes time
     queue = waum.review(result, inputs.options.budget or BUDGET, x=x)
-    rows = inputs.rows(queue)
+    queue.index = match(queue["task"].to_numpy(), inputs.votes.task_ids, "the tasks")
     queue.insert(2, "true_label", "")
-    queue["confidence"] = labels["confidence"].to_numpy()[rows]
+    queue["confidence"] = labels["confidence"]
     queue["answers"] = [
         ", ".join(f"{answer} ({len(workers)})" for answer, workers in inputs.voters(row))
-        for row in rows
+        for row in queue.index
     ]
-    return inputs.with_content(queue)
-
-
-def _by_votes_alone(inputs: Inputs, known: dict[Any, Any]) -> pd.Series:
-    """Each task's label without the features, so that a card can say what they changed."""
-    with silence():
-        result = waum.label(inputs.votes, known=known or None)
-    return result.to_frame(proba=False)["label"]
+    return queue.join(inputs.content)
 
 
 def _note_round(state: State, votes: Votes, known: dict[Any, Any], queue: pd.DataFrame) -> None:
     """Add to the state what the next round and the report need to know of this one."""
     state.round += 1
     state.some_votes = some_votes(votes)
-    # The report needs to know only of tasks that had a card. Release 0364754 did not note which.
+    # The report drops a stored answer once it was used. Only a task that had a card can have one,
+    # but release 0364754 did not note which those were.
     had_card = set().union(*state.lists)
     if not state.released_keys:
         known = {task: label for task, label in known.items() if str(task) in had_card}

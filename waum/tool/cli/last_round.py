@@ -1,19 +1,18 @@
 """How a round of `waum label` takes over from the last: its inputs, its crowd and its labels."""
 
 import os
-import shlex
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from waum import Votes, WaumError, majority_vote
 from waum.tool.cli.options import Options
-from waum.tool.cli.state import REMEMBERED, State, load_state, new_name
+from waum.tool.cli.state import REMEMBERED, State, load_state, new_name, to_remember
 from waum.tool.cli.terminal import log
+from waum.tool.output import unescaped
 from waum.tool.read import read_table, warn
 
 NOTED_VOTES = 200  # by which a folder knows its crowd again
@@ -26,12 +25,16 @@ class LastRound:
 
     folder: Path | None
     state: State
-    known_files: list[Path]  # the known.csv of that folder, and of any other that is merged in
+    known_files: list[Path]  # the known.csv of any other folder, and then that of this one
     labels: pd.DataFrame | None = None  # its labels.csv as text, indexed by task
 
 
 def find_last_round(options: Options) -> LastRound:
-    """Look in the output folder. For a new folder, look beside a review.csv given as --known."""
+    """What the previous run left in the output folder.
+
+    For a new folder, we look beside a review.csv that was given as --known. If there is both, the
+    other folder only adds its known labels.
+    """
     folders = []
     for file in options.known:
         is_among_results = (file.parent / "labels.csv").exists()
@@ -47,14 +50,14 @@ def find_last_round(options: Options) -> LastRound:
     if folder != own:  # the answers that a browser holds stay with the other folder's report
         state.name = new_name()
         state.released_keys = {}
-    with suppress(WaumError):  # either file may have been deleted
-        labels = read_table(folder / "labels.csv", ["task", "label", "votes", "known"])
-        labels = labels.drop_duplicates("task").set_index("task")
-        if not state.lists:  # earlier releases did not note them
-            listed = read_table(folder / "review.csv", ["task"])["task"]
+    with suppress(WaumError, OSError, KeyError):  # a file or a column may have been deleted
+        labels = read_table(folder / "labels.csv")[["task", "label", "votes", "known"]]
+        labels = labels.map(unescaped).drop_duplicates("task").set_index("task")
+        if not state.lists:  # earlier releases did not note their review lists
+            listed = read_table(folder / "review.csv")["task"].map(unescaped)
             state.lists.append(labels["label"].filter(listed).to_dict())
-    known_files = {each.resolve(): each / "known.csv" for each in reversed(folders)}
-    return LastRound(folder, state, list(filter(Path.exists, known_files.values())), labels)
+    known_files = [each / "known.csv" for each in reversed(folders)]
+    return LastRound(folder, state, known_files, labels)
 
 
 def with_remembered(given: Options, last: LastRound) -> Options:
@@ -70,16 +73,17 @@ def with_remembered(given: Options, last: LastRound) -> Options:
             raise WaumError(f"--forget {name}: the folder remembers no such file or flag")
     if given.features:
         flags.pop("backbone", None)
-    is_given = given.reading.keys() | {name for name in REMEMBERED if getattr(given, name)}
-    kept = {name: value for name, value in flags.items() if name not in is_given and value != []}
-    for name, value in kept.items():
-        _require_still_there(value, name)
-    if kept:
-        log.info(f"Kept from the last round: {', '.join(kept)}.")
-    fields = {name: kept.pop(name) for name in REMEMBERED if name in kept}
-    return replace(
-        given, votes=_votes(given.votes, earlier), reading=kept | given.reading, **fields
-    )
+    for name in to_remember(given, last.folder):  # a flag that is given again replaces its value
+        flags.pop(name, None)
+
+    named = list(map(_absolute, given.votes))
+    if named and set(named).isdisjoint(earlier):  # only other files of votes are named
+        earlier = []
+    if kept := [str(path) for path in earlier if path not in named] + list(flags):
+        log.info(f"Kept from the last round, until you --forget them: {', '.join(kept)}")
+    fields = {name: flags.pop(name) for name in REMEMBERED if name in flags}
+    votes = list(dict.fromkeys(earlier + named))
+    return replace(given, votes=votes, reading=flags | given.reading, **fields)
 
 
 def _inputs_from_here(state: State, folder: Path) -> dict[str, Any]:
@@ -93,23 +97,6 @@ def _inputs_from_here(state: State, folder: Path) -> dict[str, Any]:
     return inputs
 
 
-def _votes(given: list[Path], earlier: list[Path]) -> list[Path]:
-    """The earlier files of votes stay, unless only other files are named."""
-    new = [path for path in given if _absolute(path) not in earlier]
-    if given and new == given:
-        return given
-    for path in earlier:
-        _require_still_there(path, shlex.quote(str(path)))
-    if len(earlier + new) > len(given):
-        log.info(f"The votes are those of {', '.join(path.name for path in earlier + new)}.")
-    return earlier + new
-
-
-def _require_still_there(value: object, name: str) -> None:
-    if isinstance(value, Path) and not value.exists():
-        raise WaumError(f"the last round's {value} is gone; to go on, add --forget {name}")
-
-
 def _absolute(path: Path | str) -> Path:
     return Path(os.path.abspath(path))
 
@@ -117,10 +104,11 @@ def _absolute(path: Path | str) -> Path:
 def recognise(last: LastRound, votes: Votes) -> None:
     """Refuse another crowd, even if it uses the same ids. Note any class that has a new name."""
     state = last.state
+    # `then` has some labels of the last round, and `now` has today's for the same tasks.
     if state.some_votes:
         then = pd.DataFrame(state.some_votes, columns=["task", "worker", "then"])
         is_noted = pd.Index(votes.task_ids).astype(str).isin(then["task"])
-        now = _votes_as_text(votes, is_noted[votes.task]).drop_duplicates(["task", "worker"])
+        now = _first_votes(votes.to_frame()[is_noted[votes.task]]).astype(str)
         least_agreement = 0.8
     elif last.labels is not None:  # without a state.json, we can only compare labels
         then = last.labels["label"].reset_index(name="then").query("then != ''")
@@ -128,13 +116,14 @@ def recognise(last: LastRound, votes: Votes) -> None:
         least_agreement = 0.1
     else:
         return
-    from sklearn.metrics import adjusted_rand_score
+    from sklearn.metrics import adjusted_rand_score  # it is slow to import
 
     both = then.merge(now)
     classes = [str(name) for name in votes.classes]
     # A class that is gone has become the one that its votes now have most often.
     gone = both[~both["then"].isin(classes)]
     new_names = dict(gone.value_counts(["then", "label"], ascending=True).index)
+    # This is 1 if the two group the votes alike, under whatever names, and 0 by chance.
     agreement = adjusted_rand_score(both["then"].replace(new_names), both["label"])
     if len(both) < min(len(then) / 2, FEWEST_FOUND) or agreement < least_agreement:
         raise WaumError(
@@ -152,21 +141,14 @@ def recognise(last: LastRound, votes: Votes) -> None:
 
 def some_votes(votes: Votes) -> list[tuple[str, str, str]]:
     """Votes drawn at random, and one for each class, for the next round to `recognise`."""
-    drawn = np.random.default_rng(0).integers(votes.n_votes, size=NOTED_VOTES)
-    _, of_each_class = np.unique(votes.label, return_index=True)
-    # Where a worker voted twice on a task, take the first vote, as `recognise` does.
-    pair = votes.task * votes.n_workers + votes.worker
-    rows = np.searchsorted(pair, pair[np.append(drawn, of_each_class)])
-    return list(_votes_as_text(votes, np.unique(rows)).itertuples(index=False, name=None))
+    shuffled = _first_votes(votes.to_frame()).sample(frac=1, random_state=0)
+    noted = pd.concat([shuffled.head(NOTED_VOTES), shuffled.drop_duplicates("label")])
+    return list(noted.astype(str).itertuples(index=False, name=None))
 
 
-def _votes_as_text(votes: Votes, rows: np.ndarray) -> pd.DataFrame:
-    columns = {
-        "task": votes.task_ids[votes.task[rows]],
-        "worker": votes.worker_ids[votes.worker[rows]],
-        "label": votes.classes[votes.label[rows]],
-    }
-    return pd.DataFrame(columns).astype(str)
+def _first_votes(table: pd.DataFrame) -> pd.DataFrame:
+    """Where a worker voted twice on a task, we compare only the first of those votes."""
+    return table.drop_duplicates(["task", "worker"])
 
 
 def as_text(table: Any) -> Any:

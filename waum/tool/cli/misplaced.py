@@ -1,6 +1,5 @@
 """Answers that were typed into a review list, but not into its column true_label."""
 
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
@@ -8,8 +7,7 @@ import pandas as pd
 
 from waum import WaumError
 from waum.tool.output import unescaped
-from waum.tool.read import listing, warn
-from waum.tool.read.tables import as_table, load_one
+from waum.tool.read import listing, read_table, warn
 
 
 def check_for_misplaced(
@@ -19,7 +17,7 @@ def check_for_misplaced(
 
     `lists` has the tasks and labels of each review list that the folder has written.
     """
-    table = as_table(load_one(file, encoding), Counter()).map(unescaped)
+    table = read_table(file, encoding).map(unescaped)
     if not {"task", "label", "confidence"} <= set(table):
         return  # it is no review list
     is_answered = table.filter(like="true_label").ne("").any(axis=1)
@@ -42,7 +40,7 @@ def check_for_misplaced(
         # In a column of the user's own, such as row numbers, a few cells may be classes by chance.
         if is_class.any() and (column in ("confidence", "action") or is_class.mean() > 0.5):
             warn(
-                f"{file}: the column {column!r} holds a class for the task "
+                f"{file.name}: the column {column!r} holds a class for the task "
                 f"{listing(cells.index[is_class])}, but only true_label is read"
             )
 

@@ -1,5 +1,6 @@
 """The command line, and the record of its options. The reading flags are in waum.tool.read."""
 
+import os
 import re
 from argparse import (
     ArgumentParser,
@@ -14,7 +15,7 @@ from typing import Any, NoReturn
 
 from waum import __version__
 from waum.aggregate.methods import METHODS
-from waum.tool.read.flags import add_reading_flags, comma_list, reading_options
+from waum.tool.read.flags import KEYWORDS, add_reading_flags, comma_list
 
 BUDGET = 100  # the length of the review list, unless --budget is given or remembered
 
@@ -62,11 +63,9 @@ class UsageError(Exception):
 
 
 def parse(argv: Sequence[str] | None) -> Options:
-    arguments = parser().parse_args(argv)
-    reading = reading_options(arguments)
-    given = {name: value for name, value in vars(arguments).items() if value is not None}
-    for name in reading:
-        del given[name]
+    arguments = vars(parser().parse_args(argv))
+    given = {name: value for name, value in arguments.items() if value is not None}
+    reading = {name: given.pop(name) for name in KEYWORDS if name in given}
     return Options(reading=reading, **given)
 
 
@@ -197,7 +196,7 @@ def _destination(text: str) -> Path | None:
 
 def _saved_file(text: str) -> Path:
     """The report's command names a file in ~/Downloads, and not every shell expands the ~."""
-    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+    return Path(os.path.expanduser(text))
 
 
 def _model(text: str) -> Path | str:

@@ -9,15 +9,18 @@ from scipy.stats import binomtest
 
 import waum
 from waum import Aggregation, Votes
-from waum.tool.cli.answers import by_text
 from waum.tool.cli.inputs import Inputs
 from waum.tool.cli.options import Options
 from waum.tool.cli.state import Sample, State
 from waum.tool.cli.terminal import log
+from waum.tool.read import by_text
 
 
 def size_to_draw(options: Options, state: State) -> int | None:
-    """--sample leaves a sample.csv that is there. --new-sample replaces it, once it has answers."""
+    """The size of the sample that this run draws, if any.
+
+    --sample leaves a sample.csv that is there. --new-sample replaces it, once it has answers.
+    """
     size = options.new_sample or options.sample
     if not (size and options.output and (options.output / "sample.csv").exists()):
         return size
@@ -30,19 +33,19 @@ def size_to_draw(options: Options, state: State) -> int | None:
 
 def draw(state: State, labels: pd.DataFrame, size: int, seed: int) -> None:
     """Add a sample to the state, from among the tasks that have a label and are not known."""
-    tasks = [str(task) for task in labels.query("label.notna() and not known")["task"]]
-    rows = np.random.default_rng(seed + len(state.samples)).permutation(len(tasks))[:size]
-    state.samples.append(Sample(tasks=[tasks[row] for row in rows], drawn_from=tasks))
+    tasks = labels.query("label.notna() and not known")["task"].map(str).tolist()
+    shuffled = np.random.default_rng(seed + len(state.samples)).permutation(tasks)
+    state.samples.append(Sample(tasks=shuffled[:size].tolist(), drawn_from=tasks))
     state.drawn = state.samples[-1].name
 
 
 def unanswered(sample: Sample | None, inputs: Inputs) -> pd.DataFrame:
-    """The rest of the sample, without our labels, which would sway whoever fills it in."""
-    tasks = []
-    if sample:
-        ids = by_text(inputs.votes.task_ids)
-        tasks = [ids[task] for task in sample.tasks if task in ids and task not in sample.labels]
-    return inputs.with_content(pd.DataFrame({"task": tasks, "true_label": ""}, dtype=object))
+    """The table of sample.csv. It hides our labels, which would sway whoever fills it in."""
+    ids = inputs.votes.task_ids
+    tasks = [task for task in sample.tasks if task not in sample.labels] if sample else []
+    rows = pd.Index(ids).astype(str).get_indexer(tasks)
+    rows = rows[rows >= 0]  # the votes may no longer have a task
+    return pd.DataFrame({"task": ids[rows], "true_label": ""}, rows).join(inputs.content)
 
 
 def gold_labels(sample: Sample, votes: Votes) -> dict[Any, Any]:
@@ -60,19 +63,18 @@ def audit(
         return result, None
     votes, drawn_from = inputs.votes, set(sample.drawn_from)
     gold = gold_labels(sample, votes)
-    is_outside = np.array([str(task) not in drawn_from for task in votes.task_ids])
+    is_outside: Any = np.array([str(task) not in drawn_from for task in votes.task_ids])
 
     def within(labels: Aggregation) -> Aggregation:
         """The audit skips known tasks, so we mark the tasks outside the draw as known."""
-        skipped = is_outside if labels.known is None else is_outside | labels.known
-        return replace(labels, known=skipped)
+        return replace(labels, known=is_outside | labels.known)
 
     # Once some of the sample's own labels are corrected, it would flatter the others. So we judge
     # the labels as they are without any known label that came after the draw.
     judged = result
     if known.keys() & gold.keys():
         at_the_draw = {task: k for task, k in known.items() if str(task) not in drawn_from}
-        judged = waum.label(votes, inputs.x, at_the_draw or None, inputs.options.seed)
+        judged = waum.label(votes, inputs.x, at_the_draw, inputs.options.seed)
     found = waum.audit(within(judged), gold)
 
     # A skipped row may be a hard one, so the interval runs from all of them wrong to all right.

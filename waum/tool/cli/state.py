@@ -25,6 +25,8 @@ def new_name() -> str:
 
 
 class Sample(BaseModel):
+    """Tasks that were drawn at random, for the expert to label without seeing our labels."""
+
     tasks: list[str]
     drawn_from: list[str]
     labels: dict[str, str] = {}  # the answers so far
@@ -55,6 +57,7 @@ class State(BaseModel, extra="forbid"):
 
     @property
     def audited_sample(self) -> Sample | None:
+        """The sample that gained answers last."""
         return next((sample for sample in reversed(self.samples) if sample.labels), None)
 
     def note_used(self, name: str, labels: dict[Any, Any]) -> None:
@@ -63,6 +66,7 @@ class State(BaseModel, extra="forbid"):
 
 
 def load_state(folder: Path) -> State:
+    """The folder's state, which is blank if it has none."""
     path = folder / "state.json"
     if not path.exists():
         # Release 093e242 had no state.json, and kept these two things in the summary.

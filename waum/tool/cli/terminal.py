@@ -4,10 +4,9 @@ import io
 import logging
 import re
 import signal
-import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
 
 from waum.errors import WaumWarning
 
@@ -40,7 +39,7 @@ def terminal(quiet: bool) -> Iterator[list[str]]:
         log.setLevel(logging.WARNING if quiet else logging.INFO)
         if quiet:  # this hides the progress bars; the handler already holds the real stderr
             afterwards.enter_context(redirect_stderr(io.StringIO()))
-        if threading.current_thread() is threading.main_thread():
+        with suppress(ValueError):  # only the main thread may handle a signal
             usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
             afterwards.callback(signal.signal, signal.SIGTERM, usual)
         yield warned

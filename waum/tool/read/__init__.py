@@ -9,21 +9,21 @@ Start with votes.py, which takes a file of votes through three steps:
 3. `answers` and `labels` turn the text into `Votes`.
 """
 
-from waum.tool.read.containers import SUFFIXES, files_in
+from waum.tool.read.containers import SUFFIXES, File
 from waum.tool.read.features import read_features, read_texts
-from waum.tool.read.known import Known, read_known, read_table
+from waum.tool.read.known import Known, by_text, read_known
 from waum.tool.read.messages import counted, listing, quoted, warn
-from waum.tool.read.options import FORMATS
 from waum.tool.read.pictures import Pictures, find_pictures
+from waum.tool.read.tables import read_table
 from waum.tool.read.votes import read_votes
 
 __all__ = [
-    "FORMATS",
     "SUFFIXES",
+    "File",
     "Known",
     "Pictures",
+    "by_text",
     "counted",
-    "files_in",
     "find_pictures",
     "listing",
     "quoted",

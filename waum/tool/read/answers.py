@@ -12,9 +12,8 @@ from waum.errors import WaumError, WaumWarning
 from waum.tool.read.cells import LIKE_INTEGER, STRING, Cells, Table, whole
 from waum.tool.read.labels import INTEGER, SPREADSHEET_ERROR, classes_of, one_spelling
 from waum.tool.read.matching import PICTURE
-from waum.tool.read.messages import quoted
+from waum.tool.read.messages import Notes, quoted
 from waum.tool.read.options import Options
-from waum.tool.read.tables import Notes
 from waum.votes import Votes
 
 BY_POSITION = "their positions"  # the source of tasks or workers that have no ids
@@ -38,7 +37,10 @@ class Answers:
 def from_columns(
     task: Cells, worker: Cells, label: Cells, left_out: dict[str, Any], **more: Any
 ) -> Answers:
-    """`left_out` has a mask of rows for each reason. The tasks of those rows stay."""
+    """The answers in these columns, and in any `more` of those that `Answers.rows` may have.
+
+    `left_out` has a mask of rows for each reason to leave a vote out. Its task stays.
+    """
     columns = {"task": task, "worker": worker, "label": label}
     rows = pd.DataFrame(columns | more).astype(STRING)
     answers = Answers(rows, {role: quoted(cells.name) for role, cells in columns.items()})
@@ -50,6 +52,7 @@ def from_columns(
 
 
 def as_votes(answers: Answers, options: Options) -> Votes:
+    """Settle the classes and the ids, and count in `Votes.notes` all that was left out."""
     rows, notes = answers.rows, answers.notes
     labels, truths, classes = classes_of(rows, options.classes or answers.classes, options, notes)
     ids = {role: _ids(rows[role], options) for role in ("task", "worker")}
@@ -60,32 +63,35 @@ def as_votes(answers: Answers, options: Options) -> Votes:
     files = {str(task): file for task, file in shown if PICTURE.fullmatch(file)}
     if "file" in rows:
         frame = _once_across_files(frame, rows["file"], notes)
-    with warnings.catch_warnings(action="ignore", category=WaumWarning):
+    with warnings.catch_warnings(action="ignore", category=WaumWarning):  # we warn of all at once
         votes = Votes.from_frame(frame, classes=classes, repeats=options.repeats)
 
+    # To `from_frame`, every row that we left out is a blank label. Our own count is the right one.
     notes.update({what: n for what, n in votes.notes.items() if what != "blank labels left out"})
     notes["workers without a vote"] = int((votes.votes_per_worker == 0).sum())
-    if +notes == votes.notes and not (files or known):
+    notes = +notes  # without the counts of zero
+    if notes == votes.notes and not (files or known):
         return votes  # a copy would sort the votes again
-    return replace(votes, notes=dict(+notes), files=files, known=known)
+    return replace(votes, notes=dict(notes), files=files, known=known)
 
 
 def _ids(cells: Cells, options: Options) -> Any:
     """The tasks or the workers: integers if all of them are, or else text. A blank is missing."""
+    # Integers need no hashing, which is most of the work. A hundred cells rule most text out.
     if all(some.str.fullmatch(INTEGER, na=False).all() for some in (cells.head(100), cells)):
-        return cells.astype("int64[pyarrow]").to_numpy(int)  # far quicker than hashing text
+        return cells.astype("int64[pyarrow]").to_numpy(int)
     codes, distinct = pd.factorize(cells)
     ids = pd.Series(distinct, name=cells.name).mask(distinct == "")
-    for error in ids[ids.str.fullmatch(SPREADSHEET_ERROR, na=False)]:
-        raise WaumError(f"{error!r} stands in place of a {cells.name}; write its id there")
-    is_integer = ids.str.fullmatch(INTEGER, na=True)
-    if ids[~is_integer].str.fullmatch(LIKE_INTEGER).all():  # a blank makes pandas write 7 as 7.0
-        ids.update(ids[~is_integer].map(whole))
+    if errors := ids[ids.str.fullmatch(SPREADSHEET_ERROR, na=False)].tolist():
+        raise WaumError(f"{errors[0]!r} stands in place of a {cells.name}; write its id there")
+    others = ids[~ids.str.fullmatch(INTEGER, na=True)]
+    if others.str.fullmatch(LIKE_INTEGER).all():  # a blank makes pandas write 7 as 7.0
+        ids.update(others.map(whole))
     if ids.str.fullmatch(INTEGER).all():
         ids = ids.astype("int64[pyarrow]")
     else:
-        ids = one_spelling(ids, codes, options)
-    places, names = pd.factorize(ids)
+        ids = one_spelling(ids, np.bincount(codes + 1)[1:], options)
+    places, names = pd.factorize(ids)  # two spellings may have become one
     return pd.Categorical.from_codes(places, names.to_numpy()).take(codes, allow_fill=True)
 
 

@@ -7,9 +7,12 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 from waum.errors import WaumError
 from waum.tool.read.messages import listing, warn
+
+File: TypeAlias = str | os.PathLike[str]
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".xls", ".parquet", ".gz", ".zip")
 LIMITS = {
@@ -53,6 +56,7 @@ def decoding(kind: str) -> Iterator[None]:
 
 
 def limit(size: int, unit: str) -> None:
+    """Refuse a size that is past the limit for its unit, which is a key of `LIMITS`."""
     if size > LIMITS[unit]:
         raise WaumError(f"it is too large: {size:,} {unit}, and the limit is {LIMITS[unit]:,}")
 
@@ -81,6 +85,7 @@ def files_in(paths: Iterable[Path]) -> list[Path]:
 
 
 def _tables_among(names: list[str]) -> list[str]:
+    """Those of the files in a folder or a zip file that we can read. A warning names the rest."""
     visible = sorted(name for name in names if not is_hidden(name))
     tables = [name for name in visible if name.lower().endswith(SUFFIXES)]
     if not tables:

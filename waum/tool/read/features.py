@@ -1,8 +1,6 @@
 """The tasks' features and texts, lined up with the votes: by id where the file has ids."""
 
-import os
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 from waum.errors import WaumError
 from waum.ids import natural_order
 from waum.tool.read.cells import as_cells, is_number, parsed, whole, without_blank_rows
-from waum.tool.read.containers import decoding, limit, reading, unpacked
+from waum.tool.read.containers import File, decoding, limit, reading, unpacked
 from waum.tool.read.matching import match
 from waum.tool.read.messages import listing, quoted, warn
 from waum.tool.read.names import (
@@ -30,7 +28,7 @@ from waum.tool.read.names import (
     unlike,
 )
 from waum.tool.read.numerals import as_numbers, has_decimal_commas
-from waum.tool.read.tables import as_table, load_one
+from waum.tool.read.tables import as_table, load_one, read_table
 from waum.tool.read.text import Grid, decode
 from waum.votes import Votes, require_order
 
@@ -44,7 +42,7 @@ ENDS_IN_ID = re.compile(r"(?i:[_ .-]id)$|[a-z]I[Dd]$")  # as user_id and userID,
 
 
 def read_features(
-    path: str | os.PathLike[str],
+    path: File,
     votes: Votes,
     id_column: str | None = None,
     encoding: str | None = None,
@@ -61,16 +59,16 @@ def read_features(
         else:
             x = _from_table(_table(load_one(path, encoding)), votes, id_column)
         x = x.reshape(votes.n_tasks, -1)
-        for task, feature in np.argwhere(~np.isfinite(x)):
+        if not np.isfinite(x).all():
+            task, feature = np.argwhere(~np.isfinite(x))[0]
             place = f"feature {feature + 1} of the task {quoted(votes.task_ids[task])}"
             raise WaumError(f"{place} is blank, NaN, infinite or too large")
-        if len(x) > 1 and (x == x[0]).all():
-            raise WaumError("every task has the same features, so nothing can be learnt from them")
     return x
 
 
 def _table(content: Any) -> pd.DataFrame:
-    """A first row of numbers is no header, unless it is pandas' 0, 1, 2 and so on."""
+    """What a file holds, as a table. A first row of numbers is no header, unless it is pandas'
+    0, 1, 2 and so on."""
     if isinstance(content, pd.DataFrame):  # Parquet's numbers need not go through text
         return content
     heads: list[str] = []  # the first row that is not blank
@@ -81,12 +79,13 @@ def _table(content: Any) -> pd.DataFrame:
         del heads[0]
     is_numbered = heads == list(map(str, range(len(heads))))
     has_header = is_numbered or not all(map(is_number, heads))
-    return without_blank_rows(as_table(content, Counter(), has_header))
+    return without_blank_rows(as_table(content, has_header))
 
 
 def _from_table(table: pd.DataFrame, votes: Votes, id_column: str | None) -> Any:
+    """Each task's row of the columns that hold numbers, other than ids and labels."""
     ids = _id_column(table, votes, id_column)
-    table = _in_order(table, ids, votes, id_column, "features")
+    table = _in_order(table, ids, votes, id_column)
     has_commas = has_decimal_commas(table)
     features = []
     aside = []
@@ -128,7 +127,7 @@ def _is_id_or_label(name: str, x: Any, votes: Votes) -> bool:
 
 
 def read_texts(
-    path: str | os.PathLike[str],
+    path: File,
     votes: Votes,
     id_column: str | None = None,
     encoding: str | None = None,
@@ -139,7 +138,7 @@ def read_texts(
         if path.suffix.lower() == ".txt" and id_column in (None, *ORDERS):
             lines = re.split("\r\n?|\n", decode(unpacked(path)[path], encoding).rstrip())
             return [lines[row] for row in _by_position(votes, len(lines), id_column)]
-        table = without_blank_rows(as_table(load_one(path, encoding, ",;\t"), Counter()))
+        table = read_table(path, encoding, separators=",;\t")  # a space parts no cells of text
         ids = _id_column(table, votes, id_column)
         named = called(table, TEXT + [f"input{name}" for name in TEXT])
         texts = named[:1] or unlike(table.columns.drop(ids, errors="ignore"), *WORKER, *ANY_LABEL)
@@ -147,28 +146,32 @@ def read_texts(
             raise WaumError(f"the column of texts must be named text; it has {listing(table)}")
         if ids is not None:
             table = table.drop_duplicates([ids, *texts])
-        return _in_order(table, ids, votes, id_column, "text")[texts[0]].tolist()
+        return _in_order(table, ids, votes, id_column)[texts[0]].tolist()
 
 
 def _id_column(table: pd.DataFrame, votes: Votes, wanted: str | None) -> str | None:
-    """The column with the most task ids. Where ids are numbers, it must be named like ids too."""
+    """The column that holds the most task ids, or None if the rows have no ids.
+
+    Where the ids are numbers, a feature such as a rank may happen to hold them too. So the column
+    must then be named like ids. If only one with another name holds them all, we ask.
+    """
     if wanted is not None:
         return None if wanted in ORDERS else column(table, wanted).name
     tasks = set(map(str, votes.task_ids))
     ids_are_text = not all(map(is_number, tasks))
     n_found = {}
-    unnamed = []  # a feature such as a rank may happen to hold every task's number
+    unnamed = []
     for name in dict.fromkeys([*called(table, ANY_TASK), *table]):
         if _holds_measures(table[name], tasks):
             continue
         n = len(tasks.intersection(map(whole, as_cells(table[name]))))
         may_be_ids = ids_are_text or is_like(name, *ANY_TASK, INDEX) or ENDS_IN_ID.search(name)
         if is_like(name, *TASK, "id|path|url") or (n and may_be_ids):
-            n_found[name] = n - is_like(name, INDEX)
+            n_found[name] = n - is_like(name, INDEX)  # so that row numbers lose a tie
         elif n == len(tasks) and table[name].is_unique:
             unnamed.append(name)
     best = max(n_found, key=n_found.__getitem__, default=None)
-    if unnamed and is_like(best or "", INDEX):
+    if unnamed and is_like(best or "", INDEX):  # there is no other column, or only row numbers
         raise WaumError(
             f"{quoted(unnamed[0])} may hold the task ids. If so, name it with --feature-id (in "
             "Python, id_column=). If the rows are in the tasks' order, add --feature-id none"
@@ -183,20 +186,18 @@ def _holds_measures(cells: pd.Series, tasks: set[str]) -> bool:
 
 
 def _in_order(
-    table: pd.DataFrame, ids: str | None, votes: Votes, order: str | None, what: str
+    table: pd.DataFrame, ids: str | None, votes: Votes, order: str | None
 ) -> pd.DataFrame:
-    """Each task's row. Errors call what is looked for `what`."""
+    """Each task's row: by the column `ids`, or without one by the `order` that the user named."""
     if ids is None:
         return table.iloc[_by_position(votes, len(table), order)]
-    cells = as_cells(table[ids]).tolist()
-    if votes.task_ids.dtype.kind in "iu":
-        cells = list(map(whole, cells))
-    rows, _ = match(votes.task_ids.tolist(), cells, what)
+    rows, _ = match(votes.task_ids.tolist(), as_cells(table[ids]), f"the ids in {quoted(ids)}")
     return table.iloc[rows]
 
 
 def _by_position(votes: Votes, n_rows: int, order: str | None) -> Any:
-    """Without ids, task n takes row n. Any other order is the user's to name."""
+    """Each task's row, where the rows have no ids. Task n takes row n, if that can only mean one
+    thing. Any other order is the user's to name, as one of `ORDERS`."""
     ids = votes.task_ids
     rows_by = {}  # the rows of the tasks, under each order that is possible
     for start in (0, 1) if ids.dtype.kind in "iu" else ():

@@ -3,17 +3,20 @@
 import argparse
 import re
 from dataclasses import fields
-from typing import Any, get_args
+from typing import get_args
 
 from waum.tool.read.options import EACH_FILE, FORMATS, Options, comma_list
 from waum.votes import Repeats
 
+KEYWORDS = [option.name for option in fields(Options)]
+
 
 def _classes(text: str) -> list[str] | dict[str, str]:
     """A list, or the names of numbers: 1=cat,2=dog."""
-    pairs = [re.fullmatch(r"(-?[0-9]+) *= *(.+)", name) for name in comma_list(text)]
-    named = {pair[1]: pair[2] for pair in pairs if pair}
-    return named if len(named) == len(pairs) > 0 else comma_list(text)
+    names = comma_list(text)
+    if names and all(re.match("-?[0-9]+ *= *.", name) for name in names):
+        return dict(re.split(" *= *", name, maxsplit=1) for name in names)
+    return names
 
 
 def add_reading_flags(command: argparse.ArgumentParser) -> None:
@@ -47,9 +50,3 @@ def add_reading_flags(command: argparse.ArgumentParser) -> None:
         "--merge-spellings", action="store_true", default=None, help="make one of Cat, cat and cat."
     )
     add("--max-classes", type=int, metavar="N", help="more labels are refused as free text (1000)")
-
-
-def reading_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keywords of `read_votes` that the user set, as values that JSON can hold."""
-    values = {option.name: getattr(arguments, option.name) for option in fields(Options)}
-    return {name: value for name, value in values.items() if value is not None}

@@ -30,21 +30,22 @@ COLUMN_NAME = f"({'|'.join(ANY_TASK + TEXT + WORKER + ANY_LABEL)})s?"
 def read_keyed_json(values: list[Any], file: Path, options: Options) -> Answers | None:
     """The answers of JSON like {task: {worker: label}}, or None if it is better read as a table.
 
-    A few inner keys that are words may be fields as well as workers. As a table's columns, they
-    have to pass the doubts about a column per worker.
+    The inner keys are taken for workers if they are numbers or many, or if the file is peerannot's
+    answers.json. A few words may as well be fields, as in {"a.jpg": {"size": 3, "kind": "cat"}}.
+    As a table's columns, they have to pass the doubts about a column per worker.
     """
     top = values[0] if len(values) == 1 and not options.names_a_column else None
     if not isinstance(top, dict) or set(map(type, top.values())) != {dict}:
         return None
-    inner = pd.Index([name for votes in top.values() for name in votes], object).unique()
+    inner = list({name: None for votes in top.values() for name in votes})
     is_peerannot = file.name.startswith("answers")
-    are_ids = is_peerannot or len(inner) > 30 or inner.str.strip().str.isdigit().all()
-    names_columns = is_header(top) or len(unlike(inner, COLUMN_NAME)) < len(inner)
+    are_ids = is_peerannot or len(inner) > 30 or all(name.strip().isdigit() for name in inner)
+    names_columns = is_header(top) or unlike(inner, COLUMN_NAME) != inner
     if names_columns or not (are_ids or options.format):
         return None
     if options.workers_in_rows:
         return from_objects(top.items(), options, worker="the outer keys", task="the inner keys")
-    if not options.format and seem_to_be_tasks(list(inner), list(top), is_peerannot):
+    if not options.format and seem_to_be_tasks(inner, list(top), is_peerannot):
         raise WaumError(
             f"its inner keys, {listing(inner, 5)}, may be tasks. For {{worker: {{task: label}}}}, "
             "add --workers-in-rows. For {task: {worker: label}}, add --format peerannot"
@@ -53,9 +54,12 @@ def read_keyed_json(values: list[Any], file: Path, options: Options) -> Answers 
 
 
 def from_objects(entries: Iterable[tuple[Any, Any]], options: Options, **sources: str) -> Answers:
-    """Each entry is a task and its {worker: label}, or the reverse, in the order of `sources`."""
+    """Each entry is a task and its {worker: label}, or a worker and their {task: label}.
+
+    `sources` names the outer role first, and then the inner one.
+    """
     rows: list[Any] = []
-    for number, (outer, votes) in enumerate(entries, start=1):
+    for number, (outer, votes) in enumerate(entries, start=1):  # errors give this as the row
         name = as_cell(outer)
         rows.append((number, name, "", None))  # it exists, even if it has no votes
         for inner, vote in votes.items() if isinstance(votes, dict) else ():

@@ -1,24 +1,21 @@
 """True labels for some of the tasks, such as a review list that was filled in."""
 
-import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from waum.errors import WaumError
 from waum.tool.output import public, unescaped
 from waum.tool.read.cells import Table, is_number, whole, without_blank_rows
-from waum.tool.read.containers import reading
+from waum.tool.read.containers import File, reading
 from waum.tool.read.labels import names_of_numbers
 from waum.tool.read.messages import listing, quoted, warn
-from waum.tool.read.names import ANY_LABEL, ANY_TASK, INDEX, TRUTH, called, column, is_like, unlike
+from waum.tool.read.names import ANY_LABEL, ANY_TASK, INDEX, TRUTH, called, is_like, unlike
 from waum.tool.read.tables import Content, as_table, load_one
 from waum.tool.read.text import Grid
 from waum.votes import Votes, require_order
@@ -39,12 +36,12 @@ class Known:
 class _Lookup:
     """Finds a task or a class by its text, or as the report, a spreadsheet or a typist put it."""
 
-    by_text: dict[str, Any]
+    exact: dict[str, Any]  # each under its own text
 
     @cached_property
     def _by_plain_text(self) -> dict[str, list[Any]]:
         found = defaultdict(list)
-        for text, value in self.by_text.items():
+        for text, value in self.exact.items():
             for spelling in {_plain(text), _plain(public(text))}:
                 found[spelling].append(value)
         return found
@@ -54,8 +51,8 @@ class _Lookup:
         cell = unicodedata.normalize("NFC", cell)
         if trust_numbers or not is_number(cell):
             for text in (unescaped(cell), cell, cell.removeprefix("'")):
-                if text in self.by_text:
-                    return [self.by_text[text]]
+                if text in self.exact:
+                    return [self.exact[text]]
         return self._by_plain_text.get(_plain(unescaped(cell)), [])
 
 
@@ -66,16 +63,13 @@ def _plain(text: str) -> str:
 
 
 def read_known(
-    path: str | os.PathLike[str],
-    votes: Votes,
-    encoding: str | None = None,
-    classes: Iterable[Any] | None = None,
+    path: File, votes: Votes, encoding: str | None = None, classes: Iterable[Any] | None = None
 ) -> Known:
     """The columns `task` and `true_label`, or `label`. `classes` is what `read_votes` was given."""
     require_order("read_known(path, votes)", Votes, votes, path)
-    tasks = _Lookup({str(task): task for task in votes.task_ids.tolist()})
+    tasks = _Lookup(by_text(votes.task_ids))
     numbered = {} if classes is None else names_of_numbers(classes)
-    labels = _Lookup(numbered | {str(name): name for name in votes.classes.tolist()})
+    labels = _Lookup(numbered | by_text(votes.classes))
     with reading(path):
         table, columns = _table(load_one(Path(path), encoding), labels)
         # Where a spreadsheet took off our apostrophes, it may also have made 1.1 of 1.10.
@@ -108,20 +102,25 @@ def read_known(
     return known
 
 
+def by_text(ids: Any) -> dict[str, Any]:
+    """Each of an array's ids under its text, which is how files hold it."""
+    return {str(each): each for each in ids.tolist()}
+
+
 def _table(content: Content, labels: _Lookup) -> tuple[Table, list[str]]:
     """The table, and the names of its columns of tasks and of true labels."""
-    table = as_table(content, Counter())
+    table = as_table(content)
     tasks = called(table, ANY_TASK)[:1]
-    truths = _truth_columns(table, tasks, labels)
+    truths = _truth_columns(table, labels)
     if len(tasks) == len(truths) == 1:
         return table, tasks + truths
     if isinstance(content, Grid) and table.shape[1] == 2 and labels.find(table.columns[1]):
-        return as_table(content, Counter(), header=False), ["1", "2"]  # the "header" was a label
+        return as_table(content, header=False), ["1", "2"]  # the "header" was a task and its label
     raise WaumError(f"it needs one column task and one true_label, not {listing(table)}")
 
 
-def _truth_columns(table: Table, tasks: list[str], labels: _Lookup) -> list[str]:
-    """Those that may hold the true labels, by the first rule that finds any.
+def _truth_columns(table: Table, labels: _Lookup) -> list[str]:
+    """The columns that may hold the true labels, by the first rule that finds any.
 
     `label` comes last, and never serves in a table of waum's, where it holds our own guess.
     """
@@ -129,17 +128,11 @@ def _truth_columns(table: Table, tasks: list[str], labels: _Lookup) -> list[str]
     for pattern in ("truelabel", "truelabel.*", f"(?!correct$)({TRUTH})"):
         if found := [name for name in table if is_like(name, pattern)]:
             return found
-    found = [] if called(table, OURS) else called(table, ANY_LABEL)[:1]
-    for name in unlike(table.columns.drop(tasks + found), INDEX) if found else []:
+    found = called(table, ANY_LABEL)[:1]
+    if called(table, OURS) or not found:
+        return []
+    for name in unlike(table.columns.drop(found), INDEX, *ANY_TASK):
         are_classes = [bool(labels.find(cell)) for cell in table[name] if cell]
         if 2 * sum(are_classes) > len(are_classes):  # an expert's column beside our guesses
             found.append(name)
     return found
-
-
-def read_table(path: Path, columns: list[str]) -> pd.DataFrame:
-    """These columns of a table that waum wrote, and that a spreadsheet may have saved since."""
-    with reading(path):
-        table = without_blank_rows(as_table(load_one(path), Counter()))
-        cells = {name: column(table, name).map(unescaped) for name in columns}
-    return pd.DataFrame(cells, dtype=str).reset_index(drop=True)

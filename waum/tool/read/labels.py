@@ -11,11 +11,14 @@ import pandas as pd
 from waum.errors import WaumError
 from waum.ids import class_list
 from waum.tool.read.cells import MERGED, STRING, Cells, Table, as_cell, is_number, parsed, whole
-from waum.tool.read.messages import listing, summary, warn
+from waum.tool.read.messages import Notes, listing, summary, warn
 from waum.tool.read.options import Options, as_typed
-from waum.tool.read.tables import Notes
 
 SEVERAL = "answers with several choices"
+LISTS_OF_VOTES = (
+    "If a list holds the labels of several workers, name the list of those workers with --worker. "
+    "If there is none, --worker position gives the n-th label to worker n"
+)
 INTEGER = r"0|-?[1-9][0-9]{0,17}"  # as Python writes it, so that nothing is lost
 SPREADSHEET_ERROR = rf"#[A-Z/0]+[!?]|#N/A|{MERGED}"
 NO_VOTE = {"NA", "N/A", "n/a", "NaN", "nan", "None", "null", "NULL", "<NA>", "-", "*", "?", "."}
@@ -26,22 +29,24 @@ def classes_of(
 ) -> tuple[pd.Categorical, pd.Categorical, list[Any]]:
     """The class of each row's label and of its truth, or NA; and the list of the classes.
 
-    `given` is as the keyword `classes`. Each distinct cell is looked at once.
+    `given` is as the keyword `classes`. For speed, we work on the distinct cells. A row's code is
+    the position of its cell among them, or -1 for NA.
     """
     codes, distinct = pd.factorize(pd.concat([rows["label"], rows.get("truth")]))
-    label_codes = codes[: len(rows)]  # a code is a position among the distinct cells, or -1 for NA
-    counts = np.bincount(label_codes + 1, minlength=len(distinct) + 1)[1:]
+    n_votes = np.bincount(codes[: len(rows)] + 1, minlength=len(distinct) + 1)[1:]
     choices = pd.Series([_choice(cell, options) for cell in distinct], dtype=STRING, name="label")
-    notes[f"{SEVERAL} left out"] += int(counts[choices.isna()].sum())
-    notes["blank labels left out"] += int(counts[choices.isin([""])].sum())
+    notes[f"{SEVERAL} left out"] += int(n_votes[choices.isna()].sum())
+    notes["blank labels left out"] += int(n_votes[choices.isin([""])].sum())
     choices = choices.mask(choices == "")
-    if not counts[choices.notna()].any():
-        raise WaumError(f"it holds no votes; {summary(notes)}")
+    if not n_votes[choices.notna()].any():
+        advice = f". {LISTS_OF_VOTES}" if notes[f"{SEVERAL} left out"] else ""
+        raise WaumError(f"it holds no votes; {summary(notes)}{advice}")
 
     with_usual_spaces = choices.str.replace("\xa0", " ")  # nobody can see that difference
     choices = choices.mask(with_usual_spaces.isin(choices), with_usual_spaces)
-    choices = one_spelling(choices, label_codes, options)
-    classes, class_of = _classes(sorted(set(choices.dropna())), given, options)
+    choices = one_spelling(choices, n_votes, options)
+    class_of = _class_of_each_text(sorted(set(choices.dropna())), given, options)
+    classes = list(dict.fromkeys(class_of.values()))
     if options.merge_spellings:  # the given classes may be spelt in another way than the labels
         class_of = dict(zip(_plain(pd.Series(class_of.keys())), class_of.values(), strict=True))
         choices = _plain(choices)
@@ -60,10 +65,9 @@ def _choice(cell: str, options: Options) -> str | None:
     return _choice(as_cell(choices[0]), options) if choices else ""
 
 
-def _classes(used: list[str], given: Any, options: Options) -> tuple[list[Any], dict[str, Any]]:
-    """The classes in order, and the class that each label's text stands for."""
+def _class_of_each_text(used: list[str], given: Any, options: Options) -> dict[str, Any]:
+    """The class that each text stands for, in the order of the classes. `used` are the labels."""
     are_integers = all(re.fullmatch(INTEGER, label) for label in used)
-    numbered = names_of_numbers(given or ())
     if given is None:
         if len(used) > options.max_classes:
             raise WaumError(
@@ -71,23 +75,24 @@ def _classes(used: list[str], given: Any, options: Options) -> tuple[list[Any], 
                 "free text; name the right column with --label, or raise --max-classes"
             )
         ask_about_marks(used, {"ignore"}, options)  # that is Prodigy's answer for a skipped task
-        classes: list[Any] = sorted(map(int, used)) if are_integers else used
-    else:
-        classes = list(dict.fromkeys(numbered.values())) or class_list(given)
-    class_of = {whole(str(name)): name for name in classes}
-    if isinstance(given, Mapping) or not numbered:
-        return classes, class_of | numbered
-    if are_integers and not {"0"} <= set(used) <= set(numbered):
+        given = sorted(map(int, used)) if are_integers else used
+    by_number = names_of_numbers(given)
+    by_name = {whole(str(name)): name for name in by_number.values() or class_list(given)}
+    if isinstance(given, Mapping):
+        return by_name | by_number
+    if not (by_number and are_integers):
+        return by_name
+    if not {"0"} <= set(used) <= set(by_number):
         raise WaumError(
             f"the labels are {listing(used)}, and a list of classes names the numbers from 0; "
             "give each class its number, as in --classes 1=no,2=yes (in Python, with a dict)"
         )
-    return classes, numbered if are_integers else class_of
+    return by_number
 
 
 def names_of_numbers(classes: Iterable[Any]) -> dict[str, Any]:
     """The name that `classes` gives to each number: by a mapping, or by its place in a list."""
-    if isinstance(classes, Mapping) and all(isinstance(name, str) for name in classes.values()):
+    if isinstance(classes, Mapping):
         return {str(number): name for number, name in classes.items()}
     if isinstance(classes, Set) or any(is_number(str(name)) for name in classes):
         return {}
@@ -101,7 +106,8 @@ def ask_about_marks(labels: Iterable[str], marks: set[str], options: Options) ->
     `cat;dog` beside `cat` and `dog`.
     """
     used = set(labels) - {"", *options.missing}
-    if used - NO_VOTE and all(map(is_number, used - NO_VOTE)):
+    real = used - NO_VOTE
+    if real and all(map(is_number, real)):
         marks = marks | NO_VOTE
     doubtful = []
     for label in sorted(used):
@@ -118,19 +124,18 @@ def ask_about_marks(labels: Iterable[str], marks: set[str], options: Options) ->
         )
 
 
-def one_spelling(names: Cells, codes: Any, options: Options) -> Cells:
+def one_spelling(names: Cells, n_votes: Any, options: Options) -> Cells:
     """Distinct ids or labels, with `Cat`, `cat` and `cat.` as the commonest of them on request.
 
-    Without that request, we ask about such labels, and warn of such ids. `codes` has each vote's
-    position among the names.
+    Without that request, we ask about such labels, and warn of such ids. `n_votes` says how
+    common each name is.
     """
     names = _normalized(names, "NFC")
     plain = _plain(names)
     if names.nunique() == plain.nunique():
         return names
     if options.merge_spellings:
-        counts = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
-        ranked = names.iloc[np.lexsort((names.fillna(""), counts))]
+        ranked = names.iloc[np.lexsort((names.fillna(""), n_votes))]  # the commonest comes last
         return ranked.groupby(plain).transform("last").sort_index()
     alike = sorted(set(names[names.groupby(plain).transform("nunique") > 1]))
     message = (

@@ -1,6 +1,5 @@
 """Find the answers in one file. The flags and the names of the columns pick its layout."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +26,13 @@ from waum.tool.read.options import Options
 from waum.tool.read.platforms import platform_reader
 from waum.tool.read.platforms.label_studio import is_label_studio_json, read_label_studio_json
 from waum.tool.read.records import records_in, with_nested_fields
-from waum.tool.read.tables import Notes, as_table
+from waum.tool.read.tables import as_table
 from waum.tool.read.text import Grid
 from waum.tool.read.wide import below_survey_header, read_wide
 
 
 def find_answers(content: Any, file: Path, options: Options, file_name: str | None) -> Answers:
-    """`content` is as `load` gives it. `file_name` is given for one file among several."""
+    """`content` is what `load` gives. `file_name` is given for one file among several."""
     if isinstance(content, list):
         if keyed := read_keyed_json(content, file, options):
             return keyed
@@ -44,25 +43,27 @@ def find_answers(content: Any, file: Path, options: Options, file_name: str | No
     has_header = options.header
     if is_spaced and not (options.names_a_column or options.format):  # Rodrigues's answers.txt
         has_header &= not all(map(is_number, content.cells.head(1).to_numpy().ravel()))
-    notes: Notes = Counter()
-    table = as_table(content, notes, has_header)
+    table = as_table(content, has_header)
     if not any(table[name].ne("").any() for name in table):
         raise Empty(f"it holds no votes, only the row {listing(table)}")
     if is_spaced and (is_short := table.iloc[:, -1] == "").any():
         raise WaumError(f"row {is_short.idxmax()} has too few cells")
     if options.workers_in_rows and has_header:
-        table = below_survey_header(table, notes)
+        table = below_survey_header(table)
     answers = _read_table(table, options, has_header, file_name)
-    answers.notes.update(notes)
+    if isinstance(content, Grid):
+        rest = without_blank_rows(content.cells.drop(table.index))
+        answers.notes["titles, further headers and totals left out"] = len(rest) - has_header
     return answers
 
 
 def _read_table(table: Table, options: Options, has_header: bool, file_name: str | None) -> Answers:
+    """Hand the table to the reader of its layout."""
     if read_platform := platform_reader(table, options):
         return read_platform(without_blank_rows(table), options)
     if not options.workers_in_rows:
         table = with_nested_fields(table)
-    if options.task and (parts := several(options.task, table)):
+    if options.task and (parts := several(options.task, table)):  # as in --task topic,doc
         table = table.assign(**{options.task: joined(table, options.task)}).drop(columns=parts)
     if _is_long(table, options):
         return read_long(without_blank_rows(table), options, file_name)

@@ -39,7 +39,8 @@ UNTICKED = r"([0０](\.0*)?(e\+00)?|false|nan?)?"  # a zero, false, NA, NaN or a
 def read_long(table: Table, options: Options, file_name: str | None) -> Answers:
     """`file_name` is given for one file among several. It is the worker, if no column is."""
     table = _with_listed_columns_as_one(table, options)
-    label = options.label if called(table, QUESTION) else options.answer  # see `_one_question`
+    # If a column says which question each row answers, --question picks rows and not a column.
+    label = options.label if called(table, QUESTION) else options.answer
     if label and not options.worker and holds_json(column(table, label), "{"):
         return _objects_of_workers(table, column(table, label), options)
 
@@ -53,7 +54,9 @@ def read_long(table: Table, options: Options, file_name: str | None) -> Answers:
 
     answers = _answers(votes, roles)
     answers.notes["answers to other questions left out"] = len(table) - len(asked)
-    if roles.worker not in table:
+    if roles.worker == NO_COLUMN:
+        del answers.sources["worker"]
+    elif roles.worker not in table:
         answers.sources["worker"] = roles.worker
     return answers
 
@@ -100,7 +103,10 @@ def _objects_of_workers(table: Table, objects: Cells, options: Options) -> Answe
 
 
 def _roles(table: Table, label: str | None, options: Options, no_worker: str) -> Roles:
-    """For each role, the column that its flag names, or else the one with the likeliest name."""
+    """For each role, the column that its flag names, or else the one with the likeliest name.
+
+    The worker is "position" if the user says so, and `no_worker` if no column is named like one.
+    """
     wanted = {"task": options.task, "worker": options.worker, "label": label}
     usual = USUAL
     chosen: dict[str, Any] = {}
@@ -121,7 +127,10 @@ def _roles(table: Table, label: str | None, options: Options, no_worker: str) ->
 
 
 def _names_without_workers(table: Table) -> dict[str, list[str]]:
-    """Of just two columns one may have any name, as in `image,species` or `fname,label`."""
+    """The names that each role may have in a table without workers.
+
+    If it has just two columns, one may have any name, as in `image,species` or `fname,label`.
+    """
     names = list(map(key, unlike(table, REMARK)))
     if len(names) != 2:
         return USUAL
@@ -141,7 +150,7 @@ def _a_vote_in_each_row(
     table: Table, roles: Roles, options: Options, file_name: str | None
 ) -> Table:
     """With lists of votes spread over rows, and with a column of workers if there was none."""
-    if {"task", "confidence", "votes"} <= set(table):  # a table of waum's, with votes added
+    if {"task", "confidence", "votes"} <= set(table):  # a review list, used to collect votes
         table = table.map(unescaped).astype(STRING)
     if roles.worker in (BY_FILE, NO_COLUMN):
         return table.assign(**{roles.worker: file_name or NO_WORKER})
@@ -157,7 +166,8 @@ def _a_vote_in_each_row(
 def _exploded(table: Table, columns: list[str]) -> Table:
     """A row for each place in the lists of these columns: workers, labels and perhaps a status.
 
-    The status may also be one word for the whole row.
+    `["ann", "bob"]` beside `["cat", "dog"]` gives two rows. The status may also be one word for
+    the whole row, and is then repeated.
     """
     lists = table[columns].astype(object).map(_entries)
     sizes = lists.map(len)

@@ -1,11 +1,14 @@
 """The parts that the readers' warnings and errors are made of."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 from waum.errors import WaumError, WaumWarning
 from waum.tool.read.cells import Table
+
+Notes: TypeAlias = Counter[str]  # how many of each kind of thing were left out
 
 GENERAL_FORMS = """\
 Say how to read it, with your own columns (in Python, task=, worker=, label=):

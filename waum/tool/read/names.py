@@ -47,14 +47,14 @@ RESPONDENT = _spelt("emailaddress email username respondentid respondent respons
 FORM = RESPONDENT + _spelt("timestamp horodateur starttime startdate submitdate")
 PERSON = WORKER + RESPONDENT + _spelt("yourname fullname name id key")
 
-# The rest are patterns, for `is_like` and `unlike`.
+# The rest are patterns for a name's `key`, which `is_like` and `unlike` take.
 ABOUT_RESPONDENT = (
     ".*score|(total)?points.*|feedback.*|(start|end|completion|lastmodified|recorded)(time|date)"
     "|status|seed|ipaddress|progress|durationinseconds|finished|recipient.*|external.*reference"
     "|location.*|distributionchannel|(user|start)language|collectorid|customdata1|responseset"
     "|date(stamp)?|(first|last)name|lastpage|(your)?(age|gender|sex)"
 )
-INDEX = "|unnamed0|indexlevel0|rownames"  # how pandas and R head a column of row names
+INDEX = "|unnamed0|indexlevel0|rownames"  # a column of row names; it may have no heading
 REMARK = ".*(comment|feedback|remark)s?|notes?|submit(button)?"
 TRUTH = (
     "(gold(en)?|true|correct|expected)(label|class|answer|response|category|standard)?"
@@ -68,9 +68,10 @@ DETAIL = (
 )
 # Is worked out from the votes, or by a model.
 VERDICT = (
-    ".*(majority|consensus|adjudicated|aggregated|predicted|prediction|suggestion|prelabel).*"
+    ".*(majority|consensus|adjudicat|aggregated|resolved|reconciled).*"
+    "|.*(predicted|prediction|suggestion|prelabel).*"
     "|(label)?(gold|mv|final)(vote|label)?|count(label|vote).*"
-    "|result|agree(ment)?|mean|median|average"
+    "|result|agree(ment)?|mean|median|mode|average"
 )
 
 
@@ -93,6 +94,7 @@ def called(names: Iterable[str], usual: list[str]) -> list[str]:
 
 
 def is_like(name: str, *patterns: str) -> bool:
+    """Whether the whole of the name's `key` matches one of the patterns."""
     return bool(re.fullmatch("|".join(patterns), key(name)))
 
 
@@ -107,7 +109,8 @@ def is_header(names: Collection[str]) -> bool:
 
 
 def find(wanted: str, names: Collection[str]) -> str | None:
-    """The one name that the user means: as typed, up to case and punctuation, or a path's end."""
+    """The one name that the user means, or None. `worker id` finds `WorkerID`, and `label` finds
+    the nested field `answers.label`."""
     if wanted in names:
         return wanted
     alike = [name for name in names if key(name) == key(wanted)]
@@ -118,12 +121,7 @@ def find(wanted: str, names: Collection[str]) -> str | None:
 
 def column(table: Table, wanted: str) -> Cells:
     """The column that the user means, or an error that lists the columns."""
-    name = find(wanted, table)
-    if name is None:
-        hint = ". They have numbers only with --no-header" if wanted.isdigit() else ""
-        raise WaumError(
-            f"the column {quoted(wanted)} is missing; the columns are {listing(table, 40)}{hint}"
-        )
+    name = pick("column", table, wanted)
     if any(other.startswith(f"{name} (column ") for other in table):
         raise WaumError(f"the column {quoted(name)} appears twice")
     return table[name]
@@ -146,7 +144,7 @@ def joined(table: Table, wanted: str) -> Cells:
 
 
 def pick(option: str, names: Collection[str], wanted: str | None = None) -> str:
-    """The `wanted` one among some questions or sheets, or else the only one."""
+    """The `wanted` one among some columns, questions or sheets, or else the only one."""
     if wanted is None and len(names) == 1:
         return next(iter(names))
     if wanted is None:
@@ -154,5 +152,5 @@ def pick(option: str, names: Collection[str], wanted: str | None = None) -> str:
         raise WaumError(which if len(names) else f"it has no {option} that holds classes")
     found = find(wanted, names)
     if found is None:
-        raise WaumError(f"it has no {option} {quoted(wanted)}; it has {listing(names, 40)}")
+        raise WaumError(f"the {option} {quoted(wanted)} is missing; it has {listing(names, 40)}")
     return found

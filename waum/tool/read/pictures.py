@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import zipfile
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,11 +9,12 @@ from glob import glob
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image, ImageOps
 
 from waum.errors import WaumError
-from waum.tool.read.containers import decoding, is_hidden, limit, reading
-from waum.tool.read.matching import PICTURE, match
+from waum.tool.read.containers import File, decoding, is_hidden, limit, reading
+from waum.tool.read.matching import NUMBERED_RULES, PICTURE, RULES, match
 from waum.tool.read.messages import listing, quoted
 from waum.votes import Votes
 
@@ -60,18 +60,17 @@ class Pictures:
             return Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
 
 
-def find_pictures(source: str | os.PathLike[str], votes: Votes) -> Pictures:
+def find_pictures(source: File, votes: Votes) -> Pictures:
     """Each task's picture, by its name, anywhere under `source`."""
-    ids = votes.task_ids.tolist()
+    ids = votes.task_ids
     # Where the export names each task's file, its id is the tool's own number, and no guide.
-    files = [votes.files.get(str(task), "") for task in ids]
-    wanted = files if all(files) else ids
-    distinct = list(dict.fromkeys(wanted))
+    files = pd.Index([votes.files.get(str(task)) for task in ids])
+    codes, wanted = pd.factorize(ids if files.hasnans else files)  # two tasks may show one file
+    rules = NUMBERED_RULES if ids.dtype.kind in "iu" and not votes.files else RULES
     with reading(source), decoding("zip file"):
         names = _picture_names(Path(source))
-        places, rule = match(distinct, names, "image", numbered=not any(files))
-    place_of = dict(zip(distinct, places, strict=True))
-    found = [names[place_of[task]] for task in wanted]
+        places, rule = match(wanted, names, "the images", rules)
+    found = [names[place] for place in places[codes]]
     example = f"the task {quoted(ids[0])} is {quoted(found[0])}"
     logging.getLogger("waum").info(f"Images are matched by {rule}: {example}.")
     return Pictures(Path(source), found)

@@ -1,7 +1,6 @@
 """From a file to a table of text under its header. The file's suffix picks the library."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,14 +10,12 @@ import pyarrow as pa
 from waum.errors import WaumError
 from waum.tool.read.cells import MERGED, Cells, Table, as_cells, is_number, without_blank_rows
 from waum.tool.read.containers import Empty, decoding, limit, limit_shape, unpacked
-from waum.tool.read.messages import listing
 from waum.tool.read.names import is_header, is_like
 from waum.tool.read.records import read_json, records_in, table_of, with_index
 from waum.tool.read.text import SEPARATORS, Grid, decode, read_delimited
 
 # Text and workbooks give a grid, Parquet a DataFrame with its own types, and JSON its values.
 Content: TypeAlias = Grid | pd.DataFrame | list[Any]
-Notes: TypeAlias = Counter[str]  # how many of each kind of thing were left out
 
 # How a file that is no delimited table starts, and what we say of it.
 NOT_A_TABLE = {
@@ -62,11 +59,15 @@ def load(
 
 def load_one(path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> Content:
     """What a file holds, or the one table that is packed in it."""
-    files = unpacked(path)
-    if len(files) > 1:
-        raise WaumError(f"a zip file must hold one table, not {listing(f.name for f in files)}")
-    name, data = files.popitem()
+    (name, data), *others = unpacked(path).items()
+    if others:
+        raise WaumError("a zip file must hold one table, and this one holds several")
     return load(name, data, encoding, separators=separators)
+
+
+def read_table(path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> Table:
+    """The rows of a file that has a header."""
+    return without_blank_rows(as_table(load_one(path, encoding, separators)))
 
 
 def _read_parquet(data: bytes) -> pd.DataFrame:
@@ -88,8 +89,8 @@ def _read_parquet(data: bytes) -> pd.DataFrame:
     return frame.rename(columns=lambda name: str(name).strip())
 
 
-def as_table(content: Content, notes: Notes, header: bool = True) -> Table:
-    """The table, with the rows that were left out counted in `notes`.
+def as_table(content: Content, header: bool = True) -> Table:
+    """The table, without any title, repeated header or row of totals.
 
     Without a header, the columns of a grid are named 1, 2, 3 and so on.
     """
@@ -101,35 +102,39 @@ def as_table(content: Content, notes: Notes, header: bool = True) -> Table:
     if top.empty:
         raise Empty("it is empty")
     if header:
-        number = _header_row(top)
-        notes["rows above the header left out"] += top.index.get_loc(number)
-        return _without_clutter(_below_header(content, top.loc[number]), notes)
-    # A title is a phrase that stands alone in one of the first rows, and in no other cell.
+        return _without_clutter(_below_header(content, _header(top)))
+    return content.cells.loc[_first_row(top) :].rename(columns=lambda place: str(place + 1))
+
+
+def _first_row(top: Table) -> int:
+    """The number of the row at which a table without a header starts, below any title.
+
+    A title is a phrase that is alone in its row. Unlike a label, it is in no other cell.
+    """
     is_alone = top.ne("").sum(axis=1).eq(1) & top[0].map(top.stack().value_counts()).eq(1)
-    is_title = (is_alone & top[0].str.contains(" |^sep=")).astype(bool).cummin()
-    first = is_title.idxmin() if is_title.any() and top.shape[1] > 1 else 1
-    notes["titles left out"] += int((top.index < first).sum())
-    return content.cells.loc[first:].rename(columns=lambda place: str(place + 1))
+    is_title = (is_alone & top[0].str.contains(" |^sep=")).astype(bool)
+    return is_title.idxmin() if is_title.iloc[0] and top.shape[1] > 1 else 1
 
 
-def _header_row(top: Table) -> int:
-    """The number of the header's row, which is the first that is about as wide as the table.
+def _header(top: Table) -> Cells:
+    """The header among a table's first rows. It is the first that is about as wide as the table.
 
     A title or a detail such as `Date, May` is narrower. A row that names groups of columns is as
     wide but has gaps, so after such a row we look on for the usual names.
     """
-    widths = top.ne("").astype(int).mul(top.columns + 1).max(axis=1)
+    widths = top.ne("").astype(int).mul(top.columns + 1).max(axis=1)  # up to the last filled cell
     usual_width = widths.quantile(0.75, interpolation="higher")
     wide_rows = top[widths >= min(3, usual_width)].head(5)
     if usual_width < 3 or not all(wide_rows.iloc[0]):
-        for number, row in wide_rows.iterrows():
+        for _, row in wide_rows.iterrows():
             if is_header(row):
-                return number
-    return wide_rows.index[0]
+                return row
+    return wide_rows.iloc[0]
 
 
 def _below_header(grid: Grid, header: Cells) -> Table:
-    """A name that is blank or repeated gets its place added: `rater (column 3)`."""
+    """The rows under the header, with its names. A blank or repeated name gets its place added,
+    as in `rater (column 3)`. A column with neither a name nor a value is left out."""
     rows = grid.cells.loc[header.name + 1 :]
     columns: dict[str, Cells] = {}
     for place, name in header.items():
@@ -146,18 +151,16 @@ def _below_header(grid: Grid, header: Cells) -> Table:
     return pd.DataFrame(columns, copy=False)
 
 
-def _without_clutter(table: Table, notes: Notes) -> Table:
+def _without_clutter(table: Table) -> Table:
     """Without the header again, as where two files were pasted together, and a row of totals."""
     alike = table[table.iloc[:, 0] == table.columns[0]]
     headers = alike.index[alike.eq(list(table)).all(axis=1)]
     if len(headers) and not all(map(is_number, table)):  # workers 0, 1 and 2 may vote 0, 1 and 2
-        notes["repeated headers left out"] += len(headers)
         table = table.drop(headers)
     for number, row in without_blank_rows(table.tail(20)).tail(1).iterrows():
         filled = row[row != ""]
         word, *numbers = filled
         is_total = is_like(word, "(grand)?totals?") and all(map(is_number, numbers))
         if is_total and table[filled.index[0]].eq(word).sum() == 1:
-            notes["rows of totals left out"] += 1
             table = table.drop(number)
     return table

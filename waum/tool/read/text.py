@@ -75,6 +75,7 @@ def read_delimited(text: str, separators: str) -> Grid:
     if _stops_within_a_row(text[-(2**16) :], separator):
         raise WaumError("it is cut short: its last row has fewer cells than those before it")
     cells = _split(text, separator, max(widths))
+    # Stripping every cell takes time, so we first look if there is anything to strip.
     may_be_padded = any(mark in text for mark in {*PADDING, '"'} - {"\r", "\n", separator})
     if may_be_padded:
         cells = cells.apply(lambda column: column.str.strip(PADDING))
@@ -104,7 +105,11 @@ def _stops_within_a_row(tail: str, separator: str) -> bool:
 
 
 def _split(text: str, separator: str, width: int) -> Table:
-    """Arrow is several times quicker, but only pandas takes rows that differ in length."""
+    """The text's cells, in `width` columns.
+
+    Arrow is several times quicker, so it gets the plain files. Only pandas takes rows that differ
+    in length, runs of spaces, and a space before a quote.
+    """
     names = list(map(str, range(width)))
     has_quotes = '"' in text
     if separator != " " and not has_quotes:

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -13,7 +13,7 @@ from waum.errors import WaumError
 from waum.ids import class_list
 from waum.tool.read.answers import Answers, as_votes
 from waum.tool.read.cells import STRING, as_cell
-from waum.tool.read.containers import Empty, files_in, reading, unpacked
+from waum.tool.read.containers import Empty, File, files_in, reading, unpacked
 from waum.tool.read.doubts.files import check_files
 from waum.tool.read.doubts.long import BY_FILE
 from waum.tool.read.layouts import find_answers
@@ -22,19 +22,21 @@ from waum.tool.read.options import Options, as_typed
 from waum.tool.read.tables import Content, load
 from waum.votes import Repeats, Votes
 
+Columns: TypeAlias = str | int | list[str] | None  # a name, a number, or several names
+
 OWN_IDS = {"own-workers": "worker", "own-tasks": "task"}  # the ids that get their file's name
 
 log = logging.getLogger("waum")
 
 
 def read_votes(
-    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    path: File | Iterable[File],
     *,
     format: str | None = None,
-    task: str | int | list[str] | None = None,
-    worker: str | int | list[str] | None = None,
-    label: str | int | list[str] | None = None,
-    question: str | int | list[str] | None = None,
+    task: Columns = None,
+    worker: Columns = None,
+    label: Columns = None,
+    question: Columns = None,
     workflow: str | int | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
@@ -88,14 +90,15 @@ def read_votes(
         votes = as_votes(answers, options)
     pa.default_memory_pool().release_unused()  # Arrow would keep what NumPy needs next
 
-    taken = "Took the tasks from {task}, the workers from {worker} and the labels from {label}."
-    log.info(taken.format(**answers.sources))
+    *first, last = (f"the {role}s from {source}" for role, source in answers.sources.items())
+    log.info(f"Took {', '.join(first)} and {last}.")
     if votes.notes:
         warn(f"{where.name}: {summary(votes.notes)}")
     return votes
 
 
 def _contents(paths: list[Path], options: Options) -> dict[Path, Content]:
+    """What each file holds. The files of a storage folder of Label Studio become one list."""
     contents: dict[Path, Any] = {}
     for file in files_in(paths):
         with reading(file):
@@ -113,7 +116,8 @@ def _is_one_annotation(content: Any) -> bool:
 
 
 def _answers_of_several(contents: dict[Path, Content], where: Path, options: Options) -> Answers:
-    """Unless `each_file` says otherwise, an id means the same in every file."""
+    """The answers of all the files. Unless `each_file` says otherwise, an id means the same in
+    each. Errors about them all start with `where`."""
     parts = {}
     empty = []
     for file, name in _short_names(list(contents)).items():
@@ -132,7 +136,7 @@ def _answers_of_several(contents: dict[Path, Content], where: Path, options: Opt
         answers.sources["worker"] = BY_FILE
     elif options.each_file in OWN_IDS:
         role = OWN_IDS[options.each_file]
-        rows[role] = rows["file"] + "/" + rows[role].mask(rows[role] == "")
+        rows[role] = rows["file"] + "/" + rows[role].mask(rows[role] == "")  # a blank stays blank
     elif not options.each_file:
         with reading(where):
             check_files(answers, options)

@@ -27,7 +27,6 @@ from waum.tool.read.names import (
     unlike,
 )
 from waum.tool.read.options import Options
-from waum.tool.read.tables import Notes
 
 # The names of columns that hold no votes, with a row per task and with a row per worker.
 NOT_A_WORKER = "|".join([*ANY_TASK, *TEXT, *FORM, TRUTH, DETAIL, VERDICT, REMARK])
@@ -35,7 +34,8 @@ NOT_A_TASK = "|".join([*PERSON, *FORM, ABOUT_RESPONDENT, REMARK])
 
 
 def read_wide(table: Table, options: Options, has_header: bool) -> Answers:
-    """The rows are named by a column of ids, and the columns by the header, or else numbered."""
+    """A column of ids names the rows, and the header names the columns. Without one of those,
+    they are numbered from 0."""
     row_role, column_role = ("worker", "task") if options.workers_in_rows else ("task", "worker")
     ids = _id_column(table, options)
     others = [name for name in unlike(table, INDEX) if name != ids]
@@ -47,7 +47,7 @@ def read_wide(table: Table, options: Options, has_header: bool) -> Answers:
 
     row_ids = pd.Index(range(len(rows)) if ids is None else rows[ids], STRING, name=row_role)
     heads = pd.Index(columns if has_header else range(len(columns)), STRING, name=column_role)
-    if column_role == "worker":  # a worker with two columns votes twice
+    if column_role == "worker":  # `ann` and `ann (column 3)` are one worker, who votes twice
         heads = heads.str.replace(f"(.){PLACE}", r"\1", regex=True)
     sources = {
         row_role: BY_POSITION if ids is None else quoted(ids),
@@ -60,8 +60,11 @@ def read_wide(table: Table, options: Options, has_header: bool) -> Answers:
     return answers
 
 
-def below_survey_header(table: Table, notes: Notes) -> Table:
-    """Qualtrics and SurveyMonkey go on with their headers for one or two rows more."""
+def below_survey_header(table: Table) -> Table:
+    """Qualtrics and SurveyMonkey go on with their headers for one or two rows more.
+
+    Qualtrics's second row starts with "Start Date", and its third with {"ImportId".
+    """
     second = table.iloc[0]
     is_header = table.iloc[:2, 0].str.match("..ImportId|Start Date")
     n_more = 1 + int(np.flatnonzero(is_header).max(initial=-1))
@@ -70,7 +73,6 @@ def below_survey_header(table: Table, notes: Notes) -> Table:
         questions = second[~second.isin(["", "Response", "Open-Ended Response", *table])]
         table = table.rename(columns=questions.drop_duplicates(keep=False))
         n_more = 1
-    notes["further rows of the header left out"] = n_more
     return table.iloc[n_more:]
 
 
@@ -110,8 +112,9 @@ def _checked_votes(
 ) -> Table:
     """The columns of votes, with a blank for no vote, once nothing about them is in doubt.
 
-    Under a header, -1 is a class if blanks mean no vote. In a matrix, it means no vote if there
-    are no blanks and two classes remain, and so does the nan of numpy.savetxt.
+    The label -1 may be a class, or no vote. Under a header it is a class if there are blanks,
+    since those mean no vote. In a matrix without blanks it is no vote, if two classes remain.
+    Otherwise we ask. In a matrix, the nan of numpy.savetxt is no vote too.
     """
     votes = rows[columns]
     cells = {cell for name in columns for cell in votes[name].unique()}

@@ -34,6 +34,7 @@ def read_workbook(data: bytes, wanted: str | None) -> Grid:
 
 
 def _opened(data: bytes, **how: bool) -> Any:
+    """The workbook, with its formulas; or with their saved values, under `data_only`."""
     book = openpyxl.load_workbook(io.BytesIO(data), **how)
     if book.read_only:
         for sheet in book.worksheets:

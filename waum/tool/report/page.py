@@ -26,7 +26,10 @@ def _cell(value: object) -> str:
 
 
 def _released_cell(task: object) -> str:
-    """The same under release 0364754, which took more texts for the query of a URL."""
+    """The key under which release 0364754 stored a task's answer in the browser.
+
+    It took more texts for the query of a URL than `public` does.
+    """
     query = r"\?(?=[^\s?]*=|\w{12})[^\s'\"]+"
     return _cell(re.sub(query, lambda found: f"#{short_digest(found[0])}", str(task)))
 
@@ -79,7 +82,7 @@ def write_report(
     options, votes = inputs.options, inputs.votes
     if options.no_report:
         if (folder / "report.html").exists():
-            warn(f"the report in {folder} is from an earlier run")
+            warn("report.html is from an earlier run")
         return
     pairs = pd.DataFrame({"label": result.labels[votes.task], "answer": votes.label})
     page = _PAGE.get_template(f"{options.command}.html.j2").render(
@@ -89,7 +92,7 @@ def write_report(
         crowd=about_crowd(votes),
         labels=result.to_frame(proba=False),
         confusions=pairs.value_counts(),
-        warnings=without_paths(warned, options),
+        warnings=without_paths(warned),
     )
     stage(folder / "report.html").write_text(page, "utf-8", "replace")
     stage(folder / "report.ipynb").write_text(_notebook(inputs))

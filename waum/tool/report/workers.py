@@ -9,7 +9,8 @@ from scipy import sparse
 from waum import Aggregation, spam_score
 from waum.aggregate.result import Floats, normalise
 from waum.labelling.workers import worker_quality
-from waum.tool.cli.inputs import MOST_COLUMNS, has_workers
+from waum.tool.cli.inputs import has_workers
+from waum.tool.cli.outputs import MOST_COLUMNS
 from waum.tool.output import public
 
 MOST_CELLS = 50_000_000  # of a dense table that a spam score is worth computing from

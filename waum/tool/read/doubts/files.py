@@ -47,8 +47,9 @@ def an_id_shows_two_things(rows: Table) -> str:
 def workers_are_named_alike(rows: Table) -> str:
     """Each team has a worker 1, or each person ran their own tool as `admin`."""
     votes = rows[rows["label"].fillna("") != ""].drop_duplicates(["file", "task", "worker"])
-    is_again = votes.duplicated(["task", "worker"])
+    is_again = votes.duplicated(["task", "worker"])  # an earlier file has this worker on this task
     changed = votes["worker"][is_again & ~votes.duplicated(["task", "worker", "label"])]
+    # Few people share a name, but many a number. So one changed vote of `worker 1` is enough.
     are_numbered = changed.str.fullmatch(r"\D*\d{1,3}").any()
     are_alike = is_again.mean() > 1 / 3 and (len(changed) or votes["worker"].nunique() == 1)
     return "the files name the same workers for the same tasks" if are_numbered or are_alike else ""

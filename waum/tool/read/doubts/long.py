@@ -47,6 +47,7 @@ def check_long(table: Table, roles: Roles, options: Options) -> str:
     if roles.others(table) and not lacks_workers:  # a thousand tasks, with all their votes, will do
         tasks = table[roles.task]
         table = table[tasks.isin(tasks.head(1000))]
+    # Each doubt, with what settles it.
     is_settled = {
         tasks_repeat: not lacks_workers or options.each_file,
         another_column_may_be_the_label: options.answer,
@@ -71,9 +72,9 @@ def tasks_repeat(table: Table, roles: Roles) -> str:
 
 
 def other_columns_may_be_workers(table: Table, roles: Roles) -> str:
-    """`id,label,ann,bob` was taken for a file without workers; or `ann,label` with `1,2`, `2,1`."""
+    """`id,label,ann,bob` was taken for a file without workers, which leaves out ann and bob."""
     others = roles.others(table)
-    if table[roles.task].isin(table[roles.label].unique()).mean() > 0.5:
+    if table[roles.task].isin(table[roles.label].unique()).mean() > 0.5:  # its "ids" are labels
         others.append(roles.task)
     if unknown := unlike(others, *ANY_TASK, *TEXT, INDEX, REMARK, DETAIL):
         return f"the worker column is missing, unless {listing(unknown, 3)} may be workers"
@@ -88,11 +89,11 @@ def another_column_may_be_the_label(table: Table, roles: Roles) -> str:
 
 
 def _may_be_answers(table: Table, roles: Roles, name: str) -> bool:
-    """Whether this column has few values, and looks or varies as workers' answers would."""
+    """Whether the column `name` has few values, and looks or varies as workers' answers would."""
     values = set(table[name].str.lower().unique()) - {""}
     labels = set(table[roles.label].str.lower().unique()) - {""}
     if len(values) > max(10, 2 * len(labels)) or decides(table, roles.label, name):
-        return False
+        return False  # it has too many values, or only spells the label in another way
     if decides(table, roles.worker, name) and not table[roles.worker].is_unique:
         return False  # it describes the workers
     differs_within_a_task = not decides(table, roles.task, name)
@@ -133,6 +134,7 @@ def another_column_may_be_the_task(table: Table, roles: Roles) -> str:
 
 
 def _several(role: str, taken: str, rivals: list[str]) -> str:
+    """The cause in words, if the column that was taken has any rival."""
     return f"several columns could be the {role}: {listing([taken, *rivals])}" if rivals else ""
 
 

@@ -26,7 +26,10 @@ SERIES = r"[A-Z]{2}|.*\d"  # names that are plainly workers': initials, or rater
 
 
 def check_wide(table: Table, all_votes: Table, options: Options, has_header: bool) -> str:
-    """The cause of the first doubt about a table whose columns of votes the user has not named."""
+    """The cause of the first doubt about a table whose columns of votes the user has not named.
+
+    `table` has all the columns, and `all_votes` has those that were taken.
+    """
     votes = without_blank_rows(all_votes.head(300))  # these rows will do for most doubts
     votes = votes.map(cache(lambda cell: whole(cell).lower())).astype(object)
     if options.workers_in_rows:
@@ -89,7 +92,8 @@ def header_is_missing(votes: Table) -> str:
     are_labels = pd.Index(heads).isin({*votes.to_numpy().ravel()} - {""})
     is_numbered = heads == list(map(str, range(len(heads))))  # as pandas heads its columns
     has_ids = votes.index.name is not None and votes.index.is_unique and all(votes.index)
-    if not has_ids and (are_labels.all() if is_numbered else are_labels.any()):
+    holds_labels = are_labels.all() if is_numbered else are_labels.any()
+    if holds_labels and not has_ids:
         return (
             "the header seems missing, since the first row holds labels. If so, add --no-header "
             "(in Python, header=False), which numbers the columns from 1"
@@ -106,7 +110,8 @@ def columns_are_tasks(votes: Table) -> str:
 
 
 def seem_to_be_tasks(columns: list[str], rows: list[str], rows_are_named: bool) -> bool:
-    """The columns are named like tasks, the rows like workers, or unnamed rows are the fewer."""
+    """Whether the columns are named like tasks, or the rows like workers. Rows whose ids have no
+    heading also seem to be workers if they are fewer than the columns."""
     tasks = [
         name
         for name in columns
@@ -127,6 +132,7 @@ def rows_are_counted(votes: Table) -> str:
 def a_column_has_other_labels(votes: Table) -> str:
     """`ann,bob,site`, where most values of `site` are in no other column."""
     labels = {name: set(votes[name]) - {""} for name in votes}
+    # For each label, the number of columns that have it.
     n_users = Counter(label for used in labels.values() for label in used)
     are_likely_workers = votes.columns.str.fullmatch(SERIES).all() or len(labels) > 20
     odd = []

@@ -30,6 +30,7 @@ def read_label_studio(table: Table, options: Options, questions: Collection[str]
     """
     task = column(table, options.task or "id")
     worker = column(table, options.worker or "annotator")
+    # Where nobody disagrees, no column differs. Then any that is not named like a task may do.
     others = unlike(sorted(table.columns.drop(worker.name)), ITS_OWN, TRUTH)
     differing = [name for name in unlike(others, REMARK) if not decides(table, task.name, name)]
     used = [name for name in unlike(others, *ANY_TASK) if table[name].ne("").any()]
@@ -49,6 +50,7 @@ def read_label_studio(table: Table, options: Options, questions: Collection[str]
 
 
 def is_label_studio_json(records: list[Record]) -> bool:
+    """Whether the records, or their annotations, have Label Studio's list of results."""
     annotations = (each for record in records for each in _annotations(record) or [record])
     return any(isinstance(annotation.get("result"), list) for annotation in annotations)
 
@@ -64,7 +66,7 @@ def read_label_studio_json(
     rows = []
     questions: set[str] = set()
     for record in records:
-        if "result" in record:
+        if "result" in record:  # an annotation from a storage folder, which holds its task
             record = _with_id(record.get("task")) | {"annotations": record}
         data = _with_id(record.get("data"))
         fields = {f"data.{name}": value for name, value in data.items()} | record

@@ -24,7 +24,11 @@ LAST_NUMBER = r"[_ .-]?([0-9]{1,9})(?=\D*$)"
 
 
 def read_mturk(table: Table, options: Options) -> Answers:
-    """A HIT may show several items: `Answer.label1` then goes with `Input.image1`, and so on."""
+    """A row is one worker's answers to one HIT, which is usually one task.
+
+    A HIT may also show several items, where `Answer.label1` goes with `Input.image1`, and so on.
+    We call such numbered questions a series. Each item is then a task.
+    """
     inputs = prefixed(table, "input.")
     questions = _questions(prefixed(table, "answer."))
     wanted = options.answer and re.sub(r"(?i)^answer\.|\.labels?$", "", options.answer)
@@ -32,7 +36,8 @@ def read_mturk(table: Table, options: Options) -> Answers:
     series = {} if names_one_column else _asked_of_each_item(questions, inputs)
     offered = [*questions, *series]
     for stem, members in series.items():
-        # Q1 and Q2 may also be two questions about the pair sentence1 and sentence2. Then we ask.
+        # A series takes the place of its members. But Q1 and Q2 may also be two questions about
+        # the pair sentence1 and sentence2, so those stay on offer, and the user is asked.
         may_be_about_a_pair = len(members) == 2 and called(map(_stem, inputs), TEXT)
         if not (wanted or (may_be_about_a_pair and is_like(stem, "q.*"))):
             offered = [name for name in offered if name not in members]
@@ -76,12 +81,13 @@ def _questions(fields: Table) -> Table:
         elif cells.ne("").any():
             questions[re.sub(r"(?i)\.labels?$", "", name)] = cells
     for question, buttons in radios.items():
-        if question and len(buttons) > 1:
+        if question and len(buttons) > 1:  # the dot keeps `ticked` from shortening the names
             questions[question] = ticked(pd.DataFrame(buttons).add_prefix("."))
     return pd.DataFrame(questions)
 
 
 def _stem(name: str) -> str:
+    """`image_2` has the stem `image`, and the number 2."""
     return re.sub(LAST_NUMBER, "", name)
 
 
@@ -104,7 +110,10 @@ def _asked_of_each_item(questions: Table, inputs: Table) -> dict[str, list[str]]
 
 
 def _a_row_per_item(inputs: Table, answers: Table) -> tuple[Table, Cells]:
-    """Each item's inputs, which have its number or none, and its label."""
+    """A row for each item of each row, with its inputs under their stems; and its label.
+
+    An item's inputs are those with its number, and those without any number.
+    """
     parts = []
     for question in answers:
         own = [name for name in inputs if _number(name) == _number(question)]

@@ -26,6 +26,7 @@ def read_appen(table: Table, options: Options) -> Answers:
     if worker is None:
         raise WaumError("it is an aggregated report, without workers; download the full report")
     unit = column(table, "_unit_id").name
+    # Appen's own columns start with an underscore. The job's are its data and its questions.
     of_job = [name for name in table if not re.search("(?i)^_|^$|_gold(_reason)?$", name)]
     data = [n for n in of_job if decides(table, unit, n) and not find(f"{n}_gold", table)]
     questions = [name for name in of_job if name not in data] or called(of_job, LABEL) or of_job
@@ -43,6 +44,7 @@ def read_appen(table: Table, options: Options) -> Answers:
 
 
 def read_toloka(table: Table, options: Options) -> Answers:
+    """The columns `INPUT:…` describe the task, and each `OUTPUT:…` is a question."""
     outputs = prefixed(table, "output:")
     wanted = options.answer and re.sub("(?i)^output:", "", options.answer)
     question = pick_question(outputs.columns, wanted)

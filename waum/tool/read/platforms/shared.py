@@ -20,6 +20,7 @@ from waum.tool.read.names import (
     pick,
     unlike,
 )
+from waum.tool.read.records import Record
 
 TRUE = "true|1|1.0|yes"
 CHOICE_FIELDS = ("choices", "rating", "selected", "choice", "label", "value")
@@ -58,7 +59,8 @@ def pick_question(questions: Collection[str], wanted: str | None) -> str:
 def task_column(table: Table, inputs: Table, platform_id: str, wanted: str | None) -> Cells:
     """The one of the user's `inputs` that tells the tasks apart, or else the platform's own id.
 
-    The platform has a new id for a task that is posted again, and we allow for twice as many.
+    That input must decide all the others. A task that is posted again gets a new platform id, so
+    an input that is named like a task may have only half as many values as there are such ids.
     """
     if wanted:
         return joined(inputs if find(wanted, inputs) else table, wanted)
@@ -75,7 +77,8 @@ def task_column(table: Table, inputs: Table, platform_id: str, wanted: str | Non
     return inputs[pick("task", inputs.columns)]
 
 
-def objects_in(value: Any) -> list[dict[str, Any]]:
+def objects_in(value: Any) -> list[Record]:
+    """The objects in a JSON list. One object counts as a list of one."""
     return [each for each in as_list(value) if isinstance(each, dict)]
 
 
@@ -87,6 +90,6 @@ def choices_in(value: Any) -> list[Any]:
         return [value] if as_cell(value) else []
     if "taxonomy" in value:
         return [" > ".join(map(as_cell, as_list(path))) for path in as_list(value["taxonomy"])]
-    if value.keys() & {"start", "x", "task"}:
+    if value.keys() & {"start", "x", "task"}:  # a span, a box, or a question within a question
         return []
     return choices_in([value[name] for name in CHOICE_FIELDS if name in value][:1])
