@@ -40,6 +40,16 @@ def test_features_correct_one_annotator(shares):
     assert result.expected_wrong == pytest.approx((answers[:, 0] != truth).sum(), rel=0.2)
 
 
+def test_one_feature_is_enough_to_correct_one_annotator():
+    answers, x, truth = team([0.8])
+    assert right(waum.label(waum.Votes.from_labels(answers[:, 0]), x[:, 0] - x[:, 1]), truth) > 0.94
+
+
+def test_a_yes_or_no_feature_does_not_overrule_one_annotator():
+    feature, _, truth = team([0.75])
+    assert right(waum.label(waum.Votes.from_labels(truth), feature), truth) == 1
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_weak_features_do_not_spoil_a_good_annotator(seed):
     answers, x, truth = team([0.95], apart=0.8, seed=seed)

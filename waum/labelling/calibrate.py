@@ -1,6 +1,7 @@
 """From the held-out scores of the features to probabilities, judged by the votes alone."""
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import softmax
 
@@ -12,9 +13,7 @@ from waum.labelling.predict import sample_of
 
 SAMPLE_CELLS = 2_000_000  # tasks × classes, on which the softmax is fitted
 SLOPE_SCALE = 3  # of the slope's normal prior, for standardised scores
-# The log-likelihood that the share of noise must earn, per unit. Weak features and noisy votes are
-# hard to tell apart, and in doubt the votes should stand.
-NOISE_COST = 12
+FEW_CLASSES = 5  # up to which the scores are replaced by their ranks
 
 
 def scores_predict_labels(scores: Floats, proba: Floats, labelled: Mask) -> bool:
@@ -24,6 +23,19 @@ def scores_predict_labels(scores: Floats, proba: Floats, labelled: Mask) -> bool
     agreement = np.einsum("ik,ik->i", scores, proba - usual)[labelled]
     # Two similar tasks each add to the other's term, which doubles the variance of the sum.
     return standard_errors(agreement) > STANDARD_ERRORS * np.sqrt(2)
+
+
+def by_rank(scores: Floats) -> Floats:
+    """With few classes, space each class's scores evenly, in the same order.
+
+    Where the features separate the classes, a regression of noisy labels gives almost all of a
+    class one score, which seems merely unsure. Spreading those tasks out shows that the labels
+    agree no better far from the boundary than near it, which is the mark of noise. Among many
+    classes the wrong labels are spread thin, and show without this.
+    """
+    if scores.shape[1] > FEW_CLASSES:
+        return scores
+    return pd.DataFrame(scores).rank(pct=True).to_numpy() * scores.std(axis=0)
 
 
 def class_probabilities(scores: Floats, proba: Floats, prior: Floats, labelled: Mask) -> Floats:
@@ -46,6 +58,10 @@ def class_probabilities(scores: Floats, proba: Floats, prior: Floats, labelled: 
     likelihood = normalise(proba[rows] / np.broadcast_to(prior, proba.shape)[rows])
     likelihood = likelihood.astype(sample.dtype)
 
+    # Weak features and noisy votes are hard to tell apart, and in doubt the votes should stand. So
+    # noise has a cost in log-likelihood, which grows with the tasks as chance patterns do.
+    noise_cost = np.sqrt(len(rows)) / 2
+
     def probabilities(scores: Floats, slope: float, intercepts: Floats) -> Floats:
         return softmax(float(slope) * scores + (usual + intercepts).astype(scores.dtype), axis=1)
 
@@ -63,9 +79,9 @@ def class_probabilities(scores: Floats, proba: Floats, prior: Floats, labelled: 
         excess = p * (explained[:, None] - likelihood)
         weight = (1 - noise) / evidence
         by_slope = weight @ np.einsum("ik,ik->i", excess, sample) + slope / SLOPE_SCALE**2
-        by_noise = np.sum((explained - 1 / n_classes) / evidence) + NOISE_COST
+        by_noise = np.sum((explained - 1 / n_classes) / evidence) + noise_cost
         by_intercepts = weight.astype(excess.dtype) @ excess + intercepts
-        penalty = (slope / SLOPE_SCALE) ** 2 / 2 + NOISE_COST * noise + intercepts @ intercepts / 2
+        penalty = (slope / SLOPE_SCALE) ** 2 / 2 + noise_cost * noise + intercepts @ intercepts / 2
         return penalty - np.log(evidence).sum(), np.r_[by_slope, by_noise, by_intercepts] * unit
 
     start = np.r_[1, 0.1, np.zeros(n_classes)] / unit

@@ -23,8 +23,8 @@ from waum.aggregate.result import Aggregation, Floats, Mask, normalise
 from waum.aggregate.tables import tally, with_entries, with_known
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import task_features, task_rows
-from waum.labelling.calibrate import class_probabilities, scores_predict_labels
-from waum.labelling.predict import CrossValidated, KernelRidge, first_copies
+from waum.labelling.calibrate import by_rank, class_probabilities, scores_predict_labels
+from waum.labelling.predict import CrossValidated, KernelRidge, first_copies, in_category
 from waum.progress import progress_bar
 from waum.votes import Votes, require_order, require_votes
 
@@ -160,20 +160,22 @@ def _with_features(
     features do not help, there are no predictions, and the rest is unchanged.
     """
     labelled = predict.labelled
-    distinct = first_copies(predict.original, labelled)
+    distinct = first_copies(predict.kind, labelled)
+    # Within a category the scores differ only by each task's own label, so ranks would mislead.
+    spread = np.asarray if in_category(predict.kind).mean() > 0.5 else by_rank
     counted = dispute.by_counting(modelled)
     scores = predict(counted.table)
     # Only this first round is a fair test, since the later labels have used the features.
     if not scores_predict_labels(scores, counted.proba, distinct):
         return modelled, None, dispute
     usual = normalise(counted.proba.sum(axis=0, where=labelled[:, None]) + 1)
-    predicted = class_probabilities(scores, counted.proba, usual, distinct)
+    predicted = class_probabilities(spread(scores), counted.proba, usual, distinct)
     dispute = dispute.with_features(modelled, predicted)
 
     for turn in progress_bar(range(FEATURE_ROUNDS), "Learning from the features"):
         if turn > 0:
             scores = predict(dispute.settled(modelled).table)
-            predicted = class_probabilities(scores, modelled.proba, predicted, distinct)
+            predicted = class_probabilities(spread(scores), modelled.proba, predicted, distinct)
         evidence = np.log(predicted / predicted.mean(axis=0, where=labelled[:, None]))
         before, modelled = modelled, mean_of_models(modelled.votes, Hints(hints.known, evidence))
         if abs(modelled.table - before.table).sum() < FEATURE_TOL * labelled.sum():

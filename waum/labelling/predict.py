@@ -28,7 +28,7 @@ class KernelRidge:
 
     Call it with every task's soft label, to get each task's scores as predicted from the other
     tasks, less the mean label. Only the tasks marked `labelled` teach. Tasks with identical rows
-    share an `original`, and are held out together, or each would vouch for its copy's label.
+    are of one `kind`, and are held out together, or each would vouch for its copy's label.
 
     The Gaussian kernel is taken through `LANDMARKS` random tasks (Nyström's method), so time and
     memory are linear in the tasks. Its sharpness and the penalty are those with the least
@@ -38,14 +38,15 @@ class KernelRidge:
     def __init__(self, x: Floats, labelled: Mask, proba: Floats, seed: int) -> None:
         x = x.reshape(len(x), -1)
         x = scaler(x, length=1.0)(x)
-        self.labelled, self.original = labelled, _originals(_equal_points(x))
+        self.labelled, self.kind = labelled, _equal_points(x)
+        original = _originals(self.kind)
         # Of a thousand classes, the commonest choose the settings as well as all of them would.
         commonest = np.argsort(-proba[labelled].sum(axis=0), kind="stable")[:SAMPLE_CLASSES]
         proba = proba[:, commonest]
 
         def fit(tasks: Indices | slice, landmarks: Indices, sharpness: float) -> _Ridge:
             components = _principal_components(x[tasks], x[landmarks], sharpness, labelled[tasks])
-            return _Ridge(*components, labelled[tasks], self.original[tasks], proba[tasks])
+            return _Ridge(*components, labelled[tasks], original[tasks], proba[tasks])
 
         landmarks = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:LANDMARKS]
         few = np.sort(landmarks[: LANDMARKS // 2])
@@ -144,8 +145,8 @@ class CrossValidated:
                 f"not {classifier!r}"
             )
         self.classifier, self.x, self.labelled = classifier, x, labelled
-        self.original = _originals(_equal_rows(x))
-        distinct, which = np.unique(self.original[labelled], return_inverse=True)
+        self.kind = _equal_rows(x)
+        distinct, which = np.unique(_originals(self.kind)[labelled], return_inverse=True)
         self.fold = np.zeros(len(labelled), dtype=int)
         self.fold[labelled] = np.random.default_rng(seed).permutation(len(distinct))[which] % FOLDS
 
@@ -183,19 +184,23 @@ def _equal_rows(x: Any) -> Indices:
     return np.array([hash(pickle.dumps(row)) for row in rows])
 
 
+def in_category(kind: Indices) -> Mask:
+    """The tasks whose row so many share that it names a category, such as a brand. They are no
+    copies of each other, and holding them out together would leave nothing to learn from."""
+    _, which, size = np.unique(kind, return_inverse=True, return_counts=True)
+    return size[which] > ENOUGH_TASKS
+
+
 def _originals(kind: Indices) -> Indices:
-    """For each task, the first task of its `kind`, of which it is taken to be a copy.
-
-    A row that many tasks share is rather a category, such as a brand, and then no task is a copy.
-    """
-    _, first, which, size = np.unique(kind, True, True, True)
-    return np.where(size[which] > ENOUGH_TASKS, np.arange(len(kind)), first[which])
+    """For each task, the first of the tasks that are copies of it, itself included."""
+    _, first, which = np.unique(kind, return_index=True, return_inverse=True)
+    return np.where(in_category(kind), np.arange(len(kind)), first[which])
 
 
-def first_copies(original: Indices, labelled: Mask) -> Mask:
+def first_copies(kind: Indices, labelled: Mask) -> Mask:
     """The labelled tasks, with only one of each set of copies."""
     rows = np.flatnonzero(labelled)
-    _, first = np.unique(original[rows], return_index=True)
+    _, first = np.unique(_originals(kind)[rows], return_index=True)
     return np.isin(np.arange(len(labelled)), rows[first])
 
 
