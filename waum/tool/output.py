@@ -41,7 +41,7 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     if suffix == ".parquet":
         return frame.to_parquet(path, index=False)
     with path.open("wb") as stream:
-        write_csv(frame, stream, "\t" if suffix == ".tsv" else ",")
+        write_csv(frame, stream, "\t" if suffix in (".tsv", ".tab") else ",")
 
 
 def to_stdout(frame: pd.DataFrame) -> None:

@@ -39,7 +39,7 @@ class Answers:
             if labels:
                 log.info(f"Read {counted(len(labels), 'known label')} in {file}.")
             else:
-                warn(f"nothing is filled in yet in {file.name}: its column true_label is blank")
+                warn(f"nothing is filled in yet in {file}: its column true_label is blank")
             self.known |= labels
 
     def read_gold(self) -> None:

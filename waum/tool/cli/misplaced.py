@@ -40,7 +40,7 @@ def check_for_misplaced(
         # In a column of the user's own, such as row numbers, a few cells may be classes by chance.
         if is_class.any() and (column in ("confidence", "action") or is_class.mean() > 0.5):
             warn(
-                f"{file.name}: the column {column!r} holds a class for the task "
+                f"{file}: the column {column!r} holds a class for the task "
                 f"{listing(cells.index[is_class])}, but only true_label is read"
             )
 

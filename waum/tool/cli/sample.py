@@ -34,8 +34,8 @@ def size_to_draw(options: Options, state: State) -> int | None:
 def draw(state: State, labels: pd.DataFrame, size: int, seed: int) -> None:
     """Add a sample to the state, from among the tasks that have a label and are not known."""
     tasks = labels.query("label.notna() and not known")["task"].map(str).tolist()
-    shuffled = np.random.default_rng(seed + len(state.samples)).permutation(tasks)
-    state.samples.append(Sample(tasks=shuffled[:size].tolist(), drawn_from=tasks))
+    rows = np.random.default_rng(seed + len(state.samples)).permutation(len(tasks))[:size]
+    state.samples.append(Sample(tasks=[tasks[row] for row in rows], drawn_from=tasks))
     state.drawn = state.samples[-1].name
 
 

@@ -1,6 +1,7 @@
 """Votes as {worker: label} for each task: peerannot's JSON, or such an object in a column."""
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def read_keyed_json(values: list[Any], file: Path, options: Options) -> Answers 
     top = values[0] if len(values) == 1 and not options.names_a_column else None
     if not isinstance(top, dict) or set(map(type, top.values())) != {dict}:
         return None
-    inner = list({name: None for votes in top.values() for name in votes})
+    inner = list(dict.fromkeys(chain.from_iterable(top.values())))
     is_peerannot = file.name.startswith("answers")
     are_ids = is_peerannot or len(inner) > 30 or all(name.strip().isdigit() for name in inner)
     names_columns = is_header(top) or unlike(inner, COLUMN_NAME) != inner

@@ -52,7 +52,8 @@ def find_answers(content: Any, file: Path, options: Options, file_name: str | No
         table = below_survey_header(table)
     answers = _read_table(table, options, has_header, file_name)
     if isinstance(content, Grid):
-        rest = without_blank_rows(content.cells.drop(table.index))
+        dropped = content.cells.index.difference(table.index)
+        rest = without_blank_rows(content.cells.loc[dropped])
         answers.notes["titles, further headers and totals left out"] = len(rest) - has_header
     return answers
 

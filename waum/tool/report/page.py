@@ -92,7 +92,7 @@ def write_report(
         crowd=about_crowd(votes),
         labels=result.to_frame(proba=False),
         confusions=pairs.value_counts(),
-        warnings=without_paths(warned),
+        warnings=without_paths(warned, options),
     )
     stage(folder / "report.html").write_text(page, "utf-8", "replace")
     stage(folder / "report.ipynb").write_text(_notebook(inputs))

@@ -1,5 +1,6 @@
 """summary.json, for a data card: it names no worker and no path."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from waum import Votes, __version__
 from waum.aggregate.tables import tally
 from waum.embed.cache import cache_file
 from waum.tool.cli.inputs import Inputs, has_workers
+from waum.tool.cli.options import Options
 from waum.tool.output import public
 
 # Where a warning gives ids: in quotes, as an example, or as the members of blocs.
@@ -43,7 +45,7 @@ def summarise(
         "review": {"tasks": len(queue), "actions": queue["action"].value_counts().to_dict()},
         "suspected_spammers": int(workers["suspected_spammer"].sum()),
         "blocs": [len(bloc) for bloc in result.blocs],
-        "warnings": [public(re.sub(_IDS, "…", said)) for said in without_paths(warned)],
+        "warnings": [public(re.sub(_IDS, "…", said)) for said in without_paths(warned, options)],
     }
 
 
@@ -72,9 +74,11 @@ def krippendorff_alpha(votes: Votes) -> float | None:
     return 1 - (per_class.sum() - 1) * within / between if between else None
 
 
-def without_paths(warned: list[str]) -> list[str]:
-    """The run's warnings without the cache's folder, which may hold a person's name. They give any
-    other file by its name alone."""
-    hidden = re.escape(str(cache_file().parent))
+def without_paths(warned: list[str], options: Options) -> list[str]:
+    """The run's warnings, without the folders above its files, which may hold a person's name."""
+    values = [*vars(options).values(), *options.votes, *options.known, *options.gold, cache_file()]
+    folders = {f"{path.parent}{os.sep}" for path in values if isinstance(path, Path)}
+    longest_first = sorted(folders, key=len, reverse=True)
+    any_folder = r"(?<![\w/.:])(" + "|".join(map(re.escape, longest_first)) + ")"
     # A long id is quoted with its end, which may be that of a URL's query, so that goes too.
-    return [re.sub(rf"{hidden}|…\S+(?=')", "…", said) for said in warned]
+    return [re.sub(rf"{any_folder}|(?<=…)\S+(?=')", "", said) for said in warned]
