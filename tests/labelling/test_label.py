@@ -116,6 +116,12 @@ def test_a_thousand_classes_with_features(simulate):
     assert right(waum.label(votes, x), truth) > 0.9
 
 
+def test_lone_votes_among_a_thousand_classes_are_not_certain(simulate):
+    votes, x, truth = simulate([0.6] * 20, 1, n_tasks=600, n_classes=60)
+    result = waum.label(replace(votes, classes=np.arange(1000)), x)
+    assert result.features_helped and result.confidence.mean() < right(result, truth) + 0.1
+
+
 def test_bad_input_gets_one_clear_error(simulate):
     votes, x, _ = simulate(WEAK, 2, n_tasks=50)
     for arguments, message in [

@@ -189,7 +189,8 @@ def _with_counting(
     """Mix the shares of the votes into the models' labels.
 
     The models multiply the evidence of a task's votes as if they were independent, which makes them
-    too sure. The shares start from the features' prediction, or from one vote spread evenly.
+    too sure. With many classes they also rule most of those out. The shares start from the
+    features' prediction, or from one vote spread evenly.
     """
     votes = modelled.votes
     if predicted is None and has_many_classes(votes):
@@ -200,7 +201,7 @@ def _with_counting(
     counts = votes.counts()
     if predicted is None:
         counted = normalise(counts + 1 / votes.n_classes)
-    elif votes.votes_per_task.max() > 1:
+    elif votes.votes_per_task.max() > 1 or has_many_classes(votes):
         worth = strength(counts, predicted)  # of the prediction, in votes
         counted = normalise(counts + worth * predicted)
     else:

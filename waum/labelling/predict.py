@@ -16,6 +16,7 @@ from waum.votes import Indices
 
 LANDMARKS = 1000  # the tasks to which the kernel compares all others
 SHARPNESSES = (0.5, 4.0, 32.0)  # γ in exp(−γ · squared distance), for rows of mean length 1
+TOLERATED = 1.25  # times the least error, for a smoother kernel: a sharp one can win by chance
 PENALTIES = 4.0 ** np.arange(-4, 7)  # times the mean of the kernel's diagonal
 JITTER = 1e-3  # on the kernel's diagonal, far above the rounding of 32-bit numbers
 FOLDS = 5
@@ -51,7 +52,8 @@ class KernelRidge:
         landmarks = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:LANDMARKS]
         few = np.sort(landmarks[: LANDMARKS // 2])
         trials = {sharpness: fit(few, few, sharpness) for sharpness in SHARPNESSES}
-        sharpness = min(SHARPNESSES, key=lambda each: trials[each].error)
+        least = min(trial.error for trial in trials.values())
+        sharpness = min(each for each in SHARPNESSES if trials[each].error <= TOLERATED * least)
         few_are_all = len(few) == len(x)
         self.ridge = trials[sharpness] if few_are_all else fit(slice(None), landmarks, sharpness)
 
