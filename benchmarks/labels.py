@@ -132,7 +132,7 @@ def teams():
     """One to three simulated workers, with strong and with weak features, on ten draws each."""
     for accuracies, n_classes, apart in product(TEAMS, (2, 5), (3.5, 1.0)):
         rows = []
-        for seed in range(100, 110):  # smaller seeds were in view when the method was designed
+        for seed in range(200, 210):  # smaller seeds were in view when the method was designed
             crowd, x, truth = crowds.small_team(accuracies, n_classes, apart, seed)
             results = {
                 "vote shares": waum.naive_soft(crowd),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+from scipy.optimize import OptimizeResult, minimize
 from scipy.special import softmax
 
 from waum.aggregate.checks import STANDARD_ERRORS
@@ -84,8 +84,15 @@ def class_probabilities(scores: Floats, proba: Floats, prior: Floats, labelled: 
         penalty = (slope / SLOPE_SCALE) ** 2 / 2 + noise_cost * noise + intercepts @ intercepts / 2
         return penalty - np.log(evidence).sum(), np.r_[by_slope, by_noise, by_intercepts] * unit
 
-    start = np.r_[1, 0.1, np.zeros(n_classes)] / unit
-    bounds = [(0, None), (0, 1 / unit[1])] + [(None, None)] * n_classes
-    # A steeper slope with more noise fits almost as well, so the tolerance must be tight.
-    best = minimize(loss, start, jac=True, bounds=bounds, tol=1e-7).x * unit
-    return probabilities(scores, best[0], best[2:]) + FLOOR
+    def fit(most_noise: float) -> OptimizeResult:
+        start = np.r_[1, most_noise / 10, np.zeros(n_classes)] / unit
+        bounds = [(0, None), (0, most_noise / unit[1])] + [(None, None)] * n_classes
+        return minimize(loss, start, jac=True, bounds=bounds, tol=1e-7)
+
+    # A steeper slope with more noise fits almost as well. So the tolerance is tight, and an optimum
+    # with noise, which may be only a local one, is compared with the best fit without any.
+    best = fit(most_noise=1)
+    if best.x[1] > 0:
+        best = min(best, fit(most_noise=0), key=lambda found: found.fun)
+    theta = best.x * unit
+    return probabilities(scores, theta[0], theta[2:]) + FLOOR
