@@ -95,7 +95,8 @@ def _measure_group(
     jobs = [each.job for each in sets]
     sizes = np.array([len(job.rows) for job in jobs])
     starts = np.cumsum(sizes) - sizes
-    n_examples, n_classes = int(sizes.sum()), jobs[0].targets.shape[1]
+    own_classes = [job.targets.shape[1] for job in jobs]
+    n_examples, n_classes = int(sizes.sum()), max(own_classes)
     example = np.concatenate([sets[n].example + start for n, start in enumerate(starts)])
     label = np.concatenate([each.label for each in sets])
 
@@ -110,7 +111,7 @@ def _measure_group(
     def observe(epoch: int, examples: Tensor, softmax: Tensor) -> None:
         margins[examples] = label_margins(softmax, voted.labels[examples], options.margin).double()
         if epoch + 1 == recipe.epochs:
-            last_softmax[examples] = softmax.to(precision)
+            last_softmax[examples, : softmax.shape[-1]] = softmax.to(precision)
 
     def after_epoch(epoch: int) -> None:
         margin_sums.add_(margins)
@@ -130,4 +131,5 @@ def _measure_group(
     vote_ends = np.cumsum([len(each.votes) for each in sets])[:-1]
     aums = np.split(voted.aum(margin_sums, recipe.epochs), vote_ends)
     softmaxes = np.split(last_softmax.numpy()[:n_examples], starts[1:])
+    softmaxes = [softmax[:, :k] for softmax, k in zip(softmaxes, own_classes, strict=True)]
     return list(map(Areas, aums, softmaxes, np.split(history, vote_ends, axis=1)))

@@ -19,8 +19,6 @@ from waum.votes import Votes
 
 Trust = Callable[[Floats, Floats], Floats]
 
-VOTES_PER_CLASS = 100  # that the median worker must have, to teach a network of their own
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scores:
@@ -73,16 +71,6 @@ class Scores:
 
     def __repr__(self) -> str:
         return f"Scores({'stacked' if self.stacked else 'per worker'}, {self.votes})"
-
-
-def median_votes(votes: Votes) -> float:
-    """The number of votes of the median worker, among those who voted."""
-    return float(np.median(votes.votes_per_worker[votes.votes_per_worker > 0]))
-
-
-def too_few_votes(votes: Votes) -> bool:
-    """Whether the workers have too few votes for a network each."""
-    return median_votes(votes) < VOTES_PER_CLASS * votes.n_classes
 
 
 def score(

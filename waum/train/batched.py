@@ -172,15 +172,17 @@ def _train_watched(
 def memory_groups(jobs: Sequence[Job], n_features: int, recipe: Recipe) -> list[Indices]:
     """The positions of the jobs, in groups to train one after the other.
 
-    A group fits in memory, and its jobs have the same number of classes.
+    A group fits in memory, and its jobs differ at most twofold in their number of classes.
     """
     sizes = np.array([len(job.rows) for job in jobs])
     augmented = any(job.augment for job in jobs)
     classes = np.array([job.targets.shape[1] for job in jobs])
     largest_first = np.argsort(-sizes, kind="stable")
     groups = []
-    for n_classes in np.unique(classes).tolist():
-        left = largest_first[classes[largest_first] == n_classes]
+    octaves = np.ceil(np.log2(classes))
+    for octave in np.unique(octaves):
+        left = largest_first[octaves[largest_first] == octave]
+        n_classes = int(classes[left].max())
         while len(left):
             size = group_size(sizes[left[0]], n_features, n_classes, recipe, augmented)
             group, left = np.split(left, [size])

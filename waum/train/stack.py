@@ -18,6 +18,7 @@ from waum.train.recipe import Job, Recipe
 MAX_BASIS = 2**23  # numbers in the basis of one network's examples
 BLOCK = 2**17  # numbers in a layer's output when nothing is learnt: they then stay in the cache
 MANY_CLASSES = 128  # from here on, a softmax is faster with each example's logits in a row
+SILENT = -1e4  # a logit whose softmax is exactly zero
 
 Layers = list[tuple[Tensor, Tensor]]  # the weights and the biases of each layer
 Report = Callable[[Tensor, Tensor], object]
@@ -67,7 +68,8 @@ class Stack:
 
     Every member has as many slots for examples as the first, and the slots are numbered member by
     member. A spare slot has a target of zero, and hence a gradient of zero. A member sits out the
-    steps that hold none of its own examples.
+    steps that hold none of its own examples. Likewise, a member with fewer classes than another has
+    spare outputs, whose softmax is held at zero.
     """
 
     def __init__(self, x: Tensor, jobs: list[Job], recipe: Recipe) -> None:
@@ -76,7 +78,13 @@ class Stack:
         self.filled = np.arange(self.sizes[0]) < self.sizes[:, None]
         self.slots = torch.arange(self.filled.size, device=x.device).view(self.filled.shape)
         self.rows = self._padded([job.rows for job in jobs])
-        self.targets = self._padded([job.targets for job in jobs]).to(x.dtype).flatten(end_dim=1)
+        n_classes = np.array([job.targets.shape[1] for job in jobs])
+        targets = [_widened(job.targets, n_classes.max(), axis=1) for job in jobs]
+        self.targets = self._padded(targets).to(x.dtype).flatten(end_dim=1)
+        spare = np.arange(n_classes.max()) >= n_classes[:, None]
+        self.spare_outputs = (
+            torch.from_numpy(spare[..., None]).to(x.device) if spare.any() else None
+        )
         self.noises = [job.noises((x.shape[1],)) for job in jobs]
         self.augmented = any(job.augment for job in jobs)
 
@@ -87,7 +95,7 @@ class Stack:
         self.shuffle_of_member = torch.tensor([position[job.seed, len(job.rows)] for job in jobs])
 
         self.widths = [x.shape[1], *recipe.hidden, self.targets.shape[1]]
-        drawn = zip(*(job.first_weights(self.widths) for job in jobs), strict=True)
+        drawn = zip(*map(self._first_weights, jobs), strict=True)
         stacked = [torch.tensor(np.stack(layer)).to(x) for layer in drawn]
         self.layers = [(w[..., :-1].contiguous(), w[..., -1:].contiguous()) for w in stacked]
         self.basis: Tensor | None = None
@@ -95,6 +103,7 @@ class Stack:
         if few_examples and not self.augmented:
             self._enter_span()
         self.batches = self._batches()
+        self._silence_spare_outputs()
 
     def train_epoch(self, epoch: int, report: Report | None) -> None:
         """One pass over each member's examples. `report` sees the softmax of each batch."""
@@ -109,6 +118,7 @@ class Stack:
                 inputs += noise[batch.place].mT
             targets = _columns(self.targets, slots).mul_(batch.share)
             softmax = self._step(batch.members, inputs, targets, rate)
+            self._silence_spare_outputs()
             if report:
                 report(slots, softmax.mT)
 
@@ -145,6 +155,16 @@ class Stack:
         weights, biases = self.layers[0]
         weights = weights[..., :-1] @ self.basis.mT + weights[..., -1:] * self.outside
         return [(weights, biases), *self.layers[1:]]
+
+    def _first_weights(self, job: Job) -> list[np.ndarray]:
+        *hidden, last = job.first_weights([*self.widths[:-1], job.targets.shape[1]])
+        return [*hidden, _widened(last, self.widths[-1], axis=0)]
+
+    def _silence_spare_outputs(self) -> None:
+        """Set their biases anew, since the weight decay moves them."""
+        if self.spare_outputs is not None:
+            _, biases = self.layers[-1]
+            biases.masked_fill_(self.spare_outputs, SILENT)
 
     def _batches(self) -> list[_Batch]:
         """The steps of an epoch. They share the members' velocity, which starts at zero."""
@@ -193,6 +213,15 @@ class Stack:
         padded = np.zeros(self.filled.shape + arrays[0].shape[1:], arrays[0].dtype)
         padded[self.filled] = np.concatenate(arrays)
         return torch.from_numpy(padded).to(self.x.device)
+
+
+def _widened(matrix: np.ndarray, size: int, axis: int) -> np.ndarray:
+    """`matrix`, with zeros added along `axis` if it is shorter than `size` there."""
+    if matrix.shape[axis] == size:
+        return matrix
+    padding = [(0, 0), (0, 0)]
+    padding[axis] = (0, size - matrix.shape[axis])
+    return np.pad(matrix, padding)
 
 
 def _columns(table: Tensor, rows: Tensor) -> Tensor:
