@@ -241,3 +241,11 @@ def test_a_damaged_parquet_footer_never_aborts_the_process(samples, file):
         except WaumError as error:
             refusals.append(str(error))
     assert any("Parquet file is damaged" in refusal for refusal in refusals)
+
+
+def test_the_workers_of_each_label_are_not_read_as_labels(tmp_path):
+    path = tmp_path / "votes.jsonl"
+    row = '{"id": %d, "votes": {"cat": ["ann", "bob"], "dog": ["cy"]}}\n'
+    path.write_text(row % 1 + row % 2)
+    with pytest.raises(waum.WaumError, match="may list the workers of each label"):
+        waum.read_votes(path, task="id", label="votes")

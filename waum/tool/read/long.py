@@ -94,12 +94,24 @@ def _objects_of_workers(table: Table, objects: Cells, options: Options) -> Answe
     """A row per task, whose votes are one cell like {"ann": "cat", "bob": "dog"}."""
     wanted = [options.task] if options.task else called(table, ANY_TASK)
     tasks = column(table, wanted[0]) if wanted else table.index - 1
+    values = list(map(parsed, objects))
+    if sum(map(_lists_several, values)) > len(values) / 2:
+        raise WaumError(
+            f"{quoted(objects.name)} has several values for a key, so it may list the workers of "
+            'each label. Write it as {"worker": "label"}, or with a row per vote'
+        )
     return from_objects(
-        zip(tasks, map(parsed, objects), strict=True),
+        zip(tasks, values, strict=True),
         options,
         task=quoted(tasks.name) if wanted else BY_POSITION,
         worker=f"the keys in {quoted(objects.name)}",
     )
+
+
+def _lists_several(value: Any) -> bool:
+    """Whether a cell is like {"cat": ["ann", "bob"]}."""
+    parts = value.values() if isinstance(value, dict) else []
+    return any(isinstance(part, list) and len(part) > 1 for part in parts)
 
 
 def _roles(table: Table, label: str | None, options: Options, no_worker: str) -> Roles:
