@@ -1,18 +1,16 @@
 # %% [markdown]
 # # Table 4. Learning from the votes of CIFAR-10H
 #
-# **On real images with fifty votes each, does a network learn better from the shares of the votes
-# than from their majority? And better still once the WAUM has pruned a hundredth of the images?**
+# **About fifty people voted on each of 10,000 small pictures. Does a network learn better from the shares of
+# their votes than from the majority? And better still once the WAUM has dropped a hundredth of the pictures?**
 #
-# [The paper](https://arxiv.org/abs/2209.15380) says yes to both: 69.5% test accuracy from the majority,
-# 72.1% from the shares and 72.7% with the WAUM. Its experiment needs a GPU, and **we have not run
-# it**. We ran a smaller one on a CPU, on five seeds, and its means come in the paper's order. The shares
-# beat the majority by 6.0 points, but on three seeds the paper's rule for choosing the epoch cost the
-# majority dearly. After the last epoch they lead by 1.3 points, and are far better calibrated. The WAUM adds
-# 0.6 point to the shares, as in the paper. Five seeds cannot tell that from none, nor from random pruning.
+# [The paper](https://arxiv.org/abs/2209.15380) says yes to both. Its experiment needs a GPU, and **we have not run it**. We ran a
+# smaller network on a CPU, five times. At the end of the training, the shares lead the majority by 0.9 point of accuracy,
+# which five runs cannot quite tell from none, and the network's confidence is far better matched to its accuracy. The
+# WAUM adds 0.2 point, which we cannot tell from none, nor from the 0.6 that the paper reports. We also drop other pictures
+# than the authors did.
 #
-# This notebook reads the record of those runs, in a few seconds. `make table4` trains afresh, and so
-# does any of the training parameters below.
+# This notebook reads the record of those runs, in a few seconds. Only `train = True`, or `make table4`, trains afresh.
 # [The votes of CIFAR-10H](11_appendix_f_cifar10h_votes.ipynb) presents the data.
 
 # %% tags=["parameters"]
@@ -21,8 +19,9 @@ reference = ""  # a CSV of the authors' own WAUM; "" looks for it in the data fo
 cache = None  # a folder for the trained runs; None is the user's cache folder
 output = None  # a folder in which to save the tables and figures
 
-# The training parameters. If you change one, the notebook trains, which can take hours.
-train = False
+train = False  # True trains the networks afresh, which can take hours
+
+# The parameters below describe that training. Without it, they change nothing.
 record = False  # True adds the new runs to the record
 votes = ""  # a file of worker-level votes, or "counts" to do without; "" is the official file
 test_images = ""  # the test images, as <class>/<name>.png; "" is CIFAR-10
@@ -40,6 +39,7 @@ scheduler = ""  # the address of a dask scheduler, to run on its cluster
 
 # %% tags=["hide-input"]
 import sys
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -57,15 +57,10 @@ from waum.files import write_text
 from waum.scoring.pruning import check_alpha
 
 sizes = [model, epochs, scoring_epochs, repetitions, n_images, n_test, jobs]
-train = train or record or any(size is not None for size in sizes)
-train = train or (votes, test_images, alpha, device, seed, scheduler) != (
-    "",
-    "",
-    0.01,
-    "auto",
-    0,
-    "",
-)
+others = (record, votes, test_images, alpha, device, seed, scheduler)
+is_changed = any(sizes) or others != (False, "", "", 0.01, "auto", 0, "")
+if is_changed and not train:
+    say("**Your training parameters are not used.** Set `train = True` to train with them.")
 
 # %% [markdown]
 # ## The protocol
@@ -116,13 +111,47 @@ print(f"a row per vote: {one_by_one:.3f}    a row per image: {together:.3f}")
 # the *path* to the optimum differs: an epoch has fifty times fewer steps. The WAUM is an average along
 # that path, so a literal run would give other values.
 #
-# ### The runs
+# ### The training loop
 #
-# For each seed, one network scores the images, and then one network learns each method's labels. The
-# runs of a seed start from the same weights. Finished runs are kept in `cache`, and unfinished ones
-# are checkpointed there, so you can interrupt at any time.
+# For each seed, one network scores the images, and then one network learns each method's labels. The runs of a
+# seed start from the same weights. This is one such run. It keeps the weights of the epoch at which the loss on
+# the validation images was lowest.
+
 
 # %%
+def train_and_keep_the_best(network, images, job, recipe, valid_images, valid_labels):
+    import torch  # only here, since reading the record does not need it
+    from torch.nn.functional import cross_entropy
+
+    def as_inputs(pixels):
+        return (torch.tensor(pixels).permute(0, 3, 1, 2).float() - 128) / 64
+
+    x, soft_labels = as_inputs(images[job.rows]), torch.tensor(job.targets)
+    optimiser = torch.optim.SGD(
+        network.parameters(), momentum=recipe.momentum, weight_decay=recipe.weight_decay
+    )
+    losses, best_weights = [], None
+    for epoch, order in zip(range(recipe.epochs), job.shuffles(), strict=False):
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate(epoch)
+        network.train()
+        for batch in torch.tensor(order).split(recipe.batch_size):
+            optimiser.zero_grad()
+            cross_entropy(network(x[batch]), soft_labels[batch]).backward()
+            optimiser.step()
+        network.eval()
+        with torch.no_grad():
+            logits = network(as_inputs(valid_images))
+        losses.append(cross_entropy(logits, torch.tensor(valid_labels)).item())
+        if losses[-1] == min(losses):
+            best_weights = deepcopy(network.state_dict())
+    return losses, best_weights
+
+
+# %% [markdown]
+# With `train = True`, the next cell makes every run with a loop that takes the same steps, as a test checks. That
+# one also uses a GPU well, and keeps checkpoints in `cache`, so you can interrupt it at any time.
+
+# %% tags=["hide-input"]
 lacking = None
 if train:
     from companion.images import experiment  # these two load torch
@@ -207,11 +236,17 @@ if not train and cifar10h.POOLED in source:
 # %% tags=["hide-input"]
 table = summarise(runs[["method", "train accuracy", "test accuracy", "ECE"]])
 table *= [100 if "accuracy" in column else 1 for column in table.columns]
-table["seeds"] = runs["method"].value_counts()
+table["seeds"] = runs["method"].value_counts().astype(str)
+methods = table.index
+in_paper = ["MV", "Naive soft", "DS", "DS without spammers", "GLAD", "WAUM"]
+table = table.reindex([*in_paper, *methods.difference(in_paper)])
+not_run = table.index.difference(methods)
+if len(not_run):
+    table["note"] = np.where(table.index.isin(not_run), "Not run: it needs to know who voted", "")
 caption = (
     f"CIFAR-10H: accuracy of the labels and of the network in percent, and calibration error, at the "
     f"best epoch. Mean and standard deviation over the seeds. {origin}. After pruning, train "
-    "accuracy counts the kept images only."
+    "accuracy counts the kept images only. Random pruning is our control."
 )
 run.table(4, table, caption, n=n_seeds)
 
@@ -246,6 +281,9 @@ run.figure(
 #
 # with the quantiles of Student's distribution on $n - 1$ degrees of freedom. A few seeds give only a
 # rough $s$, so read $n$ as an order of magnitude.
+#
+# The record was planned with three seeds, and two were added after we had seen those. That makes its intervals a
+# little too hopeful.
 
 
 # %%
@@ -271,15 +309,13 @@ printed = {
 }
 rows = {}
 for a, b in [("Naive soft", "MV"), ("WAUM", "Naive soft"), ("WAUM", "Random pruning")]:
-    if b not in best:
-        continue
     delta = printed[a] - printed.get(b, printed["Naive soft"])  # the paper has no random pruning
     rows[f"{a} − {b}"] = {
-        "best epoch": in_points(best[a], best[b]),
         "last epoch": in_points(last[a], last[b]),
+        "best epoch": in_points(best[a], best[b]),
         "δ": f"{delta:.1f}",
-        "seeds, best epoch": seeds_needed(best[a] - best[b], delta),
         "seeds, last epoch": seeds_needed(last[a] - last[b], delta),
+        "seeds, best epoch": seeds_needed(best[a] - best[b], delta),
     }
 gaps = pd.DataFrame(rows).T.rename_axis("gap")
 caption = "Gaps in test accuracy, in points, and the seeds that it would take to find a gap of δ."
@@ -291,6 +327,9 @@ run.table("cifar10h_gaps", gaps, caption)
 # The validation loss is a cross-entropy, which punishes a confident mistake far more than a hesitant
 # one. Hard labels teach a network to be confident. Its loss can therefore rise while its accuracy still
 # improves, and the rule then keeps an early, less accurate network. Soft labels hold the confidence back.
+#
+# This need not have happened in the paper. Its accuracy for MV varies by only 0.8 point between seeds, far less than
+# ours, so our short schedule is a likelier cause than its rule. That is why we lead with the last epoch.
 
 # %% tags=["hide-input"]
 losses = runs["validation losses"].str.split(expand=True).astype(float)
@@ -306,7 +345,6 @@ say(
 )
 
 # %%
-methods = table.index
 rule = pd.DataFrame(
     {
         "best epochs": runs["best epoch"].astype(str).groupby(runs["method"]).agg(", ".join),
@@ -421,41 +459,30 @@ if (theirs := cifar10h.authors_scores(reference)) is not None:
 #
 # ## What we found
 
+
 # %% tags=["hide-input"]
-words = {"holds": "yes", "does not hold": "no", "undecided": "these runs cannot tell"}
-
-
 def answer(claim, a, b):
-    say(
-        f"**Is it true that {claim}?** The paper prints a gap of {printed[a] - printed[b]:.1f} points."
-    )
-    for epoch, prefix, percent in [("best", "", best), ("last", "last ", last)]:
+    say(f"**Is it true that {claim}?**")
+    for epoch, prefix, percent in [("last", "last ", last), ("best", "", best)]:
         gap = run.claim(
-            f"On CIFAR-10H, {claim}" + (" after the last epoch" if prefix else ""),
-            f"test accuracy of {a} minus {b}, at the {epoch} epoch",
+            f"On CIFAR-10H, {claim} at the {epoch} epoch",
+            f"{n_seeds} seeds",
             *on_common_seeds(percent[a] / 100, percent[b] / 100),
+            crowd="CIFAR-10H",
+            method=a,
+            against=b,
+            metric=f"{prefix}test accuracy",
         )
         ece = paired(*on_common_seeds(by_seed[f"{prefix}ECE"][a], by_seed[f"{prefix}ECE"][b]))
+        verdict = gap.describe("yes", "these runs cannot tell", "no")
         say(
-            f"- At the {epoch} epoch, {words[gap.verdict()]}: {in_points(percent[a], percent[b])} "
-            f"points. The ECE changes by {ece}."
+            f"- At the {epoch} epoch, {verdict}: {in_points(percent[a], percent[b])} points. The ECE changes by {ece}."
         )
 
 
 answer("soft labels beat the majority vote", "Naive soft", "MV")
 answer("the WAUM beats naive soft labels", "WAUM", "Naive soft")
-if "Random pruning" in best:
-    lead = in_points(best["WAUM"], best["Random pruning"])
-    say(f"- Against pruning as many images at random, it gains {lead} points at the best epoch.")
-gap = run.claim(
-    "On CIFAR-10H, keeping the epoch of lowest validation loss widens the lead of soft labels",
-    "lead of Naive soft over MV in test accuracy, at the best epoch minus at the last",
-    *on_common_seeds(lead_at_best / 100, lead_at_last / 100),
-)
-say(
-    f"**Does the choice of the epoch widen the first gap?** {words[gap.verdict()].capitalize()}. It accounts for "
-    f"{in_points(lead_at_best, lead_at_last)} of its {lead_at_best.mean():.1f} points."
-)
+answer("the WAUM beats pruning at random", "WAUM", "Random pruning")
 soft = calibration.loc["Naive soft"]
 say(
     f"**Which ECE is printed?** For naive soft labels ours is {soft['ECE, best epoch']:.3f} over all the "
@@ -499,17 +526,17 @@ run.check(
     each_image["WAUM"][gone].max() <= each_image["WAUM"][~gone].min(),
     "the pruned images have the lowest WAUMs",
 )
-if not train and commits == "54fa077 and 17d18f0":  # the record that the opening describes
-    leads = [best["Naive soft"] - best["MV"], lead_at_last, best["WAUM"] - best["Naive soft"]]
-    quoted = np.allclose(np.mean(leads, axis=1), [6.0, 1.3, 0.6], atol=0.05)
-    run.check(quoted, "the opening quotes the recorded gaps")
+run.check(runs["precision"].nunique() == 1, "all the runs have one precision")
+if not train and commits == "3876e06 and 17d18f0":  # the record that the opening describes
+    leads = [lead_at_last.mean(), (last["WAUM"] - last["Naive soft"]).mean()]
+    run.check(np.allclose(leads, [0.9, 0.2], atol=0.05), "the opening quotes the recorded gaps")
 run.number("CIFAR-10H", "test images", "count", used["test images"])
 run.number("Table 4 caption", "WAUM", "pruned tasks", gone.sum())
-if "DS" not in methods:
-    reason = "It needs the worker-level votes, and make table4."
-    for name in ("DS", "DS without spammers", "GLAD"):
-        for metric in ("test accuracy", "ECE"):
-            run.number("Table 4", name, metric, None, reason=reason)
+for name in not_run:
+    for metric in ("test accuracy", "ECE"):
+        run.number(
+            "Table 4", name, metric, None, reason="It needs to know who voted, and make table4."
+        )
 if output:
     listing = each_image.sort_values("WAUM").round(4).assign(stand_in=run.stand_in)
     write_text(Path(output, "tables", "cifar10h_images.csv"), listing.to_csv())

@@ -173,7 +173,9 @@ try:
 except MissingData as error:
     answers = None
     print(error, file=sys.stderr)
-    run.lacks(MissingData("It needs cifar10h-raw.zip, the file of worker-level votes."))
+    url = f"{waum.datasets.downloads.HOST}/{cifar10h.REPOSITORY}/{cifar10h.VOTES}"
+    where = "save it in the data folder as cifar10h/cifar10h-raw.zip"
+    run.lacks(MissingData(f"It needs the votes of each worker. Fetch {url} and {where}."))
 else:
     scores, spammer = measures.spam_split(waum.dawid_skene(answers))
     low, high = scores[spammer], scores[~spammer]
@@ -221,7 +223,13 @@ else:
     )
     training = answers.keep_tasks(np.arange(answers.n_tasks) < n_train)
     by_counting = dict.fromkeys(["MV", "Naive soft"], waum.naive_soft(training))
-    for method, labels in (by_counting | measures.worker_models(training)).items():
+    fitted = waum.dawid_skene(training)
+    by_models = {
+        "DS": fitted,
+        "DS without spammers": measures.without_spammers(fitted),
+        "GLAD": waum.glad(training),
+    }
+    for method, labels in (by_counting | by_models).items():
         right = 100 * waum.accuracy(labels.proba, truth[training.task_ids])
         run.number("Table 4", method, "train accuracy", right, stand_in=source)
         say(f"- {method} recovers {right:.2f}% of the true labels.")

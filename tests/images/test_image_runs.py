@@ -140,7 +140,7 @@ def test_spammers_are_dropped_and_idle_workers_are_not_spammers():
     answers = np.c_[np.tile(truth, (4, 1)).T, rng.integers(3, size=(300, 2)), np.full(300, -1)]
     fitted = waum.dawid_skene(waum.Votes.from_matrix(answers))
     assert measures.spam_split(fitted)[1].tolist() == [0, 0, 0, 0, 1, 1, 0]
-    refitted = measures.worker_models(fitted.votes)["DS without spammers"]
+    refitted = measures.without_spammers(fitted)
     assert refitted.votes.votes_per_worker.tolist() == [300] * 4 + [0] * 3
 
 

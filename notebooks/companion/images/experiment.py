@@ -16,11 +16,11 @@ from joblib import cpu_count
 
 import waum
 from companion.images.large import Mode, train_large
-from companion.images.measures import ece_by_batch, worker_models
+from companion.images.measures import ece_by_batch, without_spammers
 from companion.images.networks import NETWORKS, build
 from companion.images.runs import ImageTrainer, Setup, one_thread
 from waum.errors import WaumError, require_whole
-from waum.evaluation import prune_at_random, seeds_from
+from waum.evaluation import baselines, prune_at_random, seeds_from
 from waum.train.devices import as_device
 from waum.train.recipe import ConstantRate, Job, Recipe
 
@@ -88,15 +88,14 @@ def forecast(trainer: ImageTrainer, n_seeds: int) -> str:
 def all_labels(scores: waum.Scores, alpha: float, seed: int) -> dict[str, waum.Aggregation]:
     """Each method's labels. Those that only model the workers need to know who voted."""
     votes = scores.votes
-    labels = {
-        "MV": waum.majority_vote(votes, seed),
-        "Naive soft": waum.naive_soft(votes),
-        "WAUM": waum.prune(votes, scores, alpha, per_class=False),
-        "Random pruning": prune_at_random(votes, alpha, seed),
-    }
+    papers = {name: labels for name, (labels,) in baselines(votes, [seed]).items()}
     if votes.n_workers > 1:
-        labels |= worker_models(votes) | {"WDS": waum.weighted_dawid_skene(votes)}
-    return labels
+        papers["DS without spammers"] = without_spammers(papers["DS"])
+        papers["WDS"] = waum.weighted_dawid_skene(votes)
+    else:
+        del papers["DS"], papers["GLAD"]
+    papers["WAUM"] = waum.prune(votes, scores, alpha, per_class=False)
+    return papers | {"Random pruning": prune_at_random(votes, alpha, seed)}
 
 
 def train_and_test(

@@ -24,9 +24,8 @@ def spam_split(fitted: waum.Aggregation) -> tuple[NDArray[np.float64], NDArray[n
     return scores, spammer
 
 
-def worker_models(votes: waum.Votes) -> dict[str, waum.Aggregation]:
-    """The labels of Table 4's three methods that only model the workers."""
-    fitted = waum.dawid_skene(votes)
+def without_spammers(fitted: waum.Aggregation) -> waum.Aggregation:
+    """Dawid–Skene fitted again, without the votes of those whom `fitted` shows to be spammers."""
     _, spammer = spam_split(fitted)
-    refitted = waum.dawid_skene(votes.keep_votes(~spammer[votes.worker]))
-    return {"DS": fitted, "DS without spammers": refitted, "GLAD": waum.glad(votes)}
+    votes = fitted.votes
+    return waum.dawid_skene(votes.keep_votes(~spammer[votes.worker]))

@@ -11,7 +11,7 @@ SCORES = RUNS.with_name("table_4_scores.csv")
 
 # Runs belong to one experiment if they agree on all of these.
 SETTINGS = ["model", "epochs", "rates", "scoring epochs", "alpha", "training images"]
-SETTINGS += ["test images", "stand-in data"]
+SETTINGS += ["test images", "stand-in data", "precision"]
 
 
 def read() -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -22,7 +22,8 @@ from companion.images.large import Mode, predict, train_large
 from companion.images.networks import build
 from waum.crowd import Crowd
 from waum.errors import WaumError
-from waum.scoring.areas import label_margins, stacked_targets
+from waum.scoring.areas import stacked_targets
+from waum.scoring.margins import label_margins
 from waum.scoring.recorder import MarginRecorder
 from waum.scoring.scores import Scores
 from waum.train.plain import sgd
