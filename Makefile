@@ -95,6 +95,9 @@ $(VENV)/.torch: constraints.txt
 ifeq ($(TORCH),auto)
 	@test "$$(uname)" != Linux || nvidia-smi -L >/dev/null 2>&1 || $(GET_TORCH) --retries 1 --timeout 5 2>/dev/null \
 		|| echo "PyTorch's CPU build could not be fetched. Going on with the ordinary one."
+	@! nvidia-smi -L >/dev/null 2>&1 || nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader \
+		| awk -F', ' '$$1+0 < 7.5 || $$2+0 < 580 {old=1} END {exit old}' \
+		|| { echo "This GPU or its driver is too old for PyTorch's ordinary build. Use TORCH=cu126, or TORCH=cpu."; exit 1; }
 else
 	$(if $(TORCH),$(GET_TORCH))
 endif

@@ -36,9 +36,10 @@ def installs(tmp_path):
     for name in ("pyproject.toml", "constraints.txt", "notebooks/beyond/15_pruning.py"):
         (tmp_path / name).touch()
 
-    def installs(*arguments, gpu=False, index_answers=True):
+    def installs(*arguments, gpu="", index_answers=True):
         scripts = {"python": MOCK_PYTHON, "pip": "", "uname": "#!/bin/sh\necho Linux"}
-        for name, text in (scripts | {"nvidia-smi": f"#!/bin/sh\nexit {int(not gpu)}"}).items():
+        scripts["nvidia-smi"] = f"#!/bin/sh\necho {gpu}\nexit {int(not gpu)}"
+        for name, text in scripts.items():
             (programs / name).write_text(text)
             (programs / name).chmod(0o755)
         (tmp_path / "calls").write_text("")
@@ -59,9 +60,11 @@ def installs(tmp_path):
     [
         ([], {}, (0, ["mock", "paper"])),
         ([], {"index_answers": False}, (0, ["mock", "paper"])),
-        ([], {"gpu": True}, (0, ["paper"])),
+        ([], {"gpu": "8.6, 580.65"}, (0, ["paper"])),
+        ([], {"gpu": "6.1, 580.65"}, (2, [])),
+        ([], {"gpu": "8.6, 535.10"}, (2, [])),
         (["TORCH="], {}, (0, ["paper"])),
-        (["TORCH=cpu"], {"gpu": True}, (0, ["mock", "paper"])),
+        (["TORCH=cpu"], {"gpu": "6.1, 535.10"}, (0, ["mock", "paper"])),
         (["TORCH=cpu"], {"index_answers": False}, (2, ["mock"])),
     ],
 )
