@@ -7,6 +7,7 @@ subtrees:
       - glob: notebooks/0[1-3]_*
       - file: notebooks/04_experiments
       - file: notebooks/04_fresh_draws
+      - file: notebooks/04_why
       - glob: notebooks/0[5-9]_*
       - file: notebooks/10_appendix_e_extensions
       - file: notebooks/11_appendix_f_cifar10h_votes

@@ -11,10 +11,11 @@
 #
 # **Does a network learn better from the WAUM's labels than from those of the usual methods?**
 #
-# On the paper's own two crowds it learns better than from the plain vote shares, and most of Table 2
-# comes out as printed. Table 3, where the paper has the WAUM ahead of Dawid–Skene, does not: who wins
-# depends on where Dawid–Skene's fit starts. Each table is one draw of its points, and
-# [the next notebook](04_fresh_draws.ipynb) shows that the gains do not last on other draws.
+# On the paper's two data sets, it learns better from them than from the plain shares of the votes, and most
+# numbers of Table 2 come out as the paper has them. But the paper also has the WAUM ahead of every rival. Here
+# GLAD, an older model of the workers, wins Table 2, and in Table 3 the winner depends on where another model's
+# fit starts. Each table comes from one random data set, and [the next notebook](04_fresh_draws.ipynb) shows that
+# the gains do not last on others.
 #
 # This notebook rebuilds Figures 3 to 6 and Tables 2 and 3. The section's third experiment,
 # CIFAR-10H, is in [Appendix F](11_appendix_f_cifar10h.ipynb).
@@ -29,6 +30,7 @@ crowd_seed = None  # of the points; None gives the paper's own
 output = None
 
 # %% tags=["hide-input"]
+import warnings
 from functools import partial
 
 import pandas as pd
@@ -41,10 +43,12 @@ from companion.plots import methods_figure, workers_figure
 from companion.run import Run, say
 from waum.evaluation import (
     ALPHAS,
+    BASELINES,
     experiment,
     paired,
     paper_recipe,
     pruned,
+    random_name,
     seeds_from,
     train_and_test,
     waum_name,
@@ -147,8 +151,8 @@ run.figure(3, workers_figure(two, scores_two[0], alpha), caption, alt=alt)
 # share of the trust that the three have on a task. Trust comes from Dawid–Skene, which sees only
 # agreement: it ranks $w_2$ above $w_3$, although $w_3$ is right more often.
 
-# %% tags=["hide-input"]
-shown = ["MV", "Naive soft", "DS", "GLAD", ours]
+# %% tags=["hide-input", "slide"]
+shown = [*BASELINES, ours]
 about = (
     "training labels from the simulated workers (above), and the test points' true classes on a "
     "shading of the network's predictions (below)"
@@ -185,7 +189,7 @@ def lead(comparison, method, against):
     return paired(comparison.of(method), comparison.of(against))
 
 
-rivals = ["MV", "Naive soft", "DS", "GLAD", "WDS", f"Random pruning α={alpha:g}"]
+rivals = [*BASELINES, "WDS", random_name(alpha)]
 say(f"On this draw, {ours} is {wins({name: lead(on_two, ours, name) for name in rivals})}.")
 
 # %% [markdown]
@@ -193,6 +197,10 @@ say(f"On this draw, {ours} is {wins({name: lead(on_two, ours, name) for name in 
 #
 # With three classes the crowd is much weaker: only $w_3$ is of real use, and the other two can
 # outvote it.
+#
+# In this draw, as we recovered it, half of the outer ring occurs twice. So 45 of the 225 test points are training
+# points too, for every method alike. We keep it that way to stay beside the paper's numbers. Our other draws
+# repeat no point.
 
 # %% tags=["hide-input"]
 three = waum.simulate.three_circles(**draw)
@@ -265,7 +273,7 @@ say(f"The paper prints {run.printed('Table 3', 'DS', 'train accuracy')}.")
 # %%
 def waum_rows(scores, estimator, alphas):
     """Algorithm 1 with other confusions. The margins stay, so nothing is scored again."""
-    confusions = estimator(three.votes)
+    confusions = estimator(scores[0].votes)
     rescored = [each.reweighted(confusions) for each in scores]
     return {waum_name(a): pruned(rescored, a, estimator=estimator) for a in alphas}
 
@@ -282,15 +290,40 @@ for name, comparison in {"the vote shares": on_three, "the other start": on_seco
     say(f"From {name}, going from DS to {ours} {change(lead(comparison, ours, 'DS'))}.")
 
 # %% [markdown]
-# From this other start, which is not the one that the paper describes, the printed ranking returns,
-# and we can see what it rests on. Dawid–Skene's own labels suffer badly from the poor optimum. The
+# From this other start, which is not the one that the paper describes, the WAUM is ahead of Dawid–Skene,
+# as printed. The rest of the printed ranking does not return, since Dawid–Skene now falls under the majority
+# vote. But we can see what the WAUM's lead rests on. Dawid–Skene's own labels suffer badly from the poor optimum. The
 # weighted vote uses only the diagonals of the confusions, and suffers less. That is a real merit of
 # Algorithm 1's last line, but WDS has it too, with nothing pruned. The printed test accuracies are still
 # higher than these, and vary more. We do not know why.
 #
+# ## Does it matter when EM stops?
+#
+# We run EM until it converges. The authors' library stops it after at most 60 or 100 iterations, depending on the
+# caller. Here are both tables again, with every fit stopped after 50.
+
+# %%
+warnings.filterwarnings("ignore", ".*not converge")  # here that is the point
+stopped = partial(waum.dawid_skene, max_iter=50)
+early = {}
+for item, points, own in [("Table 2", two, scores_two), ("Table 3", three, scores_three)]:
+    labels = {"DS": [stopped(points.votes)] * repetitions} | waum_rows(own, stopped, ALPHAS)
+    early[item] = train_and_test(points, labels, seeds, recipe).table()
+
+# %% tags=["hide-input"]
+for item, table in early.items():
+    caption = (
+        f"{item}'s rows that rest on Dawid–Skene, with EM stopped after 50 iterations: {legend}"
+    )
+    run.table(f"table_0{item[-1]}_stopped_early", table, caption, item=item, scored=False)
+
+# %% [markdown]
+# That brings Table 2's row for Dawid–Skene near the printed one, and does nothing for Table 3. The number 50 has no
+# source and explains no whole table, so we do not count it as a cause.
+#
 # ## The cut, or the new weights?
 #
-# Back at the first optimum, pruning changes two things: some tasks go, and line 10 fits the confusions
+# Back at the first optimum of three_circles, pruning changes two things: some tasks go, and line 10 fits the confusions
 # again on those that stay. Let us make each change without the other.
 
 
@@ -375,6 +408,8 @@ for item, each in {"Table 2 caption": two, "Table 3 caption": three}.items():
 for comparison in (on_two, on_three):
     gain = lead(comparison, ours, "Naive soft").mean
     run.check(gain > 0, f"on {comparison.crowd.name}, the WAUM beats the vote shares")
+run.check(lead(on_two, "GLAD", ours).mean > 0, "on two_circles, GLAD is ahead of the WAUM")
 run.check(lead(on_three, ours, "DS").mean < 0, "from the vote shares, DS is ahead of the WAUM")
 run.check(lead(on_second, ours, "DS").mean > 0, "from the other start, the WAUM is ahead of DS")
+run.check(on_second.of("DS").mean() < on_three.of("MV").mean(), "from there, DS is under MV")
 run.check(second.objective[-1] > first.objective[-1], "the other optimum is the likelier")

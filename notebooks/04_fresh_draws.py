@@ -3,24 +3,28 @@
 #   waum:
 #     quick:
 #       draws: 4
+#       easy_draws: 3
 #       epochs: 30
 # ---
 
 # %% [markdown]
-# # Section 4 again, on other draws of its crowds
+# # Section 4 again, on new random data
 #
-# **Each of the paper's tables comes from one draw of the points. Does its ranking hold on others?**
+# **Each of the paper's tables comes from one random data set. Does its ranking hold on others?**
 #
-# With the default parameters, mostly not. Over fresh draws the WAUM is no more accurate than majority
-# vote, and neither its weighting nor its pruning of a tenth moves the mean accuracy by a point. Two results
-# last: on three_circles the WAUM beats Dawid–Skene, and on both kinds of circles its networks are better
-# calibrated than those of majority vote.
+# Mostly not. We made 40 new data sets of each kind of circles, with new simulated workers. On them, a network
+# learns no better from the WAUM's labels than from the majority vote, and neither half of the method, the
+# weighting of the votes or the dropping of tasks, makes a clear difference. There was little to win by dropping
+# tasks: even a perfect choice of the worst tenth gains under 2 points of accuracy. Knowing which worker to
+# believe gains 12 to 18.
 #
-# This experiment is ours, and is not in the paper.
+# We call one random data set, with the workers that were fitted to it, a *draw*. This experiment is
+# ours, and is not in the paper.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned
-draws = 40  # of each crowd
+draws = 40  # of each kind of circles, on which the paper claims a gain
+easy_draws = 30  # of each crowd of Appendix D, on which it claims none
 epochs = 150
 seed = 0
 output = None
@@ -28,25 +32,33 @@ output = None
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 import waum
-from companion.claims import wins
-from companion.plots import BLACK, BLUE, GREY, RED, panels
+from companion.claims import main_comparisons, wins
+from companion.plots import draws_figure, gains_figure
 from companion.run import Run, say
-from waum.evaluation import paired, waum_name
+from waum.evaluation import (
+    BASELINES,
+    paired,
+    paper_recipe,
+    random_name,
+    seeds_from,
+    train_and_test,
+    waum_name,
+)
 
-run = Run("04_fresh_draws", output, draws=(draws, 40), epochs=(epochs, 150), alpha=(alpha, 0.1))
+sizes = {"draws": (draws, 40), "easy_draws": (easy_draws, 30), "epochs": (epochs, 150)}
+run = Run("04_fresh_draws", output, alpha=(alpha, 0.1), **sizes)
 ours = waum_name(alpha)
 
-# %% [markdown]
+# %% [markdown] tags=["slide"]
 # ## What a repetition repeats
 #
-# [Section 4](04_experiments.ipynb) trains each method's network ten times. But the points stay the
-# same, and so do the three workers that were fitted to them. Those repetitions tell how much *training*
-# varies, and nothing on how much the *crowd* does. Here are the workers' accuracies on the paper's
-# three_circles, and on four other [draws](../docs/glossary.md#draw) of it.
+# [Section 4](04_experiments.ipynb) trains each network ten times, on the same points and the same three
+# workers. **If we drew new points, how much would the workers' accuracies move?**
 
-# %%
+# %% tags=["slide-answer"]
 some = {"the paper's": waum.simulate.three_circles()}
 some |= {f"seed {s}": waum.simulate.three_circles(s) for s in range(100, 104)}
 workers = pd.DataFrame({name: crowd.worker_accuracy() for name, crowd in some.items()}).T
@@ -59,26 +71,32 @@ run.table("three_circles_draws", workers.rename_axis("draw"), caption, digits=2)
 
 # %% [markdown]
 # The second worker stops learning after one step, so what it learns is largely luck, and
-# Dawid–Skene's fit depends on that luck. A method can suit one draw and not the next.
+# Dawid–Skene's fit depends on that luck. A method can suit one draw and not the next. The paper's
+# repetitions tell how much *training* varies, and nothing about how much the *crowd* does.
 #
 # ## A new crowd for each repetition
 #
 # Given a simulator in place of a crowd, [`waum.compare`](../docs/compare.md) draws new points and fits
 # new workers in each repetition. All the methods then share that crowd and their first weights. Our
-# seeds start at 100, to leave out the paper's own. Besides the circles, we draw the two crowds of
-# Appendix D: clusters that lie well apart (make_classification), and two crescents (two_moons).
+# seeds start at 100, to leave out the paper's own. Unlike the paper's three_circles, these draws have
+# no test point that is also a training point.
+#
+# Besides the circles, we draw the two crowds of [Appendix D](09_appendix_d_simulations.ipynb): clusters
+# that lie well apart (make_classification), and two crescents (two_moons). The paper expects no gain on
+# those, so they get fewer draws, and only the form of the WAUM that it prints.
 
 # %%
-simulators = {
-    "two_circles": waum.simulate.two_circles,
-    "three_circles": waum.simulate.three_circles,
+circles = {"two_circles": waum.simulate.two_circles, "three_circles": waum.simulate.three_circles}
+easy = {
     "make_classification": waum.simulate.make_classification,
     "two_moons": waum.simulate.two_moons,
 }
-fresh, papers = {}, {}
-for name, simulator in simulators.items():
-    fresh[name] = waum.compare({}, simulator, draws, alpha=alpha, seed=100 + seed, epochs=epochs)
-    papers[name] = waum.compare({}, simulator(), 1, alpha=alpha, seed=seed, epochs=epochs)
+settings = {"alpha": alpha, "epochs": epochs}
+fresh = dict(waum.compare({}, circles, draws, seed=100 + seed, **settings))
+fresh |= waum.compare({}, easy, easy_draws, seed=100 + seed, stacked=False, **settings)
+papers = waum.compare(
+    {}, {k: draw() for k, draw in (circles | easy).items()}, 1, seed=seed, **settings
+)
 
 # %% [markdown]
 # On draw $n$, the gain $g_n$ of one method over another is the difference of their test accuracies.
@@ -86,110 +104,194 @@ for name, simulator in simulators.items():
 #
 # $$\bar g \pm t_{0.975,\,N-1}\,\frac{\operatorname{sd}(g)}{\sqrt N}.$$
 #
-# We set Algorithm 1 against the paper's four baselines, and then test its two halves. The *weighting*
-# is what [WDS](../docs/glossary.md#wds) gains over the plain vote shares, and the *pruning* is what
-# Algorithm 1 gains over WDS.
+# With enough comparisons, some interval always misses zero by chance. So we fixed the number of draws
+# and four **main comparisons** before running them, and we judge the method by those:
+#
+# | comparison | what it asks |
+# |---|---|
+# | The whole method | Does Algorithm 1 beat majority vote? |
+# | The weighting | Does it help to weight the votes by their workers' reliability? This sets [WDS](../docs/glossary.md#wds) against the plain shares of the votes |
+# | The pruning | Does it then help to drop the lowest scores? This sets Algorithm 1 against WDS |
+# | The pruning, stacked | The same, with [one network](../docs/glossary.md#stacked-waum) that scores all the votes |
 
-# %%
-baselines = ["MV", "Naive soft", "DS", "GLAD"]
-contrasts = {f"WAUM over {name}": (ours, name) for name in baselines}
-contrasts |= {"the weighting": ("WDS", "Naive soft"), "the pruning": (ours, "WDS")}
+# %% tags=["hide-input", "slide"]
+main = main_comparisons(alpha)
 
 
-def gains(comparison, method, against):
-    return comparison.of(method) - comparison.of(against)
+def gains(comparisons, method, against):
+    """For each crowd that has the method, its gain on each draw."""
+    having = {name: each for name, each in comparisons.items() if method in each.trials}
+    return {name: each.of(method) - each.of(against) for name, each in having.items()}
 
 
-# %% tags=["hide-input"]
-figure, axes = panels(3, 2, (3.0, 1.35), sharex=True, sharey=True)
-jitter = np.linspace(-0.2, 0.2, draws)
-for ax, (title, pair) in zip(axes.flat, contrasts.items(), strict=True):
-    ax.axvline(0, color=GREY, lw=0.8)
-    for row, name in enumerate(simulators):
-        mean, low, high = fresh[name].gain(*pair)
-        (dots,) = ax.plot(
-            gains(fresh[name], *pair), row + jitter, ".", color=BLUE, alpha=0.45, mew=0
-        )
-        (bar,) = ax.plot([low, high], [row, row], color=BLACK, lw=2.5, solid_capstyle="butt")
-        (star,) = ax.plot(
-            gains(papers[name], *pair), row - 0.3, "*", color=RED, ms=8, mec="white", mew=0.4
-        )
-    ax.set(title=title, yticks=range(4), yticklabels=list(simulators), ylim=(3.4, -0.7))
-for ax in axes[-1]:
-    ax.set_xlabel("gain in test accuracy")
-names = ["a fresh draw", "95% interval of their mean", "the paper's draw"]
-figure.legend([dots, bar, star], names, loc="outside upper center", ncols=3)
+figure = draws_figure(
+    {title: gains(fresh, *pair) for title, pair in main.items()},
+    {title: gains(papers, *pair) for title, pair in main.items()},
+)
 caption = (
-    f"The gain in test accuracy on {draws} fresh draws of each crowd, with simulated workers and "
-    f"α = {alpha:g}. Each dot is one training run, and so is the star, on the paper's own draw."
+    f"The four main comparisons, with simulated workers and α = {alpha:g}. Left: every draw as a dot, "
+    "and the paper's own as a star. Right: the mean and its 95% interval, on a finer scale."
 )
-alt = (
-    "Six strip charts of gains, with a row of dots for each crowd and a star for the paper's draw."
-)
+alt = "For each comparison and crowd, a wide cloud of gains around zero, and beside it the mean with its interval."
 run.figure("fresh_draws_figure", figure, caption, alt=alt)
 
 # %% [markdown]
-# Each star is a run of ours on the paper's points: one draw, like each of its tables. Take any single
-# dot instead, and you could tell another story with the same confidence.
-
+# Each star is one training run of ours on the paper's points. Take any single dot instead, and you could
+# tell another story with the same confidence.
 
 # %% tags=["hide-input"]
-def by_crowd(cell, columns):
-    rows = {name: {column: str(cell(name, column)) for column in columns} for name in simulators}
-    return pd.DataFrame(rows).T.rename_axis("crowd")
-
-
-about = f"mean and 95% interval over {draws} draws, with simulated workers."
-table = by_crowd(lambda name, other: fresh[name].gain(ours, other), baselines)
-run.table(
-    "fresh_accuracy", table, f"What {ours} gains in test accuracy over each baseline: {about}"
-)
-halves = ["the weighting", "the pruning"]
-table = by_crowd(lambda name, half: fresh[name].gain(*contrasts[half]), halves)
-for half in halves:
-    on_papers = [gains(papers[name], *contrasts[half])[0] for name in simulators]
-    table[f"{half}, on the paper's draw"] = [f"{gain:+.3f}" for gain in on_papers]
-run.table("fresh_halves", table, f"What each half of Algorithm 1 gains in test accuracy: {about}")
+about = "mean and 95% interval over the draws, with simulated workers."
+rows = {
+    title: {name: paired(own, 0).in_points() for name, own in gains(fresh, *pair).items()}
+    for title, pair in main.items()
+}
+table = pd.DataFrame(rows).fillna("not run").rename_axis("crowd")
+run.table("fresh_main", table, f"The main comparisons, in points of test accuracy: {about}")
 
 # %% [markdown]
-# The paper claims a gain on the two kinds of circles only. It says itself that pruning is useless on
-# make_classification, and it advises against it on two_moons
-# ([Appendix D](09_appendix_d_simulations.ipynb)).
+# ## The other baselines, and calibration
 #
-# ## Calibration
-#
-# The paper also claims a lower [ECE](../docs/glossary.md#ece). Here a positive number is a fall in ECE,
-# so it again favours the WAUM.
+# The paper also sets the WAUM against Dawid–Skene and GLAD, and claims a lower calibration error, the
+# [ECE](../docs/glossary.md#ece). These are 32 more intervals, none corrected for their number, so do not make
+# much of one that only just misses zero. In both tables a positive number favours the WAUM.
 
 
 # %%
-def fall_in_ece(name, method, against):
-    return paired(fresh[name].of(against, "ECE"), fresh[name].of(method, "ECE"))
+def fall_in_ece(comparison, method, against):
+    return paired(comparison.of(against, "ECE"), comparison.of(method, "ECE"))
 
 
 # %% tags=["hide-input"]
-table = by_crowd(lambda name, other: fall_in_ece(name, ours, other), [*baselines, "WDS"])
-run.table("fresh_ece", table, f"How far the ECE of {ours} lies under each other's: {about}")
+def by_crowd(gap):
+    rows = {name: {b: gap(each, b).in_points() for b in BASELINES} for name, each in fresh.items()}
+    return pd.DataFrame(rows).T.rename_axis("crowd")
+
+
+table = by_crowd(lambda comparison, other: comparison.gain(ours, other))
+caption = f"What {ours} gains over each baseline, in points of test accuracy: {about}"
+run.table("fresh_accuracy", table, caption)
+table = by_crowd(lambda comparison, other: fall_in_ece(comparison, ours, other))
+caption = f"How far the ECE of {ours} lies under each baseline's, in points: {about}"
+run.table("fresh_ece", table, caption)
 
 # %% [markdown]
-# Soft labels keep a network from being sure where the workers disagree. That helps where its labels are
-# often wrong, and harms where they are nearly all right. The last column is the pruning's own part.
+# Soft labels keep a network from being sure where the workers disagree. That helps calibration where the
+# labels are often wrong, and harms it where they are nearly all right. Look at the column of naive soft
+# labels to see how much of that the WAUM owes to being soft.
+#
+# ## What was there to win?
+#
+# A method can gain nothing because it is poor, or because there is nothing to gain. To tell which, we let
+# it cheat. Each rung of this ladder uses the true labels, which no real method has:
+#
+# 1. **A perfect pruning** drops the tasks whose WDS label gives the least to the true class.
+# 2. **True confusions as weights** keep Algorithm 1's last line, with nothing left to estimate.
+# 3. **True confusions in Bayes' rule** use the same knowledge as Dawid–Skene's model would.
+# 4. **Twenty true labels** are what an expert could supply in a minute. A worker who gets the share $p$ of
+#    them right has the weight $\log\frac{(K-1)\,p}{1-p}$, which is zero for one who guesses among $K$ classes.
+
+
+# %%
+def true_confusions(crowd):
+    votes = crowd.votes
+    counts = np.zeros((votes.n_workers, votes.n_classes, votes.n_classes))
+    np.add.at(counts, (votes.worker, crowd.y_train[votes.task], votes.label), 1)
+    return counts / counts.sum(axis=2, keepdims=True)
+
+
+def perfect_pruning(crowd):
+    proba = waum.weighted_dawid_skene(crowd.votes).proba
+    for_the_truth = proba[np.arange(len(proba)), crowd.y_train]
+    # Many tasks tie, so we rank them. The cut then prunes as many as the WAUM does.
+    ranks = pd.Series(for_the_truth).rank(method="first").to_numpy()
+    return waum.prune(crowd.votes, ranks, alpha, per_class=False)
+
+
+def true_weights(crowd):
+    return waum.weighted_dawid_skene(crowd.votes, estimator=lambda _: true_confusions(crowd))
+
+
+def bayes_rule(crowd):
+    votes = crowd.votes
+    likelihood = np.ones((votes.n_tasks, votes.n_classes))
+    np.multiply.at(likelihood, votes.task, true_confusions(crowd)[votes.worker, :, votes.label])
+    joint = likelihood * np.bincount(crowd.y_train)
+    return waum.Aggregation(votes, joint / joint.sum(axis=1, keepdims=True))
+
+
+def twenty_true_labels(crowd):
+    votes, checked = crowd.votes, crowd.votes.task < 20  # the tasks come in a random order
+    is_right = votes.label == crowd.y_train[votes.task]
+    p = (np.bincount(votes.worker[checked], is_right[checked]) + 1) / (20 + 2)
+    weight = np.log((votes.n_classes - 1) * p / (1 - p))
+    return waum.Aggregation(votes, softmax(votes.counts(weight[votes.worker]), axis=1))
+
+
+oracles = {
+    "a perfect pruning": perfect_pruning,
+    "true confusions as weights": true_weights,
+    "true confusions in Bayes' rule": bayes_rule,
+    "twenty true labels": twenty_true_labels,
+}
+ladders = {}
+for name in circles:
+    real = fresh[name]
+    labels = {rung: list(map(oracle, real.crowds)) for rung, oracle in oracles.items()}
+    cheats = train_and_test(
+        real.crowds, labels, seeds_from(100 + seed, draws), paper_recipe(epochs)
+    )
+    accuracy = {
+        "the WAUM's pruning": real.of(ours),
+        "the same, stacked": real.of(waum_name(alpha, stacked=True)),
+    }
+    accuracy |= {rung: cheats.of(rung) for rung in oracles}
+    accuracy["all the true labels"] = real.of("True labels")
+    ladders[name] = {rung: paired(own, real.of("WDS")) for rung, own in accuracy.items()}
+
+# %% [markdown] tags=["slide"]
+# **Which would you rather have: a perfect list of the worst tenth of the tasks, or the true labels of
+# twenty tasks, to see which worker is good?**
+
+# %% tags=["hide-input", "slide-answer"]
+caption = f"What there is to win in test accuracy: {about}"
+alt = "Gains near zero for the WAUM and for a perfect pruning, and over ten points for knowing the workers."
+run.figure(
+    "ladder_figure",
+    gains_figure(ladders, "gain over WDS, in points of test accuracy"),
+    caption,
+    alt=alt,
+)
+
+# %% tags=["hide-input"]
+table = pd.DataFrame(ladders).map(lambda gap: gap.in_points()).rename_axis("labels")
+run.table("ladder", table, f"The ladder's gains over WDS, in points: {about}")
+
+# %% [markdown]
+# So the trouble with these crowds is not their ambiguous tasks. Two of the three workers are poor, and they can
+# outvote the good one. Dropping a tenth of the tasks cannot mend labels that are wrong in whole regions.
+#
+# Algorithm 1's weighting is meant for that, and falls short in two ways. Dawid–Skene, which sees only who agrees
+# with whom, often misjudges the workers: that is the step up to the true confusions. And a weight that equals a
+# worker's accuracy still gives a coin-tosser half of the say of a perfect worker: that is the larger step, up to
+# Bayes' rule.
 #
 # ## What we found
 
 # %% tags=["hide-input"]
 lines = []
 for name, comparison in fresh.items():
-    accuracy = wins({other: comparison.gain(ours, other) for other in baselines})
-    calibration = wins({other: fall_in_ece(name, ours, other) for other in baselines})
+    in_accuracy = wins({other: comparison.gain(ours, other) for other in BASELINES})
+    lines.append(f"- On **{name}**, the WAUM's accuracy is {in_accuracy}.")
+for name, ladder in ladders.items():
     lines.append(
-        f"- **{name}.** In accuracy the WAUM is {accuracy}. In calibration it is {calibration}."
+        f"- On **{name}**, a perfect pruning gains {ladder['a perfect pruning'].in_points()} points, "
+        f"and twenty true labels gain {ladder['twenty true labels'].in_points()}."
     )
 say("\n".join(lines))
 
 # %% [markdown]
-# These are crowds of three workers on two features, at one α. The intervals are not corrected for
-# their number, so do not make much of one that only just misses zero. [Pruning does pay on other crowds](beyond/15_when_pruning_helps.ipynb).
+# These are crowds of three workers on two features, at one α. [The next notebook](04_why.ipynb) changes
+# the workers, and [a later one](13_real_crowds.ipynb) replaces them with people.
 #
 # The lesson is wider than this paper: **repeat everything that is random, the data too.** Bouthillier
 # et al. make the general case in
@@ -198,41 +300,22 @@ say("\n".join(lines))
 # ## Bookkeeping and checks
 
 # %% tags=["hide-cell"]
-claims = {f"The WAUM is more accurate than {name}": (ours, name) for name in baselines}
-claims["Weighting the votes improves accuracy"] = contrasts["the weighting"]
-claims["Pruning improves accuracy"] = contrasts["the pruning"]
-claims["The WAUM prunes better than chance"] = ours, f"Random pruning α={alpha:g}"
+pairs = [*main.values(), *((ours, other) for other in [*BASELINES, random_name(alpha)])]
 rows = {}
 for name, comparison in fresh.items():
-    where = f"{name}: {draws} fresh draws"
-    for claim, (method, against) in claims.items():
-        gain = run.claim(claim, where, comparison.of(method), comparison.of(against))
-        on_papers = gains(papers[name], method, against)[0]
-        rows[name, method, against] = draws, *gain, on_papers, *fall_in_ece(name, method, against)
-    for other in baselines:
-        eces = comparison.of(other, "ECE"), comparison.of(ours, "ECE")
-        run.claim(f"The WAUM is better calibrated than {other}", where, *eces)
-columns = [
-    "draws",
-    "gain",
-    "low",
-    "high",
-    "gain on the original draw",
-    "ECE fall",
-    "ECE low",
-    "ECE high",
-]
+    own_pairs = [pair for pair in dict.fromkeys(pairs) if pair[0] in comparison.trials]
+    run.claim_gains(name, comparison, own_pairs)
+    for pair in own_pairs:
+        on_papers = gains(papers, *pair)[name][0]
+        gain, fall = comparison.gain(*pair), fall_in_ece(comparison, *pair)
+        rows[name, *pair] = len(comparison.crowds), *gain, on_papers, *fall
+columns = ["draws", "gain", "low", "high", "gain on the original draw"]
+columns += ["ECE fall", "ECE low", "ECE high"]
 index = pd.MultiIndex.from_tuples(rows, names=["crowd", "method", "against"])
 caption = f"Every gain in test accuracy, and every fall in ECE: {about}"
 run.table("fresh_draws", pd.DataFrame(rows.values(), index, columns), caption)
 
-for name, comparison in fresh.items():
-    run.check(
-        comparison.gain(ours, "MV").verdict() != "holds", f"on {name}, the WAUM does not beat MV"
-    )
-    for half in halves:
-        gain = comparison.gain(*contrasts[half]).mean
-        run.check(abs(gain) < 0.01, f"on {name}, {half} moves accuracy by less than a point")
-run.check(fresh["three_circles"].gain(ours, "DS").low > 0, "on three_circles, the WAUM beats DS")
-for name in ("two_circles", "three_circles"):
-    run.check(fall_in_ece(name, ours, "MV").low > 0, f"on {name}, the WAUM's ECE is under MV's")
+for name, ladder in ladders.items():
+    run.check(fresh[name].gain(ours, "MV").low < 0, f"on {name}, the WAUM does not clearly beat MV")
+    run.check(ladder["a perfect pruning"].mean < 0.05, f"on {name}, a perfect pruning gains little")
+    run.check(ladder["twenty true labels"].low > 0.05, f"on {name}, twenty true labels gain much")

@@ -1,27 +1,34 @@
-# %% [markdown]
-# # Section 5. Conclusion: what holds
+# %% [markdown] tags=["first-screen"]
+# # Section 5. Conclusion: does the WAUM work?
 #
-# **Which of the paper's numbers and claims hold when everything is run again?**
+# **Several people label the same items, and they disagree. Does a model learn better if we drop the items
+# that have no clear answer?**
 #
-# On the paper's own points, Tables 2, 6 and 7 mostly come out as printed, and Tables 3 and 5 do not.
-# But the ranking in such a table belongs to that one draw of the points. Over fresh draws the WAUM is no
-# more accurate than majority vote, and neither its weighting nor its pruning of a tenth moves the mean
-# accuracy by a point. It does beat Dawid–Skene on three_circles, and on the circles it is better calibrated
-# than majority vote.
+# The paper trains a network on the people's votes, and watches each item's *margin*: by how much the network
+# prefers the voted class to its runner-up. An item whose margin stays low all through training is probably
+# ambiguous, and the WAUM, or Weighted Area Under the Margin, is that margin averaged over the training and over
+# the voters. The method drops the items with the lowest WAUM, and labels the rest by a vote in which reliable people count for more.
 #
-# We audit the preprint of 2022, *Improve learning combining crowdsourced labels by weighting Areas Under
-# the Margin*. Its authors later revised it under another title, with more real crowds:
-# [that version](beyond/21_later_version.ipynb) has a notebook of its own.
+# ![A colour chart, the words that three people gave to its colours, and the colours that the WAUM drops.](../docs/colour_chart.png)
+#
+# *Three people name 330 colours. The WAUM drops those marked ×, which lie mostly where two words meet.*
+#
+# **It finds ambiguous items, but dropping them rarely helps.** On 110 crowds of people, a network learns about
+# 1 point of accuracy more from the method's labels than from the majority vote. It learns as much from *soft
+# labels*, which just keep the shares of the votes, such as two thirds green and one third blue. On new random data
+# of the kind that the paper simulates, we find no clear gain at all.
 
 # %% tags=["parameters"]
 results = None  # the folder that `make paper` wrote; None is the project's results/
+alpha = 0.1  # the share of tasks that those results pruned
 output = None
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 import pandas as pd
 
 from companion import scorecard
-from companion.claims import wins
+from companion.claims import main_comparisons
+from companion.plots import gains_figure
 from companion.run import RECORDED, Run, results_folder, say
 from waum.evaluation import Difference
 
@@ -31,56 +38,92 @@ claims["gap"] = list(map(Difference, claims["difference"], claims["low"], claims
 if folder == RECORDED:
     say("There are no results here yet, so this is **a recorded run**. `make paper` repeats it.")
 
-# %% [markdown]
-# ## The claims, on fresh draws
-#
-# The paper claims that a network learns better from the WAUM's labels, and is better calibrated. It
-# claims so for the circles, and itself expects no gain on the other two crowds. Each row sums up
-# [many draws](04_fresh_draws.ipynb) of one crowd. The *weighting* and the *pruning* are the two halves of
-# Algorithm 1, each with what it gains in test accuracy and the 95% interval over the draws.
-
-
-# %% tags=["hide-input"]
-def stand_ins(rows):
-    return " ".join(rows["stand_in"].unique()).removeprefix("Stand-in: ").strip(" .")
-
-
-def one_row(rows):
-    gaps = dict(zip(rows["claim"], rows["gap"], strict=True))
-
-    def against_baselines(claim):
-        return wins({name: gaps[f"{claim} {name}"] for name in ("MV", "Naive soft", "DS", "GLAD")})
-
-    return {
-        "in accuracy, the WAUM is": against_baselines("The WAUM is more accurate than"),
-        "the weighting": str(gaps["Weighting the votes improves accuracy"]),
-        "the pruning": str(gaps["Pruning improves accuracy"]),
-        "in calibration, the WAUM is": against_baselines("The WAUM is better calibrated than"),
+# %% tags=["hide-input", "first-screen", "slide", "nbval-ignore-output"]
+CROWDS = {
+    "two_circles": "Simulated: two circles",
+    "three_circles": "Simulated: three circles",
+    "three speakers": "Real: 3 people vote",
+    "many speakers": "Real: a dozen people",
+}
+TITLES = {
+    "the whole method": "The whole method,\nover majority vote",
+    "the weighting": "Weighting the voters,\nover soft labels",
+    "the pruning": "Then dropping items,\na network per voter",
+    "the pruning, stacked": "Then dropping items,\none network for all",
+}
+accuracy = claims[(claims["metric"] == "test accuracy") & claims["crowd"].isin(CROWDS)]
+pairs = [(name, *pair) for name, pair in main_comparisons(alpha).items()]
+main = accuracy.merge(pd.DataFrame(pairs, columns=["main", "method", "against"]))
+if len(main):
+    gaps = {
+        title: {CROWDS[row.crowd]: row.gap for row in main[main["main"] == name].itertuples()}
+        for name, title in TITLES.items()
     }
-
-
-claims["crowd"] = claims["comparison"].str.partition(":")[0] if len(claims) else ""
-four = claims.loc[claims["claim"] == "Pruning improves accuracy", "crowd"]
-central = claims[claims["crowd"].isin(four) & claims["comparison"].str.endswith("fresh draws")]
-if len(central):
-    table = pd.DataFrame(
-        {name: one_row(rows) for name, rows in central.groupby("crowd", sort=False)}
-    )
+    figure = gains_figure(gaps, "gain in a network's test accuracy, in percentage points")
     caption = (
-        "Algorithm 1 on fresh draws of the paper's four crowds, with simulated workers. Each of its "
-        "halves has its gain in test accuracy, and the 95% interval."
+        "The mean gain over many crowds, with its 95% interval. A hollow dot is no clear difference. "
+        "The simulated voters are classifiers, as in the paper, and the people named colours. The paper "
+        "has two forms of the score, with a network for each voter or with one for all."
     )
-    run.table("verdicts_claims", table.T.rename_axis("crowd"), caption, stand_in=stand_ins(central))
+    alt = "On people the whole method gains about a point over majority vote. Neither the weighting nor the dropping gains anywhere."
+    stand_in = " ".join(main["stand_in"].unique()).removeprefix("Stand-in: ").strip(" .")
+    run.figure("main_comparisons", figure, caption, alt=alt, stand_in=stand_in)
 else:
-    say("These results lack the fresh draws. `make paper ONLY=fresh` adds them.")
+    say("These results lack the main comparisons. `make paper ONLY=fresh,13` adds them.")
+
+# %% [markdown] tags=["first-screen"]
+# ## What to use
+#
+# | you want | use | the evidence |
+# |---|---|---|
+# | To train a classifier on votes | Soft labels, `waum.naive_soft` | They beat the majority by about 2 points [on 110 crowds](13_real_crowds.ipynb), and no method of the paper did better there |
+# | The best label for each item | `waum.label`, with the items' features | It corrects more labels than the majority [on four crowds of paid workers](../docs/labels.md) |
+# | To find the ambiguous items | `waum.ambiguity` | From one vote it ranks them as well as the WAUM does from three, [on 55 crowds](13_real_crowds.ipynb) |
+# | To overrule poor voters | Check about 20 items yourself | Weights learnt from them gained 12 to 17 points [on simulated crowds](04_fresh_draws.ipynb) |
+# | To stop a network from memorising wrong labels | The WAUM: `waum.identify`, then `waum.prune` | It pays [with one vote an item and many features](beyond/15_when_pruning_helps.ipynb), though stopping the training early did better |
+
+# %% [markdown] tags=["slide"]
+# ## Why the gain is so small
+#
+# - **There is little to win.** On the circles, even a perfect choice of items to drop gains under 2 points.
+# - **The weights are too mild.** A voter who tosses a coin keeps half of the say of a perfect one.
+# - **Other voters do not change that.** Dropping items did not pay with 3 to 15 voters, erring by rule or at random.
 
 # %% [markdown]
-# The smaller claims of Appendices [D](09_appendix_d_simulations.ipynb) and
-# [E](10_appendix_e_extensions.ipynb), and of [the talk](12_talk.ipynb), are tested on fresh draws too. A
-# claim *holds* if its whole interval is in its favour.
+# [The new random data sets](04_fresh_draws.ipynb) show the first two, and [the map](04_why.ipynb) the third. From here on we
+# use the paper's words: an item is a *task*, a voter is a *worker*, and to drop tasks is to *prune* them.
+#
+# We audit the preprint of 2022, *Improve learning combining crowdsourced labels by weighting Areas Under
+# the Margin*. Its authors later revised it under another title, with more real crowds:
+# [that version](beyond/21_later_version.ipynb) has a notebook of its own.
+#
+# ## On paid workers
+#
+# Each of these is one crowd, so its interval says less. [CIFAR-10H](11_appendix_f_cifar10h.ipynb) is the paper's only real
+# data, and our runs on it are recorded ones, of a smaller network. On [LabelMe and Music](13_real_crowds.ipynb), the
+# interval also covers the choice of the test tasks. *WDS* is the paper's weighted vote with nothing pruned.
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+paid = claims[claims["crowd"].isin(["CIFAR-10H", "LabelMe", "Music"])]
+if len(paid):
+    table = paid.set_index("crowd")[["method", "against"]]
+    table["gain, in points"] = [gap.in_points() for gap in paid["gap"]]
+    notes = {"last test accuracy": "a stand-in, at its last epoch"}
+    notes["test accuracy"] = "a stand-in, at the epoch that the paper's rule picks"
+    table["note"] = [
+        notes[row.metric] if row.crowd == "CIFAR-10H" else row.stand_in for row in paid.itertuples()
+    ]
+    run.table("verdicts_paid_workers", table, "Gains in test accuracy, with their 95% intervals.")
+
+# %% [markdown]
+# ## The smaller claims
+#
+# These come from the paper's conclusion ([tested here](04_why.ipynb)), from Appendices [D](09_appendix_d_simulations.ipynb) and
+# [E](10_appendix_e_extensions.ipynb), and from [the talk](12_talk.ipynb). A claim *holds* if its whole interval is in its favour.
 
 # %% tags=["hide-input"]
-smaller = claims[claims["comparison"].str.endswith("fresh draws")].drop(central.index)
+sources = ["04_why", "09_appendix_d_simulations", "10_appendix_e_extensions", "12_talk"]
+smaller = claims[claims["notebook"].isin(sources)]
 if len(smaller):
     table = smaller.set_index("claim")[["comparison", "verdict"]].rename(
         columns={"comparison": "on"}
@@ -89,25 +132,16 @@ if len(smaller):
     run.table("verdicts_smaller_claims", table, "The smaller claims, with simulated workers.")
 
 # %% [markdown]
-# ## On real votes
+# The paper also claims that its networks are better *calibrated*, that is, about as confident as they are right.
+# Against the majority vote that holds on the circles, but plain soft labels do as well there. On the colours it
+# holds in one design and is reversed in the other. `results/claims.csv` has every such comparison.
 #
-# Real crowds cannot be drawn again, so these intervals say less. They cover the training seeds and, on
-# [LabelMe and Music](13_real_crowds.ipynb), the choice of test tasks. [CIFAR-10H](11_appendix_f_cifar10h.ipynb)
-# is the paper's only real data. Our runs on it are recorded ones, of a smaller network.
-
-# %% tags=["hide-input", "nbval-ignore-output"]
-lines = [
-    f"- {row.claim}: **{row.verdict}** ({row.gap})." + " A stand-in." * bool(row.stand_in)
-    for row in claims[claims["claim"].str.match("On (CIFAR-10H|LabelMe|Music)")].itertuples()
-]
-say("\n".join(lines) or "These results have no real crowd.")
-
-# %% [markdown]
-# ## The printed numbers, table by table
+# ## Which of the paper's numbers match
 #
-# A number *matches* if ours is within about 0.02 of the paper's; the full rule is below. A table *mostly
-# holds* if two thirds of its results match. Where we cannot redraw the paper's crowd, we can only say
-# whether print lies within the spread of our draws. Tables 1 and 8 hold ticks and settings, and no result.
+# We recovered the very points behind most of the paper's tables, and ran them again. A number *matches* if ours is
+# within about 0.02 of the paper's; the full rule is below. We could not rebuild the exact data of Tables 9 and 10, or of
+# the talk. There we run many similar data sets, and ask whether the paper's number is close to ours. Tables 1 and 8
+# hold no result.
 
 # %% tags=["hide-input"]
 TABLES = {
@@ -128,40 +162,46 @@ def verdict_of(rows):
     if rows["verdict"].isin(["stand-in", "not run"]).mean() > 0.5:
         return "not tested", "It was not run at the paper's settings."
     differing = judged[judged["verdict"] == "differs"]
-    share, mostly = (
-        f"{len(judged) - len(differing)} of {len(judged)}",
-        3 * len(differing) <= len(judged),
-    )
+    share = f"{len(judged) - len(differing)} of {len(judged)}"
+    mostly = 3 * len(differing) <= len(judged)
     if (rows["kind"] == "drawn").any():
-        why = f"We cannot redraw its crowd. {share} results lie within our draws."
-        return "within our draws" if mostly else "outside our draws", why
+        why = f"We could not rebuild its exact data. On similar data, {share} numbers are close to ours."
+        return "close on similar data" if mostly else "differs on similar data", why
+    if differing.empty:
+        return "all numbers match", f"{share} match."
     causes = ", ".join(f"{cause} ({n})" for cause, n in differing["cause"].value_counts().items())
-    why = f"{share} results match." + (f" Cause of the others: {causes}." if causes else "")
-    return "holds" if not causes else "mostly holds" if mostly else "does not hold", why
+    why = f"{share} match. The cause of the others: {causes}."
+    return "most numbers match" if mostly else "many numbers differ", why
 
 
 rows = {item: (about, *verdict_of(card[card["item"] == item])) for item, about in TABLES.items()}
 verdicts = pd.DataFrame(rows, ["on", "verdict", "why"]).T.rename_axis("table")
-run.table("verdicts_tables", verdicts, "The printed results beside ours, misprints aside.")
+run.table("verdicts_tables", verdicts, "Which of the paper's numbers match ours, misprints aside.")
 
 # %% [markdown]
+# Matching numbers need not mean the same winner: GLAD is ahead of the WAUM in our Table 2.
+#
 # One cause is established. On the votes of Table 3, Dawid–Skene has a second
-# [optimum](../docs/glossary.md#local-optimum), which the first author's thesis shows, and
-# [from there the printed ranking returns](04_experiments.ipynb). For Table 10 the paper names the
-# generator of the points but not its settings, so ours are a guess, and its distance from our draws is no fault of the paper's.
+# [optimum](../docs/glossary.md#local-optimum), which the first author's thesis shows.
+# [From there](04_experiments.ipynb) the WAUM is ahead of Dawid–Skene, as in the paper, but Dawid–Skene then falls under the
+# majority vote, where the paper has it above. For Table 10 the paper names the generator of the points but not its
+# settings, so ours are a guess, and the difference is no fault of the paper's.
+#
+# Where the paper is silent or costly, we chose as follows:
+#
+# - Every worker's network starts from the same weights, so that no score depends on the order of the workers.
+# - In the stacked form, a task's votes share one pass through the network. Table 10 also has the form as printed.
+# - We fit GLAD by Newton steps, and run Dawid–Skene until it converges.
 #
 # ## What to take away
 #
 # - **Repeat the data, and not only the training.** Ten training runs on one crowd give small error bars
 #   around a ranking that the next crowd can reverse.
-# - **Give each ingredient its own control.** Algorithm 1 prunes and it weights, and in the paper only the
-#   smallest α comes near to the weighting alone.
-# - **EM's answer depends on where it starts,** and the likelier fit need not have the better labels.
-#   [Appendix A](06_appendix_a_aggregation.ipynb) shows that on the votes of Table 3.
-# - **These are a few small crowds.** [Pruning does pay on others](beyond/15_when_pruning_helps.ipynb), and a
-#   score of ambiguity is useful without any pruning: it tells a person
-#   [which tasks to look at](beyond/22_real_ambiguity.ipynb). If good labels are what you need,
-#   [correct them](beyond/18_features_in_the_label.ipynb) in place of dropping them.
+# - **Give each ingredient its own control.** The method softens the labels, weights the votes and prunes. Only a row for
+#   each shows which of them works.
+# - **Ask what there is to win.** An oracle tells in a minute whether a better score could help at all.
+# - **A good score and a useful action are two things.** A list of ambiguous tasks tells a person
+#   [where to look](beyond/22_real_ambiguity.ipynb), whether or not a model gains from dropping them.
 #
 # ## How a number is judged
 #
@@ -230,7 +270,12 @@ caption = "Printed values that the paper itself contradicts."
 run.table("scorecard_misprints", listed(card[card["verdict"] == "misprint"]), caption)
 
 # %% tags=["hide-cell"]
-opening = dict.fromkeys(["Table 2", "Table 6", "Table 7"], ("holds", "mostly holds"))
-opening |= dict.fromkeys(["Table 3", "Table 5"], ("does not hold",))
-for item, said in opening.items():
-    run.check(verdicts.at[item, "verdict"] in (*said, "not tested"), f"{item} {said[-1]}")
+said = dict.fromkeys(["Table 2", "Table 6", "Table 7"], ("all numbers match", "most numbers match"))
+said |= dict.fromkeys(["Table 3", "Table 5"], ("many numbers differ",))
+for item, allowed in said.items():
+    run.check(verdicts.at[item, "verdict"] in (*allowed, "not tested"), f"in {item}, {allowed[-1]}")
+for row in main.itertuples():
+    expected = row.main == "the whole method" and row.crowd.endswith("speakers")
+    run.check(
+        row.gap.mean > 0 if expected else row.gap.low < 0, f"the opening on {row.main}, {row.crowd}"
+    )

@@ -292,8 +292,15 @@ for name, estimator in estimators.items():
     first = estimator(crowd.votes)
     refits = pruned([each.reweighted(first) for each in every], alpha, estimator=estimator)
     old, new = first.diagonals.round(6), np.array([result.diagonals for result in refits]).round(6)
-    fall = run.claim(claim, f"{name}: w1 falls on the innermost class", old[0, 1], new[:, 0, 1])
-    rise = run.claim(claim, f"{name}: w3's diagonal rises", new[:, 2].mean(axis=1), old[2].mean())
+    test = partial(
+        run.claim, claim, crowd="the paper's three_circles", method="WAUM", against="WDS"
+    )
+    fall = test(
+        f"{name}: w1 falls on the innermost class", old[0, 1], new[:, 0, 1], metric="confusions"
+    )
+    rise = test(
+        f"{name}: w3's diagonal rises", new[:, 2].mean(axis=1), old[2].mean(), metric="confusions"
+    )
     changes[name] = {"fall for w1 on class 1": str(fall), "rise of w3's mean diagonal": str(rise)}
 caption = "Example 1 on the paper's draw, with simulated workers: mean change and 95% interval over the seeds. The paper expects both above 0."
 run.table("example_1", pd.DataFrame(changes).T.rename_axis("Dawid–Skene"), caption)

@@ -10,13 +10,14 @@
 # %% [markdown]
 # # Appendix D. More simulations
 #
-# **Does data augmentation hurt when labels are noisy, and what does pruning do on a crowd where it
-# is not needed, or where the hard tasks are the ones that matter?**
+# **Does it hurt to add noise to the training points when their labels are already noisy? And what does dropping
+# hard tasks do where there is no need for it, or where the hard tasks are the ones that matter?**
 #
-# With the default parameters much augmentation hurts, though far less than Table 5 prints. Where the classes are
-# well apart, pruning gains nothing. Where the hard tasks carry the shape of the classes, it does harm.
+# Much added noise hurts, though far less than in the paper's Table 5. Where the classes lie well apart, dropping
+# tasks gains nothing. Where the hard tasks carry the shape of the classes, it does harm, as the paper itself warns.
+#
 # The protocol, the methods and the three workers are those of [Section 4](04_experiments.ipynb), and the
-# tables and figures are on the paper's own draw of each crowd.
+# tables and figures use the paper's own points.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the share of tasks pruned in the figures and the paired tests
@@ -269,11 +270,14 @@ caption = "The simulated workers of two_moons."
 run.table("workers_two_moons", workers_table(moons), caption, item="Table 7 caption")
 
 where = f"two_circles, naive soft labels, p = 0.75: {draws} fresh draws"
-run.claim("Augmentation lowers accuracy", where, on_circles.of(plain), on_circles.of(moved))
-where = f"two_moons, α = 0.25: {draws} fresh draws"
+fields = {"crowd": "two_circles", "method": "Naive soft", "against": "Naive soft, augmented"}
 run.claim(
-    "Pruning two_moons lowers accuracy", where, on_crescents.of("WDS"), on_crescents.of("WAUM")
+    "Augmentation lowers accuracy", where, on_circles.of(plain), on_circles.of(moved), **fields
 )
+where = f"two_moons, α = 0.25: {draws} fresh draws"
+sides = on_crescents.of("WDS"), on_crescents.of("WAUM")
+fields = {"crowd": "two_moons", "method": "WDS", "against": waum_name(0.25)}
+run.claim("Pruning two_moons lowers accuracy", where, *sides, **fields)
 run.check(augmenting.high < 0, "strong augmentation costs accuracy")
 run.check(pruning.high < 0, "on two_moons, pruning a quarter costs accuracy")
 mean = on_clusters.table()["test accuracy"]

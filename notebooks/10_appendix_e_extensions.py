@@ -11,12 +11,12 @@
 # %% [markdown]
 # # Appendix E. Limits and extensions
 #
-# **Can GLAD find ambiguous tasks without the features? Does it pay to iterate the WAUM? And can one
-# network do the work of one per worker?**
+# **Can we find the ambiguous tasks from the votes alone, without looking at the tasks? Does it pay to run the WAUM
+# twice? And can one network do the work of one for each worker?**
 #
-# With the default parameters: no, hardly, and yes. From the votes alone GLAD tells easy tasks from the rest,
-# but not hard tasks from hopeless ones. A second round of the WAUM changes little. One network for all the
-# workers loses nothing in accuracy, and is the form to use on a real crowd.
+# No, hardly, and yes. GLAD, a model that sees only the votes, tells easy tasks from the rest, but not hard tasks
+# from hopeless ones. A second round of the WAUM changes little. One network for all the workers, which the paper
+# calls the *stacked* form, is about as accurate, and is the form to use on a real crowd.
 
 # %% tags=["parameters"]
 alpha = 0.1  # the paper does not give it for Tables 9 and 10; this is its usual choice
@@ -59,7 +59,7 @@ recipe = paper_recipe(epochs)
 # fifty workers, good or bad, label 1,000 tasks with 1 to 10 votes each. A task is easy, hard, or *random*:
 # answered by a coin toss. Table 8 is the recipe of this crowd, which we measure back from the votes.
 
-# %% tags=["hide-input"]
+# %%
 drawn = [waum.simulate.three_difficulties(s) for s in seeds_from(seed, crowds)]
 right = np.concatenate([c.votes.label == c.y_train[c.votes.task] for c in drawn])
 level = np.concatenate([c.difficulty[c.votes.task] for c in drawn])
@@ -70,6 +70,8 @@ cases = {
     "hard, bad worker": (level == 1) & ~good,
     "random": level == 2,
 }
+
+# %% tags=["hide-input"]
 table = pd.DataFrame({"right answers": {name: right[mask].mean() for name, mask in cases.items()}})
 caption = f"The share of right votes, measured on {crowds} crowds of simulated workers."
 run.table(8, table.rename_axis("task"), caption)
@@ -102,6 +104,10 @@ helps = run.claim(
     f"three_difficulties, measured on the same tasks: {crowds} fresh draws",
     recovery["without random tasks"],
     recovery["fitted on all, measured without"],
+    crowd="three_difficulties",
+    method="GLAD without the random tasks",
+    against="GLAD",
+    metric="train accuracy",
 )
 say(f"On the same tasks, removing the random ones {change(helps, 'accuracy')}.")
 
@@ -150,8 +156,8 @@ def once_and_twice(scores):
 # %% [markdown]
 # The crowd is the paper's [three_circles](04_experiments.ipynb), thinned to between one and three votes per
 # task; the linear worker is drawn half as often as the others. Which votes remain is random, and we cannot
-# redraw the paper's choice. So each repetition thins the crowd anew, and we ask whether the printed number
-# lies within the spread of our [draws](../docs/glossary.md#draw). WDS is Algorithm 1 with nothing pruned.
+# redraw the paper's choice. So each repetition thins the votes anew, on the same points and workers, and we ask
+# whether the printed number lies within the spread of those repetitions. WDS is Algorithm 1 with nothing pruned.
 
 
 # %%
@@ -211,8 +217,8 @@ run.figure(
 
 # %% [markdown]
 # Algorithm 5 shows a task to the network once per vote. Since cross-entropy is linear in the label, one pass
-# with the vote counts as its target gives the same loss. That *shared* variant is the package's default for
-# `stacked=True`, so we run it too.
+# with the vote counts as its target gives the same loss. That *shared* variant is the package's default,
+# so we run it too.
 
 # %%
 score = partial(score_crowds, crowded, seeds_10, recipe)
@@ -264,9 +270,9 @@ estimators = {
 }
 
 
-# %% tags=["hide-input"]
+# %%
 def with_each_estimator(comparison, scores, n):
-    """On the first n draws."""
+    """Algorithm 1 with each estimator, on the first n draws. The margins stay as they are."""
     rows = {"Dawid–Skene": comparison.labels["WAUM"][:n]}
     for name, estimator in estimators.items():
         rescored = [each.reweighted(estimator(each.votes)) for each in scores[:n]]
@@ -277,8 +283,10 @@ def with_each_estimator(comparison, scores, n):
 
 n = min(5, draws, repetitions)
 few_workers = with_each_estimator(on_thinned, scores_thinned, n)
-run.table("estimators_thinned", few_workers, f"Algorithm 1 on the crowds of Table 9, {legend(n)}")
 many_workers = with_each_estimator(on_many, scores_many["WAUM"], n)
+
+# %% tags=["hide-input"]
+run.table("estimators_thinned", few_workers, f"Algorithm 1 on the crowds of Table 9, {legend(n)}")
 caption = f"Algorithm 1 on the crowds of Table 10, {legend(n)}"
 run.table("estimators_many_workers", many_workers, caption, stand_in=guess)
 
@@ -288,22 +296,28 @@ run.table("estimators_many_workers", many_workers, caption, stand_in=guess)
 # %% tags=["hide-input"]
 again = run.claim(
     "Iterating the WAUM improves accuracy",
-    f"three_circles with 1 to 3 votes: {draws} fresh draws",
+    f"the paper's three_circles, with 1 to 3 votes a task: {draws} ways to thin the same points",
     on_thinned.of("WAUM iterated"),
     on_thinned.of("WAUM"),
+    crowd="three_circles, thinned",
+    method="WAUM iterated",
+    against="WAUM",
 )
 stacking = run.claim(
     "Stacking costs under a point of accuracy",
     f"150 workers: {repetitions} fresh draws",
     on_many.of("WAUM stacked"),
     on_many.of("WAUM"),
+    crowd="many_workers",
+    method="WAUM stacked",
+    against="WAUM",
     slack=0.01,
     stand_in=guess,
 )
 spans = [np.ptp(table["test accuracy"]) for table in (few_workers, many_workers)]
 gap = (recovery["without random tasks"] - recovery["all tasks"]).mean()
 say(
-    f"- Without the random tasks GLAD scores {gap:+.3f}; on the same tasks, {helps}.\n"
+    f"- Without the random tasks GLAD gains {100 * gap:.1f} points. On the same tasks it gains {helps.in_points()}.\n"
     f"- Iterating the WAUM {change(again)}.\n"
     f"- Stacking {change(stacking)}.\n"
     f"- On {n} draws, the estimator moves test accuracy by up to {spans[0]:.3f} with three workers, "

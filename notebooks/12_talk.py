@@ -9,13 +9,13 @@
 # %% [markdown]
 # # The talk. Simulating a crowd, and finding its spammers
 #
-# **How can we simulate tasks whose difficulty we know, and can we remove the workers who answer at
-# random without removing those who are merely weak?**
+# **How can we simulate tasks whose difficulty we know? And can we remove the *spammers*, the workers who answer at
+# random, without removing those who are merely weak?**
 #
-# Make pictures of one colour with a known share of stray pixels, and workers who misjudge that share. On
-# such a crowd the spam score finds the spammers without fail. The talk's classifier collapses when they are
-# left in, and so does ours, but only with a learning rate that is far too large for raw pixels. The talk
-# does not give its rate, so we take the main paper's.
+# We make pictures of one colour with a known share of stray pixels, and workers who misjudge that share. On such a
+# crowd, a simple score of each worker finds the spammers without fail. If they are left in, the talk's classifier
+# collapses. So does ours, but only with a learning rate that is far too large for raw pixels. The talk does not
+# give its rate, so we take the main paper's.
 #
 # The simulator is that of the talk's own paper: Lefort, Charlier, Salmon and Joly, "Crowdsourcing label
 # noise simulation on image classification tasks", Journées de Statistique, 2022. `waum.simulate.colours` is a
@@ -318,6 +318,9 @@ gain = run.claim(
     f"colours, 88 spammers in 100: {repetitions} fresh draws",
     accuracy["without spammers"],
     accuracy["with spammers"],
+    crowd="colours",
+    method="without spammers",
+    against="with spammers",
 )
 run.check(np.allclose(by_hand, waum.spam_score(list(examples.values()))), "the score is as by hand")
 tiny = colour_crowd(colour_tasks(n_tasks=60, size=4), n_spammers=0)

@@ -2,265 +2,288 @@
 # jupyter:
 #   waum:
 #     quick:
-#       alphas: [0.1]
 #       epochs: 30
+#       languages: 6
 #       repetitions: 2
 # ---
 
 # %% [markdown]
-# # Two real crowds: LabelMe and Music
+# # The paper's experiment on 110 crowds of people
 #
-# **The paper's simulated workers are three classifiers. Does the WAUM help with people?**
+# **The paper's simulated workers are three classifiers. Does the WAUM help when the workers are people?**
 #
-# It finds their wrong labels, provided that one network learns all the votes. But pruning those tasks
-# hardly changes how well a classifier does. On LabelMe, what matters is how strongly the classifier is
-# regularised. On Music, it is how the workers are weighted.
+# A little, but not for the reason that the paper gives. On 110 crowds of people who named colours, a network
+# learns about 1 point better from the WAUM's labels than from the majority vote. The plain shares of the votes do
+# at least as well, so the gain comes from keeping the disagreement in the labels, and not from weighting the
+# workers or dropping tasks. The score does find the colours on which people disagree, if one network learns
+# everybody's votes.
 #
-# Neither data set is in the paper. Both were labelled by Mechanical Turk workers:
-#
-# - **LabelMe** (Rodrigues and Pereira, 2018): photographs of 8 kinds of scene. Each is described by 512
-#   numbers from VGG-16, a network trained on other pictures.
-# - **Music** (Rodrigues, Pereira and Ribeiro, 2013): song excerpts of 10 genres, as 124 audio features.
+# None of these data sets is in the paper.
 
 # %% tags=["parameters"]
-alphas = [0.01, 0.1, 0.25]  # shares of tasks to prune; the validation split picks one
-repetitions = 10
+alpha = 0.1  # the share of the colour chips pruned
+languages = 110  # how many to run
+pictured = 79  # the language of the first figure, from 0 to 109; this one paints a clear picture
+alphas = [0.1]  # the shares of tasks to prune on LabelMe and Music
+repetitions = 5  # on LabelMe and Music
 epochs = 150
-seed = 0
+seed = 0  # of the training on LabelMe and Music; a language's seed is its number
 music_votes = ""  # another file of votes on Music's songs, in place of the published one
 output = None
 
 # %% tags=["hide-input"]
-import numpy as np
+import warnings
+from functools import partial
+
 import pandas as pd
-from sklearn.metrics import roc_auc_score
 
 import waum
-from companion.claims import wins
-from companion.plots import histograms_figure, intervals_figure, lines_figure
+from companion.claims import change, main_comparisons, wins
+from companion.plots import chart_figure, chip_colours, gains_figure, term_colours
 from companion.run import Run, say
 from waum.errors import MissingData
-from waum.evaluation import (
-    STRENGTHS,
-    baselines,
-    controls,
-    paper_recipe,
-    prepare,
-    prune_at_random,
-    pruned,
-    score_crowds,
-    seeds_from,
-    train_and_test_linear,
-)
+from waum.evaluation import paired, paper_recipe, random_name, waum_name
 
-run = Run("13_real_crowds", output, repetitions=(repetitions, 10), epochs=(epochs, 150))
-seeds = seeds_from(seed, repetitions)
+settings = {"languages": (languages, 110), "repetitions": (repetitions, 5), "alpha": (alpha, 0.1)}
+run = Run("13_real_crowds", output, epochs=(epochs, 150), **settings)
+ours, stacked = waum_name(alpha), waum_name(alpha, stacked=True)
 
 # %% [markdown]
-# ## A real crowd is sparse and uneven
+# ## What is this colour called?
 #
-# In LabelMe no task has more than three votes. A few workers did much of the work, and most did little.
+# In the **World Color Survey** (Kay, Berlin and colleagues; CC BY 4.0), about 24 speakers of each of 110
+# languages were shown the same 330 coloured chips, and asked to name each one. That is a crowd: a chip is a task,
+# a speaker is a worker, and the language's colour words are the classes. Three numbers describe a chip, its
+# lightness L\* and its coordinates a\* and b\*.
+#
+# Below, three speakers of one language name the whole chart, and the WAUM picks a tenth of the chips to prune.
 
 # %%
-labelme = prepare(waum.datasets.labelme())
-votes = labelme.votes
-counts = {
-    "votes per task": {"": votes.votes_per_task},
-    "votes per worker": {"": votes.votes_per_worker.astype(float)},
-    "worker's accuracy": {"": labelme.worker_accuracy()},
+chips, everyone = waum.datasets.colour_chips(), waum.datasets.colour_names(pictured)
+three = everyone.keep_votes(everyone.worker < 3)
+scores = waum.identify(chips[["L*", "a*", "b*"]], three, recipe=paper_recipe(epochs))
+kept = waum.prune(three, scores, alpha, per_class=False)
+
+# %% tags=["hide-input", "slide"]
+answers = everyone.to_frame()
+paint = term_colours(chips, answers)
+
+
+def painted(table):
+    return paint.loc[table["label"]].set_axis(table["task"])
+
+
+charts = {"330 colours": chip_colours(chips)}
+for n, (_, own) in enumerate(three.to_frame().groupby("worker"), start=1):
+    charts[f"As speaker {n} names them"] = painted(own)
+cut, judged = (
+    "From those three, the WAUM drops the ×",
+    f"As most of all {everyone.n_workers} speakers name them",
+)
+charts[cut] = painted(waum.weighted_dawid_skene(three).to_frame().dropna(subset="label"))
+charts[judged] = painted(waum.majority_vote(everyone).to_frame().dropna(subset="label"))
+figure = chart_figure(chips, charts, {cut: three.task_ids[three.voted & ~kept.kept]})
+caption = (
+    f"Language {pictured} of the World Color Survey. Each word is painted in the mean colour of the chips that it "
+    "names, and pure white is no answer. The crosses mark the chips with the lowest stacked WAUM."
+)
+alt = "A chart of colours, and the same chart in a few flat colours for each speaker. Crosses lie mostly where two colour words meet."
+run.figure("colour_chart", figure, caption, alt=alt)
+
+# %% [markdown]
+# The speakers agree in the middle of a word's region, and part ways at its edge. Such a chip is *ambiguous*: nobody
+# is careless, and there is no one right answer. Most of the crosses lie on those edges.
+#
+# ## The experiment
+#
+# The survey has the size of the paper's simulations, so the network and the training of
+# [Section 4](04_experiments.ipynb) run unchanged. In each language, 231 chips train and 99 test. A chip's true label is
+# the majority of the speakers who do not vote. We fixed two designs, and the same four
+# [main comparisons](04_fresh_draws.ipynb) as on the circles, before running them:
+#
+# 1. **Three speakers** vote on every training chip, as in the paper.
+# 2. **Many speakers**, half of them, share the work, with three votes on each chip.
+#
+# Beside the paper's methods and our controls, we run [`waum.label`](../docs/labels.md), which corrects labels in
+# place of dropping them.
+
+
+# %%
+def label(x, votes):
+    with warnings.catch_warnings(action="ignore", category=waum.WaumWarning):
+        return waum.label(votes, x)
+
+
+designs = {
+    "three speakers": waum.datasets.colour_survey,
+    "many speakers": partial(waum.datasets.colour_survey, many_workers=True),
 }
-figure = histograms_figure(counts, ylabels=["tasks", "workers", "workers"])
-run.figure(
-    "labelme_crowd",
-    figure,
-    "The workers of LabelMe.",
-    alt="Histograms of the votes per task, the votes per worker and the workers' accuracies.",
+results = waum.compare(
+    {"label": label}, designs, languages, alpha=alpha, classifier="network", epochs=epochs
 )
 
-# %% [markdown]
-# ## Does a low WAUM point at wrong labels?
-#
-# We score the tasks both ways: with a network per worker, as [Algorithm 1](03_waum.ipynb) does, and
-# [stacked](../docs/glossary.md#stacked-waum), with one network for all the votes. The true labels, which
-# no method sees, tell us where the majority is wrong. A score's [AUROC](../docs/glossary.md#auroc) is the
-# chance that it puts such a task below one where the majority is right: 0.5 is a coin toss.
+# %% [markdown] tags=["slide"]
+# **On 110 crowds of people, which labels will teach a network best: the majority's, Dawid–Skene's or the WAUM's?**
 
-
-# %%
-def score(crowd):
-    return {
-        name: score_crowds(crowd, seeds, paper_recipe(epochs), stacked=stacked, standardise=True)
-        for name, stacked in [("WAUM", False), ("WAUM stacked", True)]
-    }
-
-
-scores = score(labelme)
-wrong = waum.majority_vote(votes, seed).labels != labelme.y_train
-auroc = {name: roc_auc_score(wrong, -each[0].waum) for name, each in scores.items()}
-
-# %% tags=["hide-input"]
-panels = {
-    f"{name} (AUROC {auroc[name]:.2f})": {
-        "majority right": each[0].waum[~wrong],
-        "majority wrong": each[0].waum[wrong],
-    }
-    for name, each in scores.items()
+# %% tags=["hide-input", "slide-answer", "nbval-ignore-output"]
+about = f"mean and 95% interval over {languages} languages of the World Color Survey"
+over_mv = {
+    name: {method: result.gain(method, "MV") for method in result.trials if method != "MV"}
+    for name, result in results.items()
 }
-caption = "LabelMe: the two WAUMs, by whether the majority is right."
+figure = gains_figure(over_mv, "gain over majority vote, in points of test accuracy")
+alt = "Gains of one or two points for every kind of soft label, a loss for Dawid–Skene, and a large gain for the true labels."
 run.figure(
-    "labelme_waum",
-    histograms_figure(panels),
-    caption,
-    alt="Histograms of each WAUM where the majority is right, and where it is wrong.",
+    "colour_gains", figure, f"Real workers: {about}. A hollow dot is not clear of zero.", alt=alt
 )
-
-# %% [markdown]
-# A worker's own network has a few dozen votes for 512 features, too few to tell a wrong vote from an unusual
-# one. The stacked network sees every vote, so it can. That is why `waum.identify` stacks by itself
-# unless the workers have hundreds of votes.
-#
-# ## Every method, and a classifier on each
-#
-# All our real crowds follow one protocol. A logistic regression learns a method's soft labels, with the
-# classes weighted equally. A *validation split*, some tasks that are set aside with their true labels,
-# chooses α and the regression's $C$: the smaller $C$, the closer its weights are held to zero. It also sets
-# how sharp the predicted probabilities are. The test labels choose nothing.
-#
-# Besides the paper's methods there are three controls: [WDS](../docs/glossary.md#wds), which is Algorithm 1
-# with nothing pruned; as many tasks pruned at random; and the true labels.
-
-
-# %%
-def every_method(crowd, scores):
-    """The labels of each method, and the classifiers that they train. Pruning comes at each α."""
-    votes, extra = crowd.votes, controls(crowd, seeds, [])
-    labels = baselines(votes, seeds) | extra
-    for a in alphas:
-        for name, each in scores.items():
-            labels[f"{name} α={a:g}"] = pruned(each, a)
-        labels[f"Random pruning α={a:g}"] = [prune_at_random(votes, a, s) for s in seeds]
-    return train_and_test_linear(crowd, labels)
-
-
-def at_best_alpha(comparison):
-    """For each method, the name of its row with the best validation accuracy."""
-    validation = comparison.table()["validation accuracy"]
-    return validation.groupby(lambda row: row.split(" α=")[0], sort=False).idxmax()
-
-
-compared = {"LabelMe": every_method(labelme, scores)}
-
-
-# %% tags=["hide-input"]
-def report(comparison):
-    table = comparison.table(list(at_best_alpha(comparison)))
-    table = table.drop(columns=["validation accuracy", "validation accuracy sd"])
-    table = table.drop(columns=["C sd", "tasks kept sd"]).round({"tasks kept": 0})
-    table = table.astype({"tasks kept": int}).assign(C=table["C"].map("{:g}".format))
-    caption = (
-        f"{comparison.crowd.name}, real workers: mean ± sd over {repetitions} seeds; no sd where nothing is "
-        "random. α and C are chosen on validation. Train accuracy is that of the labels, on the kept tasks."
-    )
-    run.table(comparison.crowd.name.lower(), table, caption, n=repetitions)
-
-
-report(compared["LabelMe"])
-
-# %% [markdown]
-# Pruning raises the train accuracy by construction, since only the kept tasks count. The test accuracy is
-# what matters.
-#
-# ## On LabelMe, regularisation matters more than aggregation
-#
-# Here is the validation accuracy behind those choices of $C$. For comparison we add the simplest classifier
-# there is, the **nearest class centroid**: it averages the features of each class, and gives a new picture
-# the class whose average points in the closest direction.
-
-# %% tags=["hide-input"]
-labels, best = compared["LabelMe"].labels, at_best_alpha(compared["LabelMe"])
-shown = ["MV", "DS", "WDS", "WAUM stacked", "True labels"]
-first = {name: labels[best[name]][:1] for name in shown}
-runs = pd.concat(train_and_test_linear(labelme, first, [c]).runs for c in STRENGTHS)
-centroids = labelme.x_train.T @ labels["Naive soft"][0].proba
-centroids /= np.linalg.norm(centroids, axis=0)
-on_validation = waum.accuracy(labelme.x_valid @ centroids, labelme.y_valid)
-on_test = waum.accuracy(labelme.x_test @ centroids, labelme.y_test)
-figure = lines_figure(
-    {"LabelMe": runs.pivot_table("validation accuracy", "C", "method")[shown]},
-    levels={"nearest centroid": on_validation},
-    xscale="log",
-    ylabel="validation accuracy",
-    xlabel="C (less regularised →)",
-)
-caption = "Logistic regression on each method's labels, and the centroids of the naive soft labels; one seed."
-run.figure(
-    "labelme_regularisation",
-    figure,
-    caption,
-    alt="Validation accuracy against C, a line per method.",
-)
-loose = runs.query("method == 'MV' and C == 10")["test accuracy"].mean()
-say(
-    f"With C = 10, the majority's labels give a test accuracy of {loose:.3f}. "
-    f"The nearest centroid gives {on_test:.3f}."
-)
-
-# %% [markdown]
-# With true labels, a freer classifier does better. With the crowd's labels it does worse, because the workers'
-# mistakes are systematic and it learns them too. A centroid cannot: it only averages.
-#
-# ## Music
-#
-# Music has no validation split, so `prepare` makes one of every seventh training song, and its votes go
-# unused. The features have different units, so it standardises them too.
-
-# %% tags=["nbval-ignore-output"]
-try:
-    music = prepare(waum.datasets.music(music_votes))
-except MissingData as error:
-    run.lacks(error)
-else:
-    compared["Music"] = every_method(music, score(music))
-    report(compared["Music"])
-
-# %% [markdown]
-# ## What we found
-#
-# Two things are random in a test accuracy: the seed, and which tasks happen to be in the test set. These
-# [paired intervals](../docs/glossary.md#paired-interval) cover both. One that crosses zero tells nothing apart.
-# Each is still one crowd: other workers on other tasks might rank the methods otherwise.
 
 # %% tags=["hide-input", "nbval-ignore-output"]
-gaps = {}
-for name, comparison in compared.items():
-    best = at_best_alpha(comparison)
-    others = best.drop(["WAUM stacked", "True labels"])
-    gaps[f"{name}: gain in test accuracy"] = {
-        method: comparison.gain(best["WAUM stacked"], row) for method, row in others.items()
-    }
-    sides = comparison.right[best["WAUM stacked"]], comparison.right[best["WDS"]]
-    claim = f"On {name}, pruning by the stacked WAUM improves accuracy"
-    run.claim(claim, f"{name}: {repetitions} seeds, and the test tasks", *sides)
-caption = "Real workers: the stacked WAUM's gain over each other method, with its 95% interval."
-run.figure(
-    "real_gains",
-    intervals_figure(gaps),
-    caption,
-    alt="A dot on its interval for each rival method, on LabelMe and on Music.",
-)
-lines = zip(compared, gaps.values(), strict=True)
-say("\n".join(f"- On **{name}**, the stacked WAUM is {wins(gains)}." for name, gains in lines))
+for name, result in results.items():
+    rows = {}
+    for method in result.trials:
+        accuracy, error = result.of(method), result.of(method, "ECE")
+        rows[method] = {
+            "right labels": 100 * result.of(method, "train accuracy").mean(),
+            "test accuracy": 100 * accuracy.mean(),
+            "gain over MV": "" if method == "MV" else result.gain(method, "MV").in_points(),
+            "ECE": 100 * error.mean(),
+            "fall from MV's": ""
+            if method == "MV"
+            else paired(result.of("MV", "ECE"), error).in_points(),
+        }
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    caption = f"{name.capitalize()}, in percent: {about}. Right labels count the kept chips only."
+    run.table(f"colours_{name.replace(' ', '_')}", table, caption, digits=1)
 
 # %% [markdown]
-# To put a method of your own in these tables, see [`waum.compare`](../docs/compare.md). To get better labels
-# from such a crowd, see [`waum.label`](beyond/18_features_in_the_label.ipynb).
+# The [ECE](../docs/glossary.md#ece) measures how far a network's confidence is from its accuracy, so a fall is good. The four
+# main comparisons take the method apart, and we add the pruning against as many chips dropped at random.
+
+# %% tags=["hide-input"]
+main = main_comparisons(alpha)
+shown = main | {"the pruning, over random pruning": (ours, random_name(alpha))}
+shown["the pruning, stacked, over random pruning"] = stacked, random_name(alpha)
+table = pd.DataFrame(
+    {
+        name: {k: result.gain(*pair).in_points() for k, pair in shown.items()}
+        for name, result in results.items()
+    }
+)
+run.table(
+    "colour_main", table.rename_axis("comparison"), f"Gains in points of test accuracy: {about}."
+)
+
+# %% [markdown]
+# So the WAUM does beat the majority here, in both designs. But naive soft labels do too, and once the labels are
+# soft, neither the weighting nor the pruning adds to that. Dawid–Skene does badly, as it must estimate a whole
+# confusion matrix for each speaker, over as many as 79 words, from at most 231 votes. It is a real merit of
+# Algorithm 1 that it builds on those estimates, and does not share their failure. `label` gets the most labels right of the
+# methods that keep every chip, yet its network is no better: the network already has the features that mended them.
+#
+# ### What these crowds cannot show
+#
+# Speakers differ in their vocabulary. They do not hurry, guess or cheat, as paid workers may, so there are no
+# spammers here for the weighting to find. Three features leave a network little to learn by heart, and that is where
+# [pruning pays most](beyond/15_when_pruning_helps.ipynb). The languages share their chips, so the intervals speak for other crowds on this
+# chart, and not for other tasks. And in a few languages our copy has lost a word: it reads the abbreviation
+# "NA" as a blank.
+#
+# ## Does the score find the ambiguous chips?
+#
+# A score can be right about which tasks are ambiguous even if dropping them does not help. To test that,
+# [`waum.compare_scores`](../docs/ambiguity.md) shows each score one or three of a chip's votes, and then asks how well it
+# ranks the chips by the disagreement of the *other* speakers. The rivals are the entropy of the votes shown, and
+# `waum.ambiguity`, a formula that needs no network. That formula was designed on the first 55 languages, so we use the others.
+
+# %%
+unseen = [waum.datasets.colour_names(n) for n in range(55, 55 + max(languages // 2, 2))]
+x = [chips[["L*", "a*", "b*"]].to_numpy()] * len(unseen)
+rivals = ["Vote entropy", "WAUM per worker", "Stacked WAUM", "Ambiguity"]
+found = {
+    n_votes: waum.compare_scores(
+        {}, x, unseen, n_votes, repetitions=1, rivals=rivals, epochs=epochs
+    )
+    for n_votes in (1, 3)
+}
+
+# %% tags=["hide-input", "slide", "nbval-ignore-output"]
+columns = {}
+for n_votes, result in found.items():
+    means = {name: paired(result.of(name), 0) for name in rivals}
+    cells = {
+        name: f"{mean:.2f} [{low:.2f}, {high:.2f}]" for name, (mean, low, high) in means.items()
+    }
+    columns["from one vote" if n_votes == 1 else "from three votes"] = cells | {
+        "a perfect score": f"{result.ceiling:.2f}"
+    }
+caption = (
+    "The rank correlation of each score with the disagreement of the speakers that it did not see: mean and "
+    f"95% interval over {len(unseen)} languages. A perfect score stays under 1, as few speakers judge it."
+)
+run.table("colour_ambiguity", pd.DataFrame(columns).rename_axis("score"), caption)
+
+# %% [markdown]
+# [Real ambiguity](beyond/22_real_ambiguity.ipynb) runs this test on paid workers, and shows what the pruned tasks are.
+#
+# ## Two crowds of paid workers
+#
+# Mechanical Turk workers labelled both of these, and some of them are poor:
+#
+# - **LabelMe** (Rodrigues and Pereira, 2018): photographs of 8 kinds of scene, as 512 features from a pretrained network.
+# - **Music** (Rodrigues, Pereira and Ribeiro, 2013): song excerpts of 10 genres, as 124 audio features.
+#
+# With so many features and so few tasks, the classifier is a [logistic regression](../docs/compare.md#the-two-classifiers). Each is
+# one crowd, so its intervals cover the seeds and the test tasks, and say nothing about other workers.
+
+# %% tags=["nbval-ignore-output"]
+crowds = {"LabelMe": waum.datasets.labelme()}
+try:
+    crowds["Music"] = waum.datasets.music(music_votes)
+except MissingData as error:
+    run.lacks(error)
+paid = waum.compare({}, crowds, repetitions, alpha=alphas, seed=seed, epochs=epochs)
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+for name, result in paid.items():
+    table = result.table()[["train accuracy", "test accuracy", "test accuracy sd", "ECE", "ECE sd"]]
+    table["gain over WDS, in points"] = [
+        result.gain(method, "WDS").in_points() for method in table.index
+    ]
+    caption = (
+        f"{name}, real workers: mean ± sd over {repetitions} seeds, and the 95% interval of the gain. The classifier "
+        f"is {result.classifier}. Train accuracy is that of the labels, on the kept tasks."
+    )
+    run.table(name.lower(), table, caption, n=repetitions)
+
+# %% [markdown]
+# Pruning raises the train accuracy by construction, since only the kept tasks count. The test accuracy is what matters.
+#
+# ## What we found
+
+# %% tags=["hide-input", "nbval-ignore-output"]
+lines = []
+for name, result in results.items():
+    parts = [f"{title} {change(result.gain(*pair), 'accuracy')}" for title, pair in main.items()]
+    lines.append(f"- With **{name}**, {'; '.join(parts)}.")
+for name, result in paid.items():
+    for share in alphas:
+        row = waum_name(share, stacked=True)
+        gains = {
+            other: result.gain(row, other) for other in ["MV", "Naive soft", "DS", "GLAD", "WDS"]
+        }
+        lines.append(f"- On **{name}**, {row} is {wins(gains)}.")
+say("\n".join(lines))
+
+# %% [markdown]
+# To put a method of your own in these tables, see [`waum.compare`](../docs/compare.md).
 #
 # ## Exercise
 #
 # Replace the `...` and run the cell.
 #
-# **Build.** Write the nearest class centroid by cosine: from features and soft labels, return
-# the class of each row of `x_new`.
+# **Build.** A classifier that only averages cannot learn wrong labels by heart. Write the *nearest class
+# centroid*: average the features of each class, weighted by the soft labels, and give each row of `x_new` the
+# class whose average has the largest cosine with it. Then try it on LabelMe.
 
 # %% tags=["exercise"]
 from companion.exercises import check
@@ -275,14 +298,38 @@ check("nearest_centroid", nearest_centroid)
 # %% [markdown]
 # ## Bookkeeping and checks
 
-# %% tags=["hide-cell"]
+# %% tags=["hide-cell", "nbval-ignore-output"]
+files = {"three speakers": "colour_survey", "many speakers": "colour_survey_many_speakers"}
+for name, result in results.items():
+    pairs = dict.fromkeys([*((method, "MV") for method in over_mv[name]), *shown.values()])
+    run.claim_gains(name, result, pairs)
+    index = pd.MultiIndex.from_tuples(pairs, names=["method", "against"])
+    rows = [(languages, *result.gain(*pair)) for pair in pairs]
+    table = pd.DataFrame(rows, index, ["crowds", "gain", "low", "high"])
+    run.table(
+        files[name], table, f"{name.capitalize()}, every gain in test accuracy as a share: {about}."
+    )
+
+for name, result in paid.items():
+    for share in alphas:
+        row = waum_name(share, stacked=True)
+        where = f"{name}: {repetitions} seeds, and the test tasks"
+        sides = result.right[row], result.right["WDS"]
+        run.claim(
+            f"{row} is more accurate than WDS", where, *sides, crowd=name, method=row, against="WDS"
+        )
+
+for rival in ("WAUM per worker", "Stacked WAUM", "Ambiguity"):
+    claim = f"{rival} finds the ambiguous chips better than the entropy of the votes"
+    sides = found[3].of(rival), found[3].of("Vote entropy")
+    fields = {"method": rival, "against": "Vote entropy", "metric": "correlation"}
+    run.claim(claim, f"three votes: {len(unseen)} crowds", *sides, crowd="colour survey", **fields)
+
+for name, result in results.items():
+    run.check(result.gain(ours, "MV").mean > 0, f"with {name}, the WAUM beats the majority")
+    run.check(result.gain(ours, "Naive soft").low < 0, f"with {name}, it does not beat naive soft")
+    run.check(result.gain(ours, "WDS").low < 0, f"with {name}, pruning does not clearly help")
+    run.check(result.gain("DS", "MV").high < 0, f"with {name}, Dawid–Skene is behind the majority")
 run.check(
-    auroc["WAUM stacked"] > max(0.7, auroc["WAUM"] + 0.1),
-    "on LabelMe the stacked WAUM finds wrong labels, far better than a network per worker does",
-)
-over_wds = gaps["LabelMe: gain in test accuracy"]["WDS"].mean
-from_regularising = compared["LabelMe"].of("MV").mean() - loose
-run.check(
-    from_regularising > abs(over_wds) + 0.03,
-    "on LabelMe, regularisation moves the test accuracy more than pruning does",
+    found[3].gain("Stacked WAUM", "Vote entropy").low > 0, "the stacked WAUM beats the entropy"
 )

@@ -323,3 +323,16 @@ def test_the_split_is_that_of_k_means():
     groups = KMeans(2, n_init=30, random_state=0).fit_predict(values[:, None])
     np.testing.assert_array_equal(waum.spammers(values), groups == groups[values.argmin()])
     assert not waum.spammers([0.3, 0.3]).any()
+
+
+@pytest.mark.parametrize("margin", ["second", "other", 2])
+def test_networks_with_three_and_four_classes_share_a_stack(margin):
+    rng = np.random.default_rng(0)
+    xs = [rng.normal(size=(80, 2)) for _ in range(2)]
+    crowds = [waum.Votes.from_matrix(rng.integers(k, size=(80, 2))) for k in (3, 4)]
+    options = {"recipe": waum.train.Recipe(epochs=6, dtype="float64"), "margin": margin}
+    together = identify_many(xs, crowds, [0, 1], **options)
+    for n, scores in enumerate(together):
+        (alone,) = identify_many([xs[n]], [crowds[n]], [n], **options)
+        np.testing.assert_allclose(scores.waum, alone.waum, atol=1e-12)
+        np.testing.assert_allclose(scores.softmax, alone.softmax, atol=1e-12)

@@ -80,6 +80,7 @@ def test_the_deck_fits_ninety_minutes(page):
     words = {number: len(page.evaluate(text).split()) for number in each_slide(page)}
     assert {number: n for number, n in words.items() if n > MOST_WORDS_A_SLIDE} == {}
     assert len(words) <= MOST_SLIDES and sum(words.values()) <= MOST_WORDS
+    assert "05_conclusion.ipynb" in page.locator("footer").all_text_contents()
 
 
 def test_an_answer_waits_for_a_key_and_a_picture_moves(page):

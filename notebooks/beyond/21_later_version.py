@@ -10,13 +10,13 @@
 # %% [markdown]
 # # The paper's later version
 #
-# **The authors later recast the WAUM as a filter in front of any method, and report a consistent gain over a simpler
-# filter, the AUMC. Does that gain show on real crowds here?**
+# **The authors later use the WAUM only to drop doubtful tasks, before any method learns from the votes. They report
+# that it does so better than a simpler score, the AUMC, which looks only at each task's majority label. Do we see
+# that gain on real crowds?**
 #
-# Hardly. On three real crowds, a linear classifier is about as accurate after one filter as after the other, or with
-# nothing pruned: the mean gaps are within about half a point. The WAUM does prune more wrong labels than the AUMC on
-# CIFAR-10N; on the other two that is not clear. The authors train deep networks, which may gain more, so this limits
-# their claim and does not refute it.
+# Hardly. On three real crowds, a linear classifier is about as accurate after one score as after the other, or with
+# nothing dropped. The authors train deep networks, which may gain more, so this limits their claim and does not
+# refute it.
 
 # %% tags=["parameters"]
 real = ["labelme", "music", "cifar10n"]  # any of these crowds
@@ -125,7 +125,7 @@ scores = {crowd.name: score(crowd) for crowd in crowds}
 #
 # `waum.prune(votes, scores, alpha, per_class=False, aggregate=…)` drops the share α of lowest scores, with the thesis's one
 # cut for all the classes, and aggregates the votes that are left.
-# A logistic regression then learns those labels, as in [Two real crowds](../13_real_crowds.ipynb). The validation split chooses
+# A logistic regression then learns those labels, as in [`waum.compare`](../../docs/compare.md#the-two-classifiers). Held-out tasks choose
 # its regularisation $C$ once for each aggregator, with nothing pruned.
 
 # %%
@@ -187,10 +187,10 @@ NETWORKS = {
 }
 
 # %% [markdown]
-# Their classifier is linear too. Now every method learns from all the tasks, and from what each score leaves.
+# Their classifier is linear too. It is trained together with that layer, on the loss of the votes.
 
 
-# %% tags=["hide-input", "nbval-ignore-output"]
+# %%
 def train_through(make_layer, crowd, kept, s, lr=0.05, weight_decay=1e-3):
     """A linear classifier, trained through a vote layer on the kept tasks."""
     torch.manual_seed(s)
@@ -209,6 +209,11 @@ def train_through(make_layer, crowd, kept, s, lr=0.05, weight_decay=1e-3):
     return lambda x: classifier(torch.tensor(x)).argmax(dim=1).numpy()
 
 
+# %% [markdown]
+# Now every method learns from all the tasks, and from what each score leaves.
+
+
+# %% tags=["hide-input", "nbval-ignore-output"]
 def pruned(crowd, by, alpha, aggregate=waum.naive_soft):
     """For each seed, the labels of the tasks that the score `by` keeps."""
     labels = []
@@ -238,7 +243,7 @@ for crowd in crowds:
     for method in AGGREGATORS:
         whole = by_aggregator(crowd, method, "random", 0, STRENGTHS)
         for alpha in shares[crowd.name]:
-            chosen = whole.of(method, "C")[:1]
+            chosen = [np.median(whole.of(method, "C"))]
             right[crowd.name, alpha, method] = {"no pruning": whole.right[method]} | {
                 by: by_aggregator(crowd, method, by, alpha, chosen).right[method] for by in SCORES
             }
@@ -379,8 +384,8 @@ say("\n".join(lines))
 # Our scores come from the paper's small network, which stops before the learning rate first drops, as the thesis's
 # does on its simulations and CIFAR-10H. The thesis scores LabelMe and Music with 500 epochs of a ResNet-50, and classifies them
 # with two dense layers on top of a VGG-16. Our CrowdLayer and CoNAL take 50 full-batch steps of Adam, with the
-# classes weighted equally. Their learning rate and weight decay were chosen on the validation splits of LabelMe and
-# Music, with nothing pruned. The folded table gives the whole grid.
+# classes weighted equally. Their learning rate and weight decay were chosen with nothing pruned, on the true labels of
+# LabelMe's validation split and of a seventh of Music's training songs. The folded table gives the whole grid.
 
 # %% tags=["hide-cell", "nbval-ignore-output"]
 caption = f"Test accuracy in %, as a mean of {repetitions} seeds."

@@ -29,11 +29,11 @@ The first line that applies gives the verdict.
 1. **not run**: this run did not compute the number.
 2. **stand-in**: ours rests on substitute data, a smaller model or other settings than the paper's.
    The conference paper behind the talk is shown beside ours, and **not judged** either.
-3. **reproduced**: ours is within 0.02 of print (2 points for a percentage, 5% for a count), or
-   within two standard errors of the difference of the two means, or under a printed bound.
+3. **reproduced**: ours is within 0.02 of the paper's (2 points for a percentage, 5% for a count),
+   or within two standard errors of the difference of the two means, or under a printed bound.
 4. **within our draws** takes the place of *reproduced* where we cannot redraw the paper's crowd.
-   We then draw many, and print is within 0.02, or two standard deviations, of their mean. For the
-   talk it is 0.1, since its chaotic runs move that much from one processor to another.
+   We then draw many, and the paper's number is within 0.02, or two standard deviations, of their
+   mean. For the talk it is 0.1, since its runs move that much from one processor to another.
 5. **misprint**: the paper contradicts the printed value somewhere else.
 6. **differs**: anything else. A *cause* is one other reading of the paper, with a source, that we
    apply to a whole table. If the number does not match under it either, the cause is unknown.
@@ -111,8 +111,8 @@ def claims(results: str | Path) -> pd.DataFrame:
     """The claims made in words, each with its paired comparison and the notebook that made it."""
     about = ["notebook", "crowd", "method", "against", "metric"]
     columns = ["claim", "comparison", "difference", "low", "high", "verdict", "stand_in", *about]
-    table = pd.DataFrame(_parts(results, "claims"), columns=columns)
-    return table.fillna(dict.fromkeys(about, ""))
+    blank = dict.fromkeys(about, "")  # results that an earlier release stored lack these fields
+    return pd.DataFrame([blank | claim for claim in _parts(results, "claims")], columns=columns)
 
 
 def write(results: str | Path, output: str | Path) -> None:

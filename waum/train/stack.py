@@ -81,10 +81,8 @@ class Stack:
         n_classes = np.array([job.targets.shape[1] for job in jobs])
         targets = [_widened(job.targets, n_classes.max(), axis=1) for job in jobs]
         self.targets = self._padded(targets).to(x.dtype).flatten(end_dim=1)
-        spare = np.arange(n_classes.max()) >= n_classes[:, None]
-        self.spare_outputs = (
-            torch.from_numpy(spare[..., None]).to(x.device) if spare.any() else None
-        )
+        spare = torch.from_numpy(np.arange(n_classes.max()) >= n_classes[:, None])
+        self.spare_outputs = spare[..., None].to(x.device) if spare.any() else None
         self.noises = [job.noises((x.shape[1],)) for job in jobs]
         self.augmented = any(job.augment for job in jobs)
 

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 from companion.plots.style import PANELS_WIDTH, panels
 from waum import Crowd
 from waum.aggregate.result import Floats
-from waum.simulate.images import CORNERS
 
 
 def gallery_figure(rows: dict[str, Floats], titles: list[str]) -> Figure:
@@ -25,6 +24,8 @@ def gallery_figure(rows: dict[str, Floats], titles: list[str]) -> Figure:
 
 def answers_figure(crowds: dict[str, Crowd]) -> Figure:
     """Workers × tasks, each vote in the colour that it names. Every worker must see every task."""
+    from waum.simulate.images import CORNERS  # it loads scikit-learn, which few notebooks need
+
     figure, axes = panels(len(crowds), 1, (PANELS_WIDTH, 1.6), sharex=True)
     for ax, (title, crowd) in zip(axes[:, 0], crowds.items(), strict=True):
         grid = crowd.votes.label.reshape(crowd.votes.n_tasks, -1)[np.argsort(crowd.y_train)].T
