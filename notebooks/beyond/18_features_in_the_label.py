@@ -13,13 +13,20 @@
 # %% [markdown]
 # # The best labels, and what to check next
 #
-# **The WAUM uses the features to decide which tasks to drop. Can they correct the labels instead?**
+# **Several people labelled each of my pictures, and some of them were wrong. Can the pictures themselves help
+# to put the labels right?**
 #
-# Often. On the real votes of [LabelMe](../../docs/glossary.md#labelme) (pictures of scenes) the features let
-# `waum.label` get some eight points more of the labels right. On [Music](../../docs/glossary.md#music) (genres of
-# songs) their gain is not clear. On both it is ahead of counting, of Dawid–Skene and of cleanlab's CROWDLAB.
-# `waum.review` lists the doubtful labels, so that an expert's time or more votes go where they help. From a hundred
-# true labels, `waum.audit` tells how good the result is.
+# Often, yes. Pictures that look alike tend to belong to one class, so the labels of the others say something about
+# each. `waum.label` combines that with the people's votes, and needs no true label. On
+# [LabelMe](../../docs/glossary.md#labelme), a real set of scenes, taking the most voted class gets 77% of the labels
+# right, and `label` gets 87%. On [Music](../../docs/glossary.md#music), a set of songs, it goes from 70% to 81%,
+# but nearly all of that comes from learning whom to believe.
+#
+# This notebook explains how it works. It then finds the labels that are most likely wrong, lists those worth
+# checking by hand, and measures the result on a hundred true labels.
+#
+# Below, a *task* is one thing to label, a *worker* is a person who labels it, and its *features* are numbers that
+# describe it.
 
 # %% tags=["parameters"]
 real = ["labelme", "music"]  # or "sentiment", whose sentences are embedded first
@@ -37,6 +44,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 import waum
 from companion import replay
@@ -70,9 +78,9 @@ crowds = {crowd.name: crowd for crowd in real_crowds(run, real, with_features)}
 #
 # 1. Label the tasks from the votes alone, by [a mean of six such models](../../docs/aggregation.md).
 # 2. Predict each task's class from its features, having learnt from the labels of the *other* tasks
-#    only. If these predictions $p_i$ do not explain the votes, ignore the features.
+#    only. Copies of the task do not count as others. If these predictions $p_i$ do not explain the votes, ignore the features.
 # 3. Fit the workers' [confusions](../../docs/glossary.md#confusion-matrix) $\pi$ again, and label by
-#    $m_{ik} \propto p_{ik} \prod_j \pi^{(j)}_{k,\,y_i^{(j)}}$. Go back to step 2 until little changes.
+#    $m_{ik} \propto p_{ik} \prod_j \pi^{(j)}_{k,\,y_i^{(j)}}$. Steps 2 and 3 run up to three times.
 # 4. That product takes the workers to err independently. They do not, so it is far too sure. Mix it
 #    with plain counting, in which the prediction is worth $a$ votes:
 #
@@ -153,11 +161,31 @@ for name, crowd in crowds.items():
     run.figure(f"label_calibration_{name.lower()}", figure, caption, alt=alt)
 
 # %% [markdown]
+# ## Which of my labels are wrong?
+#
+# Suppose that you have been using each task's most voted class. `label_quality` is the chance that this class is
+# right, and `expected_wrong` adds up the chances that it is not. The AUROC is how often a wrong label has a lower
+# quality than a right one.
+
+# %% tags=["nbval-ignore-output"]
+aurocs = {}
+for name, crowd in crowds.items():
+    is_wrong = waum.majority_vote(crowd.votes).labels != crowd.y_train
+    aurocs[name] = roc_auc_score(is_wrong, -best[name].label_quality)
+    say(
+        f"- **{name}.** The AUROC is {aurocs[name]:.2f}. `label` expects "
+        f"{best[name].expected_wrong:.0f} wrong labels, and there are {is_wrong.sum()}."
+    )
+
+# %% [markdown]
+# The ranking is better than the count, which misses the mistakes that the workers and the features share.
+# `waum.prune(votes, result.label_quality)` drops the lowest.
+#
 # ## What to check next
 #
-# `review` lists the least confident labels, and says what would settle each: *more votes*, an
-# *expert*, or perhaps nothing, if the task is [ambiguous](../../docs/glossary.md#ambiguous-task). Finding
-# those is the WAUM's job, so we pass its scores.
+# `review` lists the least confident of `label`'s own labels, and says what would settle each: *more votes*, an
+# *expert*, or perhaps nothing, if the task is [ambiguous](../../docs/glossary.md#ambiguous-task). We also pass
+# the paper's score of each task, the [WAUM](../../docs/glossary.md#waum), to see it beside them.
 
 # %% tags=["nbval-ignore-output"]
 for name, crowd in list(crowds.items())[-1:]:
@@ -276,11 +304,11 @@ for name in crowds:
     crowd = prepared[name] = prepare(crowds[name])  # scaled features
     labels[name] = waum.label(crowd.votes, crowd.x_train, seed=seed)
     model = fit_on_soft_labels(LogisticRegression(), crowd.x_train, labels[name])
-    say(f"- **{name}.** {model.score(crowd.x_valid, crowd.y_valid):.1%} on the validation tasks.")
+    say(f"- **{name}.** {model.score(crowd.x_test, crowd.y_test):.1%} on the test tasks.")
 
 # %% [markdown]
 # Do better labels give a better classifier? For a fair comparison, each kind of label gets the
-# regularisation that suits it on validation, as in [the notebook on real crowds](../13_real_crowds.ipynb).
+# regularisation that suits it on held-out tasks, as in [the notebook on real crowds](../13_real_crowds.ipynb).
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 rows = {}
@@ -294,7 +322,7 @@ for name, crowd in prepared.items():
 if rows:
     caption = (
         "The test accuracy of a logistic regression, by the labels that it learnt from. Each data "
-        "set is one crowd. Its fit draws nothing at random, so the 95% intervals cover the test tasks."
+        "set is one crowd. The 95% intervals cover the test tasks, but not the choice of the regularisation."
     )
     run.table("label_classifier", pd.DataFrame(rows).rename_axis("labels"), caption, digits=1)
 
@@ -302,13 +330,39 @@ if rows:
 # Do not count on a large gain here. A regularised classifier resists many wrong labels by itself, and it
 # already has the features with which `label` mended them.
 #
+# ## One, two or three workers
+#
+# Most teams are small. Here the workers are simulated, and err at random. One worker has nobody to be checked
+# against, so only the features can correct them. Two can disagree, but the votes cannot say who is right. Among three,
+# the best one shows, as the one who agrees most with each of the others.
+
+# %% tags=["nbval-ignore-output"]
+team_rng = np.random.default_rng(seed)
+classes = team_rng.integers(2, size=1000)
+positions = team_rng.normal(size=(1000, 2)) + 2.5 * classes[:, None]
+teams = {}
+for team in ([0.8], [0.95, 0.7], [0.97, 0.65, 0.65]):
+    is_wrong = team_rng.random((1000, len(team))) > team
+    votes = waum.Votes.from_matrix(classes[:, None] ^ is_wrong)
+    ways = {
+        "counting": waum.naive_soft(votes),
+        "label": waum.label(votes),
+        "label, with features": waum.label(votes, positions),
+    }
+    name = ", ".join(f"{accuracy:.0%}" for accuracy in team)
+    teams[name] = {way: 100 * waum.accuracy(own.proba, classes) for way, own in ways.items()}
+caption = "The labels that are right, in %, for one draw of 1,000 tasks with simulated workers."
+table = pd.DataFrame(teams).T.rename_axis("the workers' accuracies")
+run.table("label_small_teams", table, caption, digits=1)
+
+# %% [markdown]
 # ## When workers err together
 #
 # Steps 1 and 3 assume that, given the true class, a worker's mistakes depend neither on the other
 # workers' nor on the features. The paper's simulated workers are classifiers of the same points, so theirs
-# do, and two that err together look reliable. `label` therefore only counts the votes where
-# [blocs of workers disagree](../../docs/labels.md#workers-who-err-together), or where one worker of three would overrule the other two.
-# Does it hold its own against plain counting?
+# do, and a model then believes the wrong ones. `label` therefore only counts the votes where
+# [blocs of workers disagree](../../docs/labels.md#workers-who-err-together), and it lets one worker of three overrule
+# the other two only if their errors look like noise. Does it hold its own against plain counting?
 
 # %% tags=["nbval-ignore-output"]
 rows, gains = {}, {}
@@ -332,6 +386,7 @@ say(f"`label` is clearly behind counting on: {', '.join(behind) or 'none of thes
 # ## What we found
 #
 # - A task with a wrong label need not be dropped: its features can often put it right.
+# - With one or two workers, the features are the witness that the team lacks.
 # - Better labels need not give a much better classifier, if that is well regularised.
 # - The confidence is good enough to steer an expert or more votes, but only a random sample of true
 #   labels can vouch for it.
@@ -344,7 +399,9 @@ say(f"`label` is clearly behind counting on: {', '.join(behind) or 'none of thes
 # %% tags=["hide-cell"]
 run.check(np.array_equal(found["noise"], found["no feature"]), "noise changes nothing")
 run.check((found["the feature"] > 0.5).all(), "the feature outweighs even three votes")
+run.check((pd.DataFrame(teams).loc["label, with features"] > 90).all(), "small teams are corrected")
 for name, crowd in crowds.items():
+    run.check(aurocs[name] > 0.8, f"{name}: label_quality finds the wrong labels")
     lead, after = leads[name], checked[name]
     run.check(lead["CROWDLAB"].mean > 0, f"{name}: label is ahead of CROWDLAB")
     harm = lead["label, noise for features"].mean - lead["aggregate_auto"].mean
