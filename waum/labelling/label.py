@@ -107,7 +107,10 @@ def label(
     dispute.warn()
     if not helped:
         warn_if_unweighable(informative)
-    result = dispute.settled(replace(modelled, table=_with_counting(modelled, predicted, hints)))
+    table = _with_counting(modelled, predicted, hints)
+    if not dispute.stands:  # counting lost the dispute, so it has no say on those tasks
+        table[dispute.tasks] = modelled.proba[dispute.tasks]
+    result = dispute.settled(replace(modelled, table=table))
     return Labelling(
         votes,
         result.table,
@@ -161,8 +164,10 @@ def _with_features(
     """
     labelled = predict.labelled
     distinct = first_copies(predict.kind, labelled)
-    # Within a category the scores differ only by each task's own label, so ranks would mislead.
-    spread = np.asarray if in_category(predict.kind).mean() > 0.5 else by_rank
+    # Ranks reveal the errors of lone votes. Within a category they would mislead, since its scores
+    # differ only by each task's own label.
+    needs_ranks = (modelled.votes.votes_per_task == 1) & ~in_category(predict.kind)
+    spread = by_rank if needs_ranks[labelled].mean() > 0.5 else np.asarray
     counted = dispute.by_counting(modelled)
     scores = predict(counted.table)
     # Only this first round is a fair test, since the later labels have used the features.
