@@ -52,13 +52,13 @@ sizes = {"draws": (draws, 40), "easy_draws": (easy_draws, 30), "epochs": (epochs
 run = Run("04_fresh_draws", output, alpha=(alpha, 0.1), **sizes)
 ours = waum_name(alpha)
 
-# %% [markdown] tags=["slide"]
+# %% [markdown]
 # ## What a repetition repeats
 #
 # [Section 4](04_experiments.ipynb) trains each network ten times, on the same points and the same three
 # workers. **If we drew new points, how much would the workers' accuracies move?**
 
-# %% tags=["slide-answer"]
+# %%
 some = {"the paper's": waum.simulate.three_circles()}
 some |= {f"seed {s}": waum.simulate.three_circles(s) for s in range(100, 104)}
 workers = pd.DataFrame({name: crowd.worker_accuracy() for name, crowd in some.items()}).T

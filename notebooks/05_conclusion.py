@@ -76,7 +76,7 @@ else:
 #
 # | you want | use | the evidence |
 # |---|---|---|
-# | To train a classifier on votes | Soft labels, `waum.naive_soft` | They beat the majority by about 2 points [on 110 crowds](13_real_crowds.ipynb), and no method of the paper did better there |
+# | To train a classifier on votes | Soft labels, `waum.naive_soft` | They beat the majority by about 2 points [on 110 crowds](13_real_crowds.ipynb), and nothing else did better there. With paid workers of uneven skill, weighting can add more |
 # | The best label for each item | `waum.label`, with the items' features | It corrects more labels than the majority [on four crowds of paid workers](../docs/labels.md) |
 # | To find the ambiguous items | `waum.ambiguity` | From one vote it ranks them as well as the WAUM does from three, [on 55 crowds](13_real_crowds.ipynb) |
 # | To overrule poor voters | Check about 20 items yourself | Weights learnt from them gained 12 to 17 points [on simulated crowds](04_fresh_draws.ipynb) |

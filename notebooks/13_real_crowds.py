@@ -206,7 +206,7 @@ found = {
     for n_votes in (1, 3)
 }
 
-# %% tags=["hide-input", "slide", "nbval-ignore-output"]
+# %% tags=["hide-input", "nbval-ignore-output"]
 columns = {}
 for n_votes, result in found.items():
     means = {name: paired(result.of(name), 0) for name in rivals}
@@ -257,6 +257,8 @@ for name, result in paid.items():
 
 # %% [markdown]
 # Pruning raises the train accuracy by construction, since only the kept tasks count. The test accuracy is what matters.
+# Here the weighting can pay: on Music it is well ahead of the plain shares. These two tables, `label` and the scores of
+# ambiguity use 32-bit numbers, so their last digits can differ on another processor.
 #
 # ## What we found
 
