@@ -76,3 +76,19 @@ def test_a_borrowed_estimator_keeps_the_ids_of_the_pruned_votes(three_circles):
     kept = waum.prune(other_half, scores)
     assert kept.task_ids.tolist() == other_half.task_ids[kept.rows].tolist()
     assert kept.proba == pytest.approx(algorithm.soft_labels(kept.votes, fitted.diagonals))
+
+
+def test_borrowed_sparse_confusions_stay_sparse():
+    """As an array, they would take 20 GB."""
+    votes = waum.simulate.long_tail(n_tasks=9000, n_classes=1000, n_workers=2500).votes
+    fitted = waum.sparse_dawid_skene(votes)
+    kept = waum.prune(votes, np.arange(9000), estimator=lambda _: fitted)
+    assert kept.task_ids.tolist() == kept.rows.tolist()
+    assert np.array_equal(kept.diagonals, fitted.diagonals)
+
+
+def test_borrowed_sparse_confusions_follow_the_workers_and_the_classes():
+    fitted = waum.sparse_dawid_skene(waum.simulate.long_tail(n_classes=5).votes)
+    workers, classes = np.array([7, 2, 4]), np.array([3, 0, 4])
+    expected = np.asarray(fitted.confusions)[np.ix_(workers, classes, classes)]
+    assert np.array_equal(fitted.confusions.of(workers, classes), expected)

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from waum.aggregate.tables import Floats, SparseConfusions, dense, leaders
+from waum.aggregate.tables import Floats, SparseConfusions, dense, leaders, shares, tally
 from waum.errors import WaumError
 from waum.ids import match
 from waum.votes import Votes, require_votes
@@ -188,12 +188,15 @@ def estimated(votes: Votes, estimator: Estimator) -> Aggregation | Floats:
     return estimate
 
 
-def _confusions_for(votes: Votes, fitted: Aggregation) -> Floats:
+def _confusions_for(votes: Votes, fitted: Aggregation) -> Aggregation | Floats:
     """The confusions of a fit to other votes, for the workers and the classes of these."""
     workers = match(votes.worker_ids, fitted.votes.worker_ids, "the workers of the estimate")
     classes = match(votes.classes, fitted.votes.classes, "the classes of the estimate")
     if fitted.confusions is None:
         raise WaumError(_NO_CONFUSIONS)
+    if isinstance(fitted.confusions, SparseConfusions):  # as an array, they could take gigabytes
+        confusions = fitted.confusions.of(workers, classes)
+        return Aggregation(votes, shares(tally(votes)), fitted.method, confusions)
     return fitted.confusions[np.ix_(workers, classes, classes)]
 
 

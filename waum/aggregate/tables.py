@@ -114,6 +114,17 @@ class SparseConfusions:
             whole[worker] = self[worker]
         return whole
 
+    def of(self, workers: NDArray[np.intp], classes: NDArray[np.intp]) -> "SparseConfusions":
+        """The confusions of these workers on these classes, in their order."""
+        n_workers, n_classes, _ = self.shape
+        error_rows = np.r_[classes, n_classes : len(self.unseen)]
+        return SparseConfusions(
+            own=self.own[workers][:, classes],
+            right=np.r_[self.right[workers], self.right[n_workers:]],
+            errors=self.errors[error_rows][:, classes],
+            unseen=self.unseen[error_rows],
+        )
+
     def diagonal(self, axis1: int = 1, axis2: int = 2) -> Floats:
         """Workers × classes, as NumPy's method of that name gives for dense confusions."""
         n_workers, n_classes, _ = self.shape
