@@ -251,7 +251,8 @@ def test_table_4_trains_records_and_resumes(csv, folder, tmp_path, monkeypatch, 
     monkeypatch.setattr(records, "RUNS", tmp_path / "runs.csv")
     monkeypatch.setattr(records, "SCORES", tmp_path / "scores.csv")
     files = {"votes": csv, "images": str(folder), "test_images": str(folder)}
-    tiny = {"device": "cpu", "epochs": 1, "repetitions": 2, "jobs": 1, "alpha": 0.1, "record": True}
+    tiny = {"device": "cpu", "epochs": 1, "repetitions": 2, "jobs": 1, "alpha": 0.1}
+    tiny |= {"train": True, "record": True}
     folders = {"cache": tmp_path / "cache", "output": tmp_path / "results"}
 
     first = run_notebook("11_appendix_f_cifar10h", **files, **tiny, **folders)

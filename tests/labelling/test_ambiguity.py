@@ -72,6 +72,14 @@ def test_useless_features_change_nothing(plane, kind):
         assert np.array_equal(waum.ambiguity(votes, x), waum.ambiguity(votes))
 
 
+def test_a_row_listed_twice_does_not_vouch_for_its_copy(plane):
+    votes, _ = voting(plane[1], 1)
+    twice = waum.Votes.from_labels(np.tile(votes.label, 2))
+    noise = np.tile(np.random.default_rng(2).normal(size=(400, 5)), (2, 1))
+    with pytest.warns(waum.WaumWarning, match="did not help"):
+        assert np.array_equal(waum.ambiguity(twice, noise), waum.ambiguity(twice))
+
+
 def test_a_worker_who_answers_again_counts_once(plane):
     votes, _ = voting(plane[1], 2)
     twice = {name: np.tile(getattr(votes, name), 2) for name in ("task", "worker", "label")}

@@ -34,7 +34,7 @@ def notebook(*outputs, prose="# Ours"):
 
 
 def conclusion(answer):
-    opening = f"# The end\n\n{answer}\n\n![A picture](../docs/algorithm_1.png)"
+    opening = f"# The end\n\n{answer}\n\n![A picture](../docs/colour_chart.png)"
     advice = "## Contents\n[Prune](beyond/15_b.ipynb), or [label](../docs/labels.md), [see](#more)"
     cells = [
         v4.new_markdown_cell(opening, **FIRST),
@@ -87,7 +87,7 @@ def test_the_first_screen_then_the_verdicts_then_the_papers_order_then_ours(writ
 
 
 def test_the_first_screen_is_the_tagged_cells_without_title_or_code(written, tmp_path):
-    write_text(tmp_path / "figures" / "algorithm_1.png", "this run's")
+    write_text(tmp_path / "figures" / "colour_chart.png", "this run's")
     screen = written({"05_conclusion": conclusion("It works.")}).select_one(".first-screen")
     assert screen.select_one(".prose").get_text(strip=True) == "It works."
     assert screen.text.count("The gains.") == 1 and not screen.select(".note")

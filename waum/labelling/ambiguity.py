@@ -21,7 +21,7 @@ from waum.aggregate.result import Floats
 from waum.aggregate.tables import shares, tally
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import scaler, task_features
-from waum.labelling.predict import KernelRidge
+from waum.labelling.predict import LANDMARKS, KernelRidge
 from waum.votes import Indices, Votes, require_order, require_votes
 
 FEWEST_TASKS = 10  # from which to learn the features
@@ -107,7 +107,10 @@ def _expected_shares(votes: Votes, x: Any, seed: int) -> tuple[Floats, float]:
     voted = np.random.default_rng(seed).permutation(np.flatnonzero(votes.voted))
     if len(voted) >= FEWEST_TASKS:
         targets = observed.astype(np.float32).toarray()
-        regression = KernelRidge(x, votes.voted, targets, seed)(targets)
+        n_landmarks = min(
+            LANDMARKS, int(14 * np.sqrt(len(voted)))
+        )  # more add time, and little else
+        regression = KernelRidge(x, votes.voted, targets, seed, n_landmarks)(targets)
         nearby, remoteness = _neighbours_votes(x, observed.multiply(1 / usual).tocsr(), voted)
         clues = np.stack([regression, np.log1p(nearby)])
 

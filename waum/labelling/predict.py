@@ -31,12 +31,14 @@ class KernelRidge:
     tasks, less the mean label. Only the tasks marked `labelled` teach. Tasks with identical rows
     are of one `kind`, and are held out together, or each would vouch for its copy's label.
 
-    The Gaussian kernel is taken through `LANDMARKS` random tasks (Nyström's method), so time and
+    The Gaussian kernel is taken through `n_landmarks` random tasks (Nyström's method), so time and
     memory are linear in the tasks. Its sharpness and the penalty are those with the least
     leave-one-out error on the first labels, `proba`.
     """
 
-    def __init__(self, x: Floats, labelled: Mask, proba: Floats, seed: int) -> None:
+    def __init__(
+        self, x: Floats, labelled: Mask, proba: Floats, seed: int, n_landmarks: int = LANDMARKS
+    ) -> None:
         x = x.reshape(len(x), -1)
         x = scaler(x, length=1.0)(x)
         self.labelled, self.kind = labelled, _equal_points(x)
@@ -49,8 +51,8 @@ class KernelRidge:
             components = _principal_components(x[tasks], x[landmarks], sharpness, labelled[tasks])
             return _Ridge(*components, labelled[tasks], original[tasks], proba[tasks])
 
-        landmarks = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:LANDMARKS]
-        few = np.sort(landmarks[: LANDMARKS // 2])
+        landmarks = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))[:n_landmarks]
+        few = np.sort(landmarks[: n_landmarks // 2])
         trials = {sharpness: fit(few, few, sharpness) for sharpness in SHARPNESSES}
         least = min(trial.error for trial in trials.values())
         sharpness = min(each for each in SHARPNESSES if trials[each].error <= TOLERATED * least)
