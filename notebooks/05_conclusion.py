@@ -79,7 +79,7 @@ else:
 # | To train a classifier on votes | Soft labels, `waum.naive_soft` | They beat the majority by about 2 points [on 110 crowds](13_real_crowds.ipynb), and nothing else did better there. With paid workers of uneven skill, weighting can add more |
 # | The best label for each item | `waum.label`, with the items' features | It corrects more labels than the majority [on four crowds of paid workers](../docs/labels.md) |
 # | To find the ambiguous items | `waum.ambiguity` | From one vote it ranks them as well as the WAUM does from three, [on 55 crowds](13_real_crowds.ipynb) |
-# | To overrule poor voters | Check about 20 items yourself | Weights learnt from them gained 12 to 17 points [on simulated crowds](04_fresh_draws.ipynb) |
+# | To overrule poor voters | Check about 20 items yourself; `waum.label` takes them as `known` | Weights learnt from them gained 12 to 17 points [on simulated crowds](04_fresh_draws.ipynb) |
 # | To stop a network from memorising wrong labels | The WAUM: `waum.identify`, then `waum.prune` | It pays [with one vote an item and many features](beyond/15_when_pruning_helps.ipynb), though stopping the training early did better |
 
 # %% [markdown] tags=["slide"]

@@ -39,6 +39,14 @@ def test_it_is_the_posterior_mean_on_a_dirichlet_crowd():
     assert np.allclose(by_votes["chance"], by_votes["truth"], atol=0.01)
 
 
+def test_agreement_counts_for_more_in_a_class_that_is_never_mistaken():
+    """Class 0 is plain to all, and 1 and 2 are a toss-up. Each gets a third of the votes."""
+    votes, _ = voting(np.tile([[1, 0, 0], [0, 0.5, 0.5], [0, 0.5, 0.5]], (500, 1)), 3)
+    chance, unanimous = waum.ambiguity(votes), votes.counts() == 3
+    assert chance[unanimous[:, 0]] == pytest.approx(0, abs=0.02)
+    assert chance[unanimous[:, 1]] == pytest.approx(0.5, abs=0.1)
+
+
 def test_many_votes_speak_for_themselves():
     votes = waum.Votes.from_matrix([[0] * 900, [0, 1] * 450, [0, 1, 2] * 300])
     assert waum.ambiguity(votes) == pytest.approx([0, 1 / 2, 2 / 3], abs=0.01)

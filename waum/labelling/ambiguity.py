@@ -29,7 +29,7 @@ CANDIDATES = 2000  # the random tasks among which each task finds its neighbours
 SAMPLE_CELLS = 500_000  # tasks × classes, on which the slopes are fitted
 CLASS_SPREAD = 0.2  # the prior's standard deviation of a class's slope around the common one
 CONVINCING = 10.0  # a gain in log-likelihood that useless features very seldom reach
-GUESS_WORTH = 10  # as how many tasks the guess at κ counts
+GUESS_WORTH = 10  # as how many tasks a guess at κ counts
 TINY = 1e-9
 
 
@@ -49,10 +49,10 @@ def ambiguity(votes: Votes, x: Any = None, seed: int = 0) -> Floats:
     votes = once_per_worker(votes, seed)
     counts = tally(votes)
     m, remoteness = _expected_shares(votes, x, seed)
-    m_squared = np.einsum("ik,ik->i", m, m, dtype=float)
-    kappa = _concentration(votes, m_squared, remoteness)
+    kappa = _concentration(votes, m, remoteness)
 
     # This is Σ b², multiplied out so that only the classes with a vote are visited.
+    m_squared = np.einsum("ik,ik->i", m, m, dtype=float)
     m_counts = counts.multiply(m).sum(axis=1)
     b_squared = kappa**2 * m_squared + 2 * kappa * m_counts + counts.power(2).sum(axis=1)
     b_total = kappa + votes.votes_per_task
@@ -72,21 +72,32 @@ def once_per_worker(votes: Votes, seed: int) -> Votes:
     return votes.keep_votes(~again.sort_index().to_numpy())
 
 
-def _concentration(votes: Votes, m_squared: Floats, remoteness: float) -> float:
-    """The κ under which the votes on a task disagree as much as they are seen to.
+def _concentration(votes: Votes, m: Floats, remoteness: float) -> Floats:
+    """For each task, the κ under which votes like its own disagree as much as they are seen to.
 
-    Knowing the task explains the part 1 / (κ + 1) of the disagreement that m predicts. Single votes
-    say nothing about that part, and a guess then stands. It is one half, the middle of its range,
-    if a task's neighbours are as remote as any other tasks, and less as they come closer.
+    Knowing the task explains the part 1 / (κ + 1) of the disagreement that m predicts. We measure
+    that part for each class, as Fleiss's kappa does, and a task averages it over its votes.
+
+    Single votes say nothing about that part, and a guess then stands. It is one half, the middle of
+    its range, if a task's neighbours are as remote as other tasks, and less as they come closer.
     """
-    n_votes = votes.votes_per_task
-    several = n_votes > 1
-    seen = 1 - shares(tally(votes)).power(2).sum(axis=1)
-    predicted = (1 - m_squared) * (1 - 1 / n_votes.clip(1))  # for n votes drawn from m
-    measured = max(1 - seen[several].sum() / (predicted[several].sum() + TINY), 0)
+    observed, n_votes = shares(tally(votes)), votes.votes_per_task
+    seen = observed.sum(axis=0) - observed.power(2).sum(axis=0)
+    visible = 1 - 1 / n_votes.clip(1)  # n votes show this much of a disagreement, on average
+    predicted = np.einsum("i,ik->k", visible, m * (1 - m)) + TINY
+    n_tasks = (n_votes > 1) @ observed  # with several votes, by class
+
+    measured = max(1 - seen.sum() / predicted.sum(), 0)
     guessed = max(remoteness / 2, TINY)
-    explained = np.average([measured, guessed], weights=[several.sum(), GUESS_WORTH])
-    return float(1 / explained - 1)
+    overall = _between(measured, n_tasks.sum(), guessed)
+    by_class = _between(np.maximum(1 - seen / predicted, 0), n_tasks, guessed=overall)
+    explained = np.where(votes.voted, observed @ by_class, overall)
+    return 1 / explained - 1
+
+
+def _between(measured: Any, n_tasks: Any, guessed: float) -> Any:
+    """A value that moves from the guess to the measurement as more tasks are measured."""
+    return (n_tasks * measured + GUESS_WORTH * guessed) / (n_tasks + GUESS_WORTH)
 
 
 def _expected_shares(votes: Votes, x: Any, seed: int) -> tuple[Floats, float]:
