@@ -46,7 +46,7 @@ from dataclasses import replace
 import pandas as pd
 
 import waum
-from companion.beyond import N_TASKS, points, real_crowds
+from companion.beyond import N_TASKS, real_crowds
 from companion.plots import means_figure
 from companion.run import Run, say
 from waum.evaluation import (
@@ -155,7 +155,7 @@ alt = (
 run.figure("pruning_by_factor", means_figure(by_factor, 3, "gain, in points"), caption, alt=alt)
 
 rows = {
-    (name, votes): {over: points(paired(own[over], 0)) for over in own}
+    (name, votes): {over: paired(own[over], 0).in_points() for over in own}
     for name, table in gains.items()
     for votes, own in table.groupby("votes per task")
 }
@@ -201,8 +201,8 @@ share = shares["colours"].xs(fewest, level="votes per task")
 excess = {k: paired(share[f"{k}, pruned"], share[f"{k}, kept"]) for k in ("wrong", "ambiguous")}
 say(
     f"Take colours with the fewest votes, {fewest} per task. From the kept tasks to the pruned ones, "
-    f"the share of wrong labels changes by **{points(excess['wrong'])}** points, and that of "
-    f"ambiguous pictures by {points(excess['ambiguous'])}."
+    f"the share of wrong labels changes by **{excess['wrong'].in_points()}** points, and that of "
+    f"ambiguous pictures by {excess['ambiguous'].in_points()}."
 )
 
 # %% [markdown]
@@ -232,7 +232,7 @@ restrained = {
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 rows = {
-    name: [own.of("WDS").mean(), own.of("WAUM").mean(), points(own.gain("WAUM", "WDS"))]
+    name: [own.of("WDS").mean(), own.of("WAUM").mean(), own.gain("WAUM", "WDS").in_points()]
     for name, own in ({"as above": plain} | restrained).items()
 }
 caption = (
@@ -245,7 +245,7 @@ run.table("pruning_by_features", table, caption)
 early = paired(restrained["short training"].of("WDS"), plain.of("WAUM"))
 say(
     "A short training with nothing pruned, against the full training after pruning: "
-    f"**{points(early)}** points."
+    f"**{early.in_points()}** points."
 )
 
 # %% [markdown]
@@ -259,7 +259,7 @@ say(
 # %% tags=["nbval-ignore-output"]
 labels = {n: at_random(crowds, seeds, 1 - n / N_TASKS) for n in (512, 514)}
 trap = train_and_test(crowds, labels, seeds, recipe).gain(514, 512)
-say(f"Keeping 514 random tasks in place of 512 changes test accuracy by {points(trap)} points.")
+say(f"Keeping 514 random tasks in place of 512 changes test accuracy by {trap.in_points()} points.")
 
 # %% [markdown]
 # So compare any pruning with dropping as many tasks at random, and not only with keeping them all.
@@ -279,7 +279,7 @@ for crowd in real_crowds(run, real):
         network = trial(crowds, seeds)
         regression = train_and_test_linear(crowd, network.labels)
         for classifier, own in {"network": network, "regression": regression}.items():
-            gaps = {f"over {r}": points(gain(own.right["WAUM"], own.right[r])) for r in RIVALS}
+            gaps = {f"over {r}": gain(own.right["WAUM"], own.right[r]).in_points() for r in RIVALS}
             rows[crowd.name, votes, classifier] = {"WDS": own.of("WDS").mean()} | gaps
 if rows:
     caption = (

@@ -52,7 +52,7 @@ import pandas as pd
 from scipy.stats import entropy
 
 import waum
-from companion.beyond import N_TASKS, PAPER_CROWDS, SIMULATED, points, real_crowds
+from companion.beyond import N_TASKS, PAPER_CROWDS, SIMULATED, real_crowds
 from companion.plots import means_figure
 from companion.run import Run, say
 from waum.evaluation import (
@@ -136,9 +136,9 @@ rare_test = crowds[0].y_test >= 10
 on_rare = {way: right[:, rare_test].mean(axis=1) for way, right in tail.right.items()}
 rows = {
     way: {
-        "rare tasks pruned, in %": points(paired(rare_gone[way], 0)).replace("+", ""),
-        "gain on the rare classes": points(paired(on_rare[way], on_rare["no pruning"])),
-        "gain on all the classes": points(tail.gain(way, "no pruning")),
+        "rare tasks pruned, in %": paired(rare_gone[way], 0).in_points().replace("+", ""),
+        "gain on the rare classes": paired(on_rare[way], on_rare["no pruning"]).in_points(),
+        "gain on all the classes": tail.gain(way, "no pruning").in_points(),
     }
     for way in WAYS
 }
@@ -175,7 +175,7 @@ for half in [agreed_half(crowd) for crowd in crowds_of_people if crowd.name == "
     kept = pd.DataFrame({way: np.mean([own.kept for own in labels[way]], axis=0) for way in labels})
     left = kept.groupby(labels["no pruning"][0].labels).sum()
     left = left.sort_values("no pruning", ascending=False).round().astype(int)
-    gains = {way: points(regression.gain(way, "no pruning")) for way in WAYS}
+    gains = {way: regression.gain(way, "no pruning").in_points() for way in WAYS}
     caption = (
         "LabelMe's most agreed half, which is one crowd: the tasks left in each class, as a mean of "
         f"{repetitions} seeds, and the gain over no pruning in points of test accuracy [95% interval "
@@ -226,7 +226,9 @@ unpruned, means = thousand.loc["no pruning"], thousand.groupby(level=0, sort=Fal
 tail_table = means.map("{:.1%}".format).loc[["no pruning", *WAYS]]
 for way in WAYS:
     for column in ACCURACIES:
-        tail_table.loc[way, column] = points(paired(thousand.loc[way][column], unpruned[column]))
+        tail_table.loc[way, column] = paired(
+            thousand.loc[way][column], unpruned[column]
+        ).in_points()
 caption = (
     f"A simulated stand-in for a crowd with a thousand classes: means of {tail_draws} crowds of "
     f"{tail_tasks:,} tasks, at α = {alpha:g}. The first row gives the test accuracies, and the "
@@ -319,8 +321,8 @@ rows = {
     name: {
         "mean α chosen": np.mean(chosen[name]),
         "accuracy at α = 0": own.of(0).mean(),
-        "gain over α = 0": points(own.gain("auto", 0)),
-        f"gain over a fixed α = {alpha:g}": points(own.gain("auto", alpha)),
+        "gain over α = 0": own.gain("auto", 0).in_points(),
+        f"gain over a fixed α = {alpha:g}": own.gain("auto", alpha).in_points(),
     }
     for name, own in tested.items()
 }
@@ -350,7 +352,7 @@ said = [
 say(
     f"- **Rare classes.** On the simulated crowds, one cut at α = {alpha:g} removes "
     f"{lost['one cut']:.0%} of their tasks, and a cut per class {lost['cut per class']:.0%}. In test "
-    f"accuracy, the cut per class gains {points(tail.gain('cut per class', 'one cut'))} points over "
+    f"accuracy, the cut per class gains {tail.gain('cut per class', 'one cut').in_points()} points over "
     "one cut.\n"
     f"- **A thousand classes**, simulated. One cut removes {means.at['one cut', 'rare tasks pruned']:.0%} "
     f"of the rare classes' tasks, and a cut per class {means.at['cut per class', 'rare tasks pruned']:.0%}. "

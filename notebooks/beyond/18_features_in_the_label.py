@@ -48,7 +48,7 @@ from sklearn.metrics import roc_auc_score
 
 import waum
 from companion import replay
-from companion.beyond import SIMULATED, crowdlab, points, real_crowds
+from companion.beyond import SIMULATED, crowdlab, real_crowds
 from companion.plots import lines, panels, reliability_figure
 from companion.run import Run, say
 from waum.evaluation import gain, paired, prepare, seeds_from, train_and_test_linear
@@ -136,7 +136,9 @@ for name, crowd in crowds.items():
     marks = {method: right(own, crowd.y_train) for method, own in results[name].items()}
     leads[name] = {m: gain(marks["label"], own) for m, own in marks.items() if m != "label"}
     rows[f"{name}, % right"] = {method: 100 * own.mean() for method, own in marks.items()}
-    rows[f"{name}, lead of label"] = {method: points(gap) for method, gap in leads[name].items()}
+    rows[f"{name}, lead of label"] = {
+        method: gap.in_points() for method, gap in leads[name].items()
+    }
 one_crowd = (
     f"Each data set is one crowd, and the 95% intervals cover {repetitions} seeds and the sample "
     "of tasks."
@@ -221,7 +223,7 @@ def show_leads_of_review(key, marks, caption):
         columns[f"{name}, % right"] = {method: 100 * own[method].mean() for method in own}
         others = [method for method in own if method != "review"]
         columns[f"{name}, lead of review"] = {
-            m: points(gain(own["review"], own[m])) for m in others
+            m: gain(own["review"], own[m]).in_points() for m in others
         }
     if columns:
         table = pd.DataFrame(columns).rename_axis("chosen by")
@@ -317,7 +319,7 @@ for name, crowd in prepared.items():
     learnt = {m: [aggregate(crowd.votes)] for m, aggregate in rivals.items()}
     tested = train_and_test_linear(crowd, learnt | {"label": [labels[name]]}).right
     rows[f"{name}, % right"] = {method: 100 * own.mean() for method, own in tested.items()}
-    gaps = {method: points(paired(tested["label"][0], tested[method][0])) for method in rivals}
+    gaps = {method: paired(tested["label"][0], tested[method][0]).in_points() for method in rivals}
     rows[f"{name}, lead of label"] = gaps
 if rows:
     caption = (
@@ -373,7 +375,7 @@ for name in SIMULATED if simulators == "all" else simulators:
         accuracies.append(right(both, crowd.y_train).mean(axis=1))
     counting, ours = np.transpose(accuracies)
     gains[name] = paired(ours, counting)
-    rows[name] = {"Naive soft, % right": 100 * counting.mean(), "gain": points(gains[name])}
+    rows[name] = {"Naive soft, % right": 100 * counting.mean(), "gain": gains[name].in_points()}
 caption = (
     "The share of right labels from counting, and the gain of label over it in points [95% "
     f"interval], on {draws} draws of each crowd with simulated workers."

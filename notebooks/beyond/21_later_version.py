@@ -39,7 +39,6 @@ from torch import nn
 from torch.nn.functional import cross_entropy, normalize
 
 import waum
-from companion.beyond import points
 from companion.plots import BLACK, intervals_figure
 from companion.run import Run, say
 from waum.evaluation import (
@@ -329,7 +328,7 @@ for crowd in crowds:
         caught = {by: gone[by] * wrong / gone[by].mean() for by in SCORES}
         more_wrong[crowd.name, alpha] = gain(caught["WAUM"], caught["AUMC"])
         rows[crowd.name, str(alpha)] = {by: 100 * caught[by].mean() for by in SCORES} | {
-            "WAUM − AUMC": points(more_wrong[crowd.name, alpha]),
+            "WAUM − AUMC": more_wrong[crowd.name, alpha].in_points(),
             "in common": 100 * gone["AUMC"][gone["WAUM"]].mean(),
         }
 found = pd.DataFrame(rows).T.rename_axis(KEY[:2])
@@ -356,7 +355,7 @@ caption = (
     "The WAUM's gain in points, as a mean of the eight methods. Each data set is one crowd, and the "
     f"95% intervals cover {repetitions} seeds and the sample of test tasks."
 )
-table = gains.map(points).rename(index=str, level="α")
+table = gains.map(lambda gap: gap.in_points()).rename(index=str, level="α")
 run.table("later_gains", table, caption, stand_in=other_setup)
 
 lines = []
@@ -366,7 +365,7 @@ for (name, alpha), theirs in claimed.xs(MEAN, level="method").items():
         where = "inside" if gap.low <= theirs / 100 <= gap.high else "outside"
         lines.append(
             f"- On **{name}** at α = {alpha}, the thesis's mean gain over the AUMC is "
-            f"{theirs:+.1f} points. That lies {where} our interval, {points(gap)}."
+            f"{theirs:+.1f} points. That lies {where} our interval, {gap.in_points()}."
         )
     else:
         lines.append(

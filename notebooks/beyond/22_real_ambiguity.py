@@ -62,7 +62,7 @@ from scipy.stats import spearmanr
 
 import waum
 from companion import replay
-from companion.beyond import crowdlab, points, real_crowds, with_features
+from companion.beyond import crowdlab, real_crowds, with_features
 from companion.images import cifar10h
 from companion.plots import gallery
 from companion.plots.ambiguity import calibration_figure
@@ -429,7 +429,7 @@ trained = waum.compare(methods, replace(cifar, votes=draw.shown), draws, alpha=s
 # %% tags=["hide-input", "nbval-ignore-output"]
 prunings = [name for name in trained.labels if name in methods or "α" in name]
 pays = {name: trained.gain(name, "WDS") for name in prunings}
-table = pd.DataFrame({"gain": {name: points(gap) for name, gap in pays.items()}})
+table = pd.DataFrame({"gain": {name: gap.in_points() for name, gap in pays.items()}})
 caption = (
     f"Points of test accuracy gained by pruning {share:.0%} of CIFAR-10S, from one draw of "
     f"{named[most]} a picture. The 95% intervals cover {draws} seeds and the test pictures."

@@ -13,7 +13,7 @@ from companion.run import Run
 from waum import Aggregation, Crowd, Votes, datasets, embed_texts, simulate
 from waum.aggregate.result import Floats
 from waum.errors import MissingData
-from waum.evaluation import Difference, prepare, scaled
+from waum.evaluation import prepare, scaled
 
 N_TASKS = 640  # ten batches of 64: pruning a tenth or a fifth leaves no small last batch
 
@@ -47,11 +47,6 @@ def with_features(crowd: Crowd) -> Crowd:
     if crowd.x_train.dtype != object:
         return crowd
     return replace(crowd, x_train=embed_texts(crowd.x_train))
-
-
-def points(gap: Difference) -> str:
-    """A difference of accuracies in percentage points, with its interval."""
-    return "{:+z.1f} [{:+z.1f}, {:+z.1f}]".format(*(100 * end for end in gap))
 
 
 class Crowdlab(NamedTuple):

@@ -24,7 +24,7 @@ def test_draws_are_shown_as_their_mean_and_its_student_interval():
 
 
 def test_points_are_hundredths_and_have_no_negative_zero():
-    assert beyond.points(Difference(0.0123, -0.0001, 0.025)) == "+1.2 [+0.0, +2.5]"
+    assert Difference(0.0123, -0.0001, 0.025).in_points() == "+1.2 [+0.0, +2.5]"
 
 
 def test_the_long_tail_has_the_shares_asked_for_and_equally_easy_classes():
