@@ -5,7 +5,7 @@ from matplotlib import pyplot as plt
 from scipy import stats
 
 import waum
-from companion import beyond, replay
+from companion import replay
 from companion.plots import means_figure
 from waum.evaluation import Difference
 
