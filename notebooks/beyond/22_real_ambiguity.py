@@ -82,14 +82,6 @@ warnings.filterwarnings("ignore", "Number of classes in training fold")  # a rar
 most, named = few[-1], {k: f"{k} vote{'s' * (k > 1)}" for k in few}
 
 
-def in_hundredths(gap):
-    return "{:+z.2f} [{:+z.2f}, {:+z.2f}]".format(*gap)
-
-
-def in_thousandths(gap):
-    return "{:+z.3f} [{:+z.3f}, {:+z.3f}]".format(*gap)
-
-
 # %% [markdown]
 # ## The crowds
 #
@@ -242,7 +234,7 @@ for k in few:
     leads[k] = {name: each.gain("Ambiguity", best[name]) for name, each in found[k].items()}
     table = correlations[k].map("{:z.2f}".format)
     table.loc["Ceiling"] = [f"{each.ceiling:.2f}" for each in found[k].values()]
-    table.loc["Ambiguity less the best other"] = list(map(in_hundredths, leads[k].values()))
+    table.loc["Ambiguity less the best other"] = [gap.written(2) for gap in leads[k].values()]
     caption = (
         f"From {named[k]} a task: the correlation with the other votes' disagreement. {covered}"
     )
@@ -330,7 +322,7 @@ for crowd, added in {"real workers": "", "spammers added": ", spammers"}.items()
     }
     rows = {
         name: {score: f"{each.of(score + added).mean():z.2f}" for score in plain}
-        | {"gain from the weights": in_thousandths(from_trust[crowd][name])}
+        | {"gain from the weights": str(from_trust[crowd][name])}
         for name, each in weights.items()
     }
     caption = f"The stacked WAUM's correlation from {named[most]} a task, with {crowd}. {covered}"
@@ -500,7 +492,7 @@ least = few[0]
 thrift = paired(found[least]["Colours"].of("Ambiguity"), found[most]["Colours"].of("Stacked WAUM"))
 lines = [
     f"- **On the colours**, the ambiguity from {named[least]} less the stacked WAUM from "
-    f"{named[most]} is {in_hundredths(thrift)}.",
+    f"{named[most]} is {thrift.written(2)}.",
     *(
         f"- **From {named[k]}**, the ambiguity less the best other score is "
         + ", ".join(f"{gap.mean:+z.2f} on {name}" for name, gap in leads[k].items())

@@ -23,8 +23,11 @@ def test_draws_are_shown_as_their_mean_and_its_student_interval():
         assert bar[:, 1] == pytest.approx(stats.ttest_1samp(draws, 0).confidence_interval())
 
 
-def test_points_are_hundredths_and_have_no_negative_zero():
-    assert Difference(0.0123, -0.0001, 0.025).in_points() == "+1.2 [+0.0, +2.5]"
+def test_a_written_interval_shows_whether_it_holds_zero():
+    assert Difference(0.0123, -0.0001, 0.025).in_points() == "+1.2 [-0.0, +2.5]"
+    assert Difference(-0.006, -0.011, -0.0001).in_points() == "-0.6 [-1.1, -0.0]"
+    assert str(Difference(-0.0001, -0.02, 0.02)) == "+0.000 [-0.020, +0.020]"
+    assert str(Difference(0, -1e-17, 1e-17)) == "+0.000 [+0.000, +0.000]"
 
 
 def test_the_long_tail_has_the_shares_asked_for_and_equally_easy_classes():

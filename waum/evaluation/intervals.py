@@ -19,11 +19,17 @@ class Difference(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.mean:+z.3f} [{self.low:+z.3f}, {self.high:+z.3f}]"
+        return self.written(digits=3)
+
+    def written(self, digits: int, scale: float = 1) -> str:
+        """The mean and its interval. An end that rounds to zero keeps its sign, which tells
+        whether the interval holds zero."""
+        mean, low, high = (0.0 if abs(value) < ROUNDING else scale * value for value in self)
+        return f"{mean:+z.{digits}f} [{low:+.{digits}f}, {high:+.{digits}f}]"
 
     def in_points(self) -> str:
         """A difference of two shares, such as accuracies, in percentage points."""
-        return f"{100 * self.mean:+z.1f} [{100 * self.low:+z.1f}, {100 * self.high:+z.1f}]"
+        return self.written(digits=1, scale=100)
 
     def describe(self, above: str, unclear: str, below: str, slack: float = 0.0) -> str:
         """The words for an interval that lies above −`slack`, that holds it, or that lies below."""
