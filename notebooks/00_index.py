@@ -11,15 +11,16 @@
 #
 # ![A colour chart, the words that three people gave to its colours, and the colours that the WAUM drops.](../docs/colour_chart.png)
 #
-# *Three people name 330 colours. The WAUM drops those marked ×, which lie mostly where two words meet.*
+# *Three people name 330 colours; white is no answer. The WAUM drops those marked ×, which lie mostly where two words meet.*
 #
 # **It finds ambiguous items, but dropping them rarely helps.** On 110 crowds of people the method beats the majority
-# vote by about 1 point of accuracy, and so does just keeping the shares of the votes as the labels. On new random data of
+# vote by about 1 point of accuracy, and just keeping the shares of the votes as the labels gains about 2. On new random data of
 # the kind that the paper simulates, we find no clear gain.
 #
 # ![On people the whole method gains about a point over majority vote. Neither the weighting nor the dropping gains anywhere.](../docs/main_comparisons.png)
 #
-# *The mean gain over many crowds, with its 95% interval. A hollow dot is no clear difference.*
+# *The mean gain over many crowds, with its 95% interval. A hollow dot is no clear difference. The circles
+# are the paper's toy data. Its score trains a network for each voter, or one for all.*
 #
 # [The conclusion](05_conclusion.ipynb#what-to-use) says what to use for which aim, and which of the paper's numbers match ours.
 #

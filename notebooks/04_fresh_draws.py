@@ -30,6 +30,8 @@ seed = 0
 output = None
 
 # %% tags=["hide-input"]
+import warnings
+
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
@@ -189,6 +191,7 @@ run.table("fresh_ece", table, caption)
 # 3. **True confusions in Bayes' rule** use the same knowledge as Dawid–Skene's model would.
 # 4. **Twenty true labels** are what an expert could supply in a minute. A worker who gets the share $p$ of
 #    them right has the weight $\log\frac{(K-1)\,p}{1-p}$, which is zero for one who guesses among $K$ classes.
+# 5. **The same twenty in `waum.label`**, which is how you would use them on [a crowd of your own](../docs/labels.md).
 
 
 # %%
@@ -227,11 +230,18 @@ def twenty_true_labels(crowd):
     return waum.Aggregation(votes, softmax(votes.counts(weight[votes.worker]), axis=1))
 
 
+def twenty_in_label(crowd):
+    known = dict(zip(crowd.votes.task_ids[:20], crowd.y_train[:20], strict=True))
+    with warnings.catch_warnings(action="ignore", category=waum.WaumWarning):
+        return waum.label(crowd.votes, known=known)
+
+
 oracles = {
     "a perfect pruning": perfect_pruning,
     "true confusions as weights": true_weights,
     "true confusions in Bayes' rule": bayes_rule,
     "twenty true labels": twenty_true_labels,
+    "the same, in waum.label": twenty_in_label,
 }
 ladders = {}
 for name in circles:
@@ -273,7 +283,7 @@ run.table("ladder", table, f"The ladder's gains over WDS, in points: {about}")
 # Algorithm 1's weighting is meant for that, and falls short in two ways. Dawid–Skene, which sees only who agrees
 # with whom, often misjudges the workers: that is the step up to the true confusions. And a weight that equals a
 # worker's accuracy still gives a coin-tosser half of the say of a perfect worker: that is the larger step, up to
-# Bayes' rule.
+# Bayes' rule. `waum.label` also learns from how the workers agree, and gains less from the twenty labels than the plain formula.
 #
 # ## What we found
 
@@ -319,3 +329,5 @@ for name, ladder in ladders.items():
     run.check(fresh[name].gain(ours, "MV").low < 0, f"on {name}, the WAUM does not clearly beat MV")
     run.check(ladder["a perfect pruning"].mean < 0.05, f"on {name}, a perfect pruning gains little")
     run.check(ladder["twenty true labels"].low > 0.05, f"on {name}, twenty true labels gain much")
+    in_label = ladder["the same, in waum.label"].mean
+    run.check(abs(in_label - 0.09) < 0.01, f"on {name}, they gain about 9 points in waum.label")

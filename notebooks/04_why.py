@@ -13,11 +13,12 @@
 # method do better with workers who slip at random, or with more than three?**
 #
 # Hardly. With 3 to 15 workers, whether they err by rule or at random, dropping the tasks with the lowest scores
-# never clearly helps the network. So it is not the paper's choice of workers that hides a gain. Weighting the votes
-# tends to gain a point or two, but only one of our nine crowds shows that clearly.
+# never clearly helps the network. When one shared network gives the scores, it clearly harms in five of our nine crowds.
+# So it is not the paper's choice of workers that hides a gain. Weighting the votes
+# tends to gain a point or two, but only one crowd shows that clearly.
 #
-# We also test two claims of the paper. After the dropping, the workers are judged slightly better on the tasks that
-# remain. And people who answer at random upset the scores of one shared network less, not more, than those of a
+# We also test two claims of the paper. After the dropping, the workers are judged slightly better on the remaining tasks of
+# most crowds, but not clearly so over all of them. And people who answer at random upset the scores of one shared network less, not more, than those of a
 # network for each worker. These experiments are ours, and all their workers are simulated.
 
 # %% tags=["parameters"]
@@ -81,15 +82,14 @@ for (points, bars), (worker, title) in zip(axes.reshape(2, 2), titles.items(), s
     own = votes.worker_ids[votes.worker] == worker
     points.scatter(*pool.x_train.T, s=5, lw=0, c=[class_colour(k) for k in votes.label[own]])
     points.set(title=f"errs {title}:\nthe votes", xticks=[], yticks=[], aspect="equal")
-    for name, mask, colour in [("right", own & ~wrong, "0.6"), ("wrong", own & wrong, "#B2182B")]:
-        bars.hist(
-            pool_scores[0].aum[mask], np.linspace(0, 1, 11), color=colour, alpha=0.7, label=name
-        )
+    aums = [pool_scores[0].aum[own & ~wrong], pool_scores[0].aum[own & wrong]]
+    bars.hist(aums, np.linspace(0, 1, 11), color=["0.6", "#B2182B"], label=["right", "wrong"])
     bars.set(title="their AUM", xlabel="AUM", yticks=[])
 axes[0, 1].legend(handlelength=1, loc="upper left")
 caption = (
     f"Two simulated workers who are both wrong on {wrong[own].mean():.0%} of the tasks. A network learns a "
-    "rule's wrong votes as easily as its right ones, so only random mistakes get a low AUM."
+    "rule's wrong votes as easily as its right ones. Random mistakes get a low AUM, and so do many of "
+    "that worker's right votes."
 )
 alt = "Votes that split the plane into regions, with high AUMs all round; and scattered votes, whose wrong ones have low AUMs."
 run.figure("rule_and_random", figure, caption, alt=alt)
@@ -97,7 +97,7 @@ run.figure("rule_and_random", figure, caption, alt=alt)
 # %% [markdown]
 # ## The map
 #
-# From that pool we put together crowds of several sizes, in which the workers err by rule, at random, or
+# From a pool of such workers we put together crowds of several sizes, in which the workers err by rule, at random, or
 # every second one at random. Every worker votes on every task. A worker's own network does not depend on
 # who else votes, so we keep its AUMs, and compute only the trust anew.
 
@@ -353,6 +353,8 @@ say("\n".join(lines))
 
 # %% tags=["hide-cell"]
 run.check(all(gap.low < 0 for gap in gains["the pruning"].values()), "pruning never clearly pays")
+harmed = [gap.high < 0 for gap in gains["the pruning, stacked"].values()]
+run.check(sum(harmed) == 5, "the stacked pruning clearly harms in five crowds")
 weighting = [gap.mean for gap in gains["the weighting"].values()]
 run.check(0 < np.median(weighting) < 0.025, "the weighting tends to gain a point or two")
 run.check(fairer["the kept tasks"].mean > 0, "pruning judges workers better on the kept tasks")

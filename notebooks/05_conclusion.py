@@ -11,10 +11,10 @@
 #
 # ![A colour chart, the words that three people gave to its colours, and the colours that the WAUM drops.](../docs/colour_chart.png)
 #
-# *Three people name 330 colours. The WAUM drops those marked ×, which lie mostly where two words meet.*
+# *Three people name 330 colours; white is no answer. The WAUM drops those marked ×, which lie mostly where two words meet.*
 #
 # **It finds ambiguous items, but dropping them rarely helps.** On 110 crowds of people, a network learns about
-# 1 point of accuracy more from the method's labels than from the majority vote. It learns as much from *soft
+# 1 point of accuracy more from the method's labels than from the majority vote. It learns about 2 points more from *soft
 # labels*, which just keep the shares of the votes, such as two thirds green and one third blue. On new random data
 # of the kind that the paper simulates, we find no clear gain at all.
 
@@ -43,7 +43,7 @@ CROWDS = {
     "two_circles": "Simulated: two circles",
     "three_circles": "Simulated: three circles",
     "three speakers": "Real: 3 people vote",
-    "many speakers": "Real: a dozen people",
+    "many speakers": "Real: 3 of a dozen vote",
 }
 TITLES = {
     "the whole method": "The whole method,\nover majority vote",
@@ -77,9 +77,9 @@ else:
 # | you want | use | the evidence |
 # |---|---|---|
 # | To train a classifier on votes | Soft labels, `waum.naive_soft` | They beat the majority by about 2 points [on 110 crowds](13_real_crowds.ipynb), and nothing else did better there. With paid workers of uneven skill, weighting can add more |
-# | The best label for each item | `waum.label`, with the items' features | It corrects more labels than the majority [on four crowds of paid workers](../docs/labels.md) |
+# | The best label for each item | `waum.label`, with the items' features | It gets 3 to 11 points more labels right than soft labels [on the four crowds that it was designed on](../docs/labels.md) |
 # | To find the ambiguous items | `waum.ambiguity` | From one vote it ranks them as well as the WAUM does from three, [on 55 crowds](13_real_crowds.ipynb) |
-# | To overrule poor voters | Check about 20 items yourself; `waum.label` takes them as `known` | Weights learnt from them gained 12 to 17 points [on simulated crowds](04_fresh_draws.ipynb) |
+# | To overrule poor voters | Check 20 random items, and give them to `waum.label` as `known` | A network then gained about 9 points [on simulated crowds](04_fresh_draws.ipynb) |
 # | To stop a network from memorising wrong labels | The WAUM: `waum.identify`, then `waum.prune` | It pays [with one vote an item and many features](beyond/15_when_pruning_helps.ipynb), though stopping the training early did better |
 
 # %% [markdown] tags=["slide"]

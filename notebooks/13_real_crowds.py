@@ -133,9 +133,11 @@ over_mv = {
 }
 figure = gains_figure(over_mv, "gain over majority vote, in points of test accuracy")
 alt = "Gains of one or two points for every kind of soft label, a loss for Dawid–Skene, and a large gain for the true labels."
-run.figure(
-    "colour_gains", figure, f"Real workers: {about}. A hollow dot is not clear of zero.", alt=alt
+caption = (
+    f"Real workers: {about}. A hollow dot is not clear of zero. DS (Dawid–Skene) and GLAD model the "
+    "workers, WDS is the weighted vote, and label is waum.label. Stacked means one network for all."
 )
+run.figure("colour_gains", figure, caption, alt=alt)
 
 # %% tags=["hide-input", "nbval-ignore-output"]
 for name, result in results.items():

@@ -74,7 +74,7 @@ def _intervals(ax: Axes, gaps: Mapping[str, Difference]) -> None:
     ax.axvline(0, color=GREY, lw=0.8)
     for row, gap in enumerate(gaps.values()):
         colour = gap.describe(BLUE, BLACK, RED)
-        ax.plot([100 * gap.low, 100 * gap.high], [row, row], color=colour)
+        ax.plot([100 * gap.low, 100 * gap.high], [row, row], color=colour, solid_capstyle="butt")
         ax.plot(100 * gap.mean, row, "o", color=colour, mfc=gap.describe(colour, "white", colour))
     ax.set_yticks(range(len(gaps)), list(gaps))
     ax.set_ylim(len(gaps) - 0.5, -0.5)

@@ -110,7 +110,7 @@ def _round(given: Options, warned: list[str]) -> None:
             write_table(changed, stage(folder / "changes.csv"))
         stage(folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
         stage_editable(stage, folder, tables, state, answers.digests)
-    _say_what_is_next(given, folder, is_audited=audit is not None and not sample_size)
+    _say_what_is_next(given, folder, audit is not None, bool(sample_size))
 
 
 def _review_list(inputs: Inputs, result: Labelling, labels: pd.DataFrame) -> pd.DataFrame:
@@ -144,13 +144,17 @@ def _note_round(state: State, votes: Votes, known: dict[Any, Any], queue: pd.Dat
         state.lists.append(written)
 
 
-def _say_what_is_next(given: Options, folder: Path, is_audited: bool) -> None:
+def _say_what_is_next(given: Options, folder: Path, is_audited: bool, has_drawn: bool) -> None:
     def command(*flags: object) -> str:
         seed = ["--seed", given.seed] if given.seed else []
         words = ["waum", "label", *given.votes[:1], *flags, *seed, "-o", folder]
         return shlex.join(map(str, words))
 
-    if is_audited:
+    if has_drawn:
+        drawn = folder / "sample.csv"
+        log.info(f"To measure the accuracy, fill in true_label in {drawn}, and run:")
+        log.info(f"  {command('--gold', drawn)}")
+    elif is_audited:
         log.info(f"To measure the accuracy again:\n  {command('--new-sample', 100)}")
     if not given.no_report:
         log.info(f"Next, open {folder / 'report.html'} and answer there.")
