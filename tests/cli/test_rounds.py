@@ -420,3 +420,8 @@ def test_a_sample_that_is_replaced_corrects_the_labels(waum_command, fill_in):
     assert not fill_in("out/sample.csv").keys() & gold.keys()
     waum_command(QUICK)
     assert summary()["audit"]["sample_size"] == 25 and not summary()["audit"]["before_known_labels"]
+
+
+def test_a_run_that_draws_a_sample_prints_the_command_that_reads_it(waum_command, crowd):
+    _, _, said = waum_command("label votes.csv --sample 40 -o out")
+    assert "waum label votes.csv --gold out/sample.csv -o out" in said
