@@ -9,13 +9,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+from waum.aggregate.checks import STANDARD_ERRORS
 from waum.aggregate.tables import tally
 from waum.errors import WaumError, WaumWarning
 from waum.ids import match, natural_order, positions
 from waum.votes import Indices, Votes, numbered, require_votes
 
 MAX_DENSE = 5 * 10**8  # the most numbers that a sparse matrix or a file may become in memory
-STANDARD_ERRORS = 3  # an agreement of more than this many is taken to be real
 _SAY_THE_ORDER = "Say which task each row is: votes = votes.in_order(ids), or index x by the ids"
 _NO_IDS = "If that index does not hold task ids, remove it with .to_numpy()"
 

@@ -1,5 +1,7 @@
 """The two methods that only count votes (Appendices A.1 and A.2)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from waum.aggregate.result import Aggregation
@@ -24,3 +26,11 @@ def majority_vote(votes: Votes, seed: int = 0) -> Aggregation:
     wins = np.zeros(first.nnz, dtype=bool)
     wins[(first.indptr[:-1] + drawn)[voted]] = True
     return Aggregation(votes, only(first, wins), "majority vote", drawn=n_first > 1)
+
+
+def majority_as_votes(votes: Votes, seed: int) -> Votes:
+    """The majority as one worker, with a vote on each voted task. Their WAUM is the AUMC."""
+    tasks = np.flatnonzero(votes.voted)
+    labels = majority_vote(votes, seed).labels[tasks]
+    workers = np.zeros_like(tasks)
+    return replace(votes, task=tasks, worker=workers, label=labels, worker_ids=np.arange(1))

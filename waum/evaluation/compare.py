@@ -169,11 +169,9 @@ def _rows_of(
 ) -> Labels:
     """A method's row or, if it gives scores and there are several α, its row for each."""
     rows: Labels = {}
-    parameters = inspect.signature(method).parameters
     for n, crowd in enumerate(progress_bar(crowds, f"Running {name}")):
-        offered = {"seed": settings.seeds[n], "recipe": recipe}
-        wanted = {key: value for key, value in offered.items() if key in parameters}
-        answer = method(crowd.x_train.copy(), crowd.votes, **wanted)  # it may change its copy
+        x = crowd.x_train.copy()  # the method may change it
+        answer = protocol.call_with_settings(method, x, crowd.votes, settings.seeds[n], recipe)
         try:
             results = _labels_by_row(name, answer, crowd.votes, settings)
         except WaumError as error:

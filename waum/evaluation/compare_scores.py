@@ -1,20 +1,19 @@
 """Judge scores of ambiguity on a real crowd: show them a few votes, and hold out the others."""
 
-import inspect
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.special import entr
 
-from waum.aggregate.counting import majority_vote
+from waum.aggregate.counting import majority_as_votes
 from waum.aggregate.result import Floats
 from waum.aggregate.tables import shares, tally, with_entries
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.evaluation.held_out import Draw, draw_votes
+from waum.evaluation.protocol import call_with_settings
 from waum.evaluation.score_comparison import ScoreComparison
 from waum.features import by_task
 from waum.labelling.ambiguity import ambiguity
@@ -113,13 +112,10 @@ def _checked_rivals(
 
 def _scored(name: str, score: Score, draws: list[Draw], recipe: Recipe) -> list[Floats]:
     """What a score function gives in each draw."""
-    parameters = inspect.signature(score).parameters
     found = []
     for draw in progress_bar(draws, f"Scoring by {name}"):
-        offered = {"seed": draw.seed, "recipe": recipe}
-        wanted = {key: value for key, value in offered.items() if key in parameters}
-        # It gets a copy of the features, to do with as it likes.
-        answer = score(copy(draw.x), draw.shown, **wanted)
+        x = copy(draw.x)  # the score may change it
+        answer = call_with_settings(score, x, draw.shown, draw.seed, recipe)
         found.append(_number_per_task(answer, draw, f"the score {name!r}"))
     return found
 
@@ -149,7 +145,9 @@ def _rival(name: str, draws: list[Draw], recipe: Recipe) -> list[Floats]:
     from waum.scoring.identify import identify_many  # it loads torch, which the rest does without
 
     xs, seeds = [draw.x for draw in draws], [draw.seed for draw in draws]
-    crowds = [_majority_labels(draw) if name == "AUMC" else draw.shown for draw in draws]
+    crowds = [draw.shown for draw in draws]
+    if name == "AUMC":
+        crowds = list(map(majority_as_votes, crowds, seeds))
     if len({np.shape(x)[1:] for x in xs}) > 1:
         raise WaumError(f"for {name}, all the crowds need the same number of features")
     scores = identify_many(xs, crowds, seeds, stacked=name != "WAUM per worker", recipe=recipe)
@@ -159,11 +157,3 @@ def _rival(name: str, draws: list[Draw], recipe: Recipe) -> list[Floats]:
 def _vote_entropy(votes: Votes) -> Floats:
     table = shares(tally(votes))
     return with_entries(table, entr(table.data)).sum(axis=1).round(12)  # equal splits must tie
-
-
-def _majority_labels(draw: Draw) -> Votes:
-    """One vote a task, for its majority's label. The WAUM of these is the AUMC."""
-    votes = draw.shown
-    tasks = np.flatnonzero(votes.voted)
-    labels = majority_vote(votes, draw.seed).labels[tasks]
-    return replace(votes, task=tasks, worker=0 * tasks, label=labels, worker_ids=np.arange(1))

@@ -3,6 +3,7 @@
 `crowds` is one crowd for all the repetitions, or a list with a new one for each.
 """
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -20,6 +21,7 @@ from waum.progress import progress_bar
 from waum.scoring.scores import Scores
 from waum.train import Job, Recipe
 from waum.train.recipe import end_to_end
+from waum.votes import Votes
 
 
 def experiment(
@@ -129,3 +131,13 @@ def seeds_from(seed: int, repetitions: int) -> range:
     require_whole("repetitions", repetitions, 1)
     require_whole("seed", seed, 0)
     return range(seed, seed + repetitions)
+
+
+def call_with_settings(
+    function: Callable[..., Any], x: Any, votes: Votes, seed: int, recipe: Recipe
+) -> Any:
+    """Call a user's function of `(x, votes)`, with `seed` and `recipe` if it takes them."""
+    parameters = inspect.signature(function).parameters
+    offered = {"seed": seed, "recipe": recipe}
+    wanted = {name: value for name, value in offered.items() if name in parameters}
+    return function(x, votes, **wanted)

@@ -9,7 +9,6 @@ from waum.aggregate.result import Aggregation, require_result
 from waum.aggregate.tables import tally
 from waum.errors import WaumError, require_whole
 from waum.features import task_features
-from waum.ids import match
 from waum.labelling.ambiguity import ambiguity
 from waum.scoring.scores import Scores
 from waum.votes import require_order
@@ -44,8 +43,7 @@ def review(
         )
     votes, n_votes = result.votes, result.votes.votes_per_task
     if x is None and scores is not None and scores.x is not None:
-        rows = match(votes.task_ids, scores.votes.task_ids, "the tasks that were scored")
-        x = task_features(scores.x, scores.votes)[rows]
+        x = task_features(scores.x, scores.votes)[scores.rows_of(votes)]
         votes = votes.in_order(votes.task_ids)  # we know now that the rows follow these ids
 
     counts = tally(votes)

@@ -10,10 +10,11 @@ import torch
 from scipy.sparse import issparse
 
 from waum import algorithm
-from waum.aggregate.counting import majority_vote
+from waum.aggregate.checks import STANDARD_ERRORS
+from waum.aggregate.counting import majority_as_votes
 from waum.aggregate.result import Estimator, Floats, diagonals
 from waum.errors import WaumError, WaumWarning
-from waum.features import STANDARD_ERRORS, agreement, scaler, task_features, well_scaled
+from waum.features import agreement, scaler, task_features, well_scaled
 from waum.scoring.areas import Areas, TrainingSet, measure_areas, training_sets
 from waum.scoring.estimator import FittedEstimator, default_estimator, fit_estimator
 from waum.scoring.learning import epochs_needed, learnt_nothing
@@ -144,9 +145,7 @@ def aumc(x: Any, votes: Votes, seed: int = 0, **options: Any) -> Floats:
     """
     require_order("aumc(x, votes)", Votes, votes, x)
     require_votes(votes)
-    voted = np.flatnonzero(votes.voted)
-    label = majority_vote(votes, seed).labels[voted]
-    majority = replace(votes, task=voted, worker=0 * voted, label=label, worker_ids=np.arange(1))
+    majority = majority_as_votes(votes, seed)
     options |= {"stacked": True, "estimator": lambda _: np.eye(votes.n_classes)[None]}
     return identify(x, majority, seed=seed, **options).waum
 

@@ -13,7 +13,6 @@ from waum.aggregate.dawid_skene import weighted_dawid_skene
 from waum.aggregate.result import Aggregation, Estimator, Floats, matched
 from waum.errors import WaumError
 from waum.features import by_task, scaler, task_features, well_scaled
-from waum.ids import match
 from waum.scoring.alpha import CANDIDATES, Candidate, best_alpha, draw_folds, held_out_agreements
 from waum.scoring.cuts import Ranking
 from waum.scoring.estimator import default_estimator
@@ -140,7 +139,7 @@ def _automatic_alpha(
         recipe, seed, device = scores.recipe or recipe, scores.seed, scores.device
         if x is None and scores.x is not None:
             # These votes may list the tasks in another order than those that were scored.
-            rows = match(ranking.votes.task_ids, scores.votes.task_ids, "the scored tasks")
+            rows = scores.rows_of(ranking.votes)
             features = _scaled_features(scores.x, scores.votes)[rows]
     if features is None:
         raise WaumError("alpha='auto' needs the features: prune(votes, scores, 'auto', x=x)")

@@ -12,9 +12,10 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from waum import algorithm
+from waum.aggregate.checks import STANDARD_ERRORS
 from waum.aggregate.result import Estimator, Floats, diagonals
 from waum.errors import WaumError, WaumWarning
-from waum.features import STANDARD_ERRORS, first_ids, order_confirmed, other_orders, standard_errors
+from waum.features import first_ids, order_confirmed, other_orders, standard_errors
 from waum.ids import as_ids, class_list, positions
 from waum.metrics import ROUNDING
 from waum.scoring.estimator import default_estimator, fit_estimator

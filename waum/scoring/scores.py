@@ -15,7 +15,7 @@ from waum.errors import WaumError
 from waum.ids import match
 from waum.scoring.estimator import default_estimator
 from waum.train import Recipe
-from waum.votes import Votes
+from waum.votes import Indices, Votes
 
 Trust = Callable[[Floats, Floats], Floats]
 
@@ -50,9 +50,13 @@ class Scores:
         again = score(self.votes, self.aum, self.softmax, self.stacked, diagonal, trust)
         return replace(self, waum=again.waum, trust=again.trust)
 
+    def rows_of(self, votes: Votes) -> Indices:
+        """Where each task of `votes` stands among those that were scored, found by its id."""
+        return match(votes.task_ids, self.votes.task_ids, "the tasks that were scored")
+
     def of_tasks(self, votes: Votes) -> Floats:
-        """The WAUM of each task of `votes`, found by its id."""
-        return self.waum[match(votes.task_ids, self.votes.task_ids, "the tasks that were scored")]
+        """The WAUM of each task of `votes`."""
+        return self.waum[self.rows_of(votes)]
 
     def task_margins(self) -> Floats:
         """Epochs × tasks: the margins of each task's votes, weighted by trust; NaN without a vote.
