@@ -1,8 +1,9 @@
 """The ambiguity of a task: the chance that two more workers would give it different answers.
 
 If we knew the share θ[k] of all workers who would answer k, that chance would be 1 − Σ θ². Before
-a task's votes are seen, θ is Dirichlet(κ m), where m is what similar tasks were voted, and κ says
-as how many votes m counts. After them it is Dirichlet(b), with b = κ m + the task's vote counts:
+a task's votes are seen, θ is Dirichlet(κ m), where m holds the shares of the votes on similar
+tasks, and κ is the number of votes that m is worth. After them, θ is Dirichlet(b), where b is κ m
+plus the task's vote counts:
 
     ambiguity = 1 − Σ b (b + 1) / (B (B + 1)),   where B = Σ b.
 """
@@ -16,20 +17,20 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import softmax
 
-from waum.aggregate.checks import DENSE_LIMIT
+from waum.aggregate.checks import DENSE_LIMIT, ENOUGH_TASKS
 from waum.aggregate.result import Floats
 from waum.aggregate.tables import shares, tally
 from waum.errors import WaumError, WaumWarning, require_whole
 from waum.features import scaler, task_features
-from waum.labelling.predict import LANDMARKS, KernelRidge
+from waum.labelling.predict import LANDMARKS, KernelRidge, squared_distances
 from waum.votes import Indices, Votes, require_order, require_votes
 
-FEWEST_TASKS = 10  # from which to learn the features
+LANDMARKS_PER_ROOT = 14  # times the square root of the number of tasks; more only add time
 CANDIDATES = 2000  # the random tasks among which each task finds its neighbours
 SAMPLE_CELLS = 500_000  # tasks × classes, on which the slopes are fitted
 CLASS_SPREAD = 0.2  # the prior's standard deviation of a class's slope around the common one
 CONVINCING = 10.0  # a gain in log-likelihood that useless features very seldom reach
-GUESS_WORTH = 10  # as how many tasks a guess at κ counts
+GUESS_WORTH = 10  # the number of measured tasks that a guess at κ is worth
 TINY = 1e-9
 
 
@@ -48,8 +49,9 @@ def ambiguity(votes: Votes, x: Any = None, seed: int = 0) -> Floats:
     require_whole("seed", seed, 0)
     votes = once_per_worker(votes, seed)
     counts = tally(votes)
-    m, remoteness = _expected_shares(votes, x, seed)
-    kappa = _concentration(votes, m, remoteness)
+    observed = shares(counts)
+    m, remoteness = _expected_shares(votes, observed, x, seed)
+    kappa = _concentration(votes, observed, m, remoteness)
 
     # This is Σ b², multiplied out so that only the classes with a vote are visited.
     m_squared = np.einsum("ik,ik->i", m, m, dtype=float)
@@ -72,7 +74,9 @@ def once_per_worker(votes: Votes, seed: int) -> Votes:
     return votes.keep_votes(~again.sort_index().to_numpy())
 
 
-def _concentration(votes: Votes, m: Floats, remoteness: float) -> Floats:
+def _concentration(
+    votes: Votes, observed: sparse.csr_array, m: Floats, remoteness: float
+) -> Floats:
     """For each task, the κ under which votes like its own disagree as much as they are seen to.
 
     Knowing the task explains the part 1 / (κ + 1) of the disagreement that m predicts. We measure
@@ -81,7 +85,7 @@ def _concentration(votes: Votes, m: Floats, remoteness: float) -> Floats:
     Single votes say nothing about that part, and a guess then stands. It is one half, the middle of
     its range, if a task's neighbours are as remote as other tasks, and less as they come closer.
     """
-    observed, n_votes = shares(tally(votes)), votes.votes_per_task
+    n_votes = votes.votes_per_task
     seen = observed.sum(axis=0) - observed.power(2).sum(axis=0)
     visible = 1 - 1 / n_votes.clip(1)  # n votes show this much of a disagreement, on average
     predicted = np.einsum("i,ik->k", visible, m * (1 - m)) + TINY
@@ -89,23 +93,24 @@ def _concentration(votes: Votes, m: Floats, remoteness: float) -> Floats:
 
     measured = max(1 - seen.sum() / predicted.sum(), 0)
     guessed = max(remoteness / 2, TINY)
-    overall = _between(measured, n_tasks.sum(), guessed)
-    by_class = _between(np.maximum(1 - seen / predicted, 0), n_tasks, guessed=overall)
+    overall = _shrunk_to_guess(measured, n_tasks.sum(), guessed)
+    by_class = _shrunk_to_guess(np.maximum(1 - seen / predicted, 0), n_tasks, guessed=overall)
     explained = np.where(votes.voted, observed @ by_class, overall)
     return 1 / explained - 1
 
 
-def _between(measured: Any, n_tasks: Any, guessed: float) -> Any:
+def _shrunk_to_guess(measured: Any, n_tasks: Any, guessed: float) -> Any:
     """A value that moves from the guess to the measurement as more tasks are measured."""
     return (n_tasks * measured + GUESS_WORTH * guessed) / (n_tasks + GUESS_WORTH)
 
 
-def _expected_shares(votes: Votes, x: Any, seed: int) -> tuple[Floats, float]:
+def _expected_shares(
+    votes: Votes, observed: sparse.csr_array, x: Any, seed: int
+) -> tuple[Floats, float]:
     """The shares m of each task, from the other tasks' votes, and how remote its neighbours are.
 
     Without useful features, m is one row for all the tasks, and every task is a neighbour.
     """
-    observed = shares(tally(votes))
     usual = (observed.sum(axis=0) + 1 / votes.n_classes) / (votes.voted.sum() + 1)
     if x is None:
         return usual[None], 1.0
@@ -116,11 +121,9 @@ def _expected_shares(votes: Votes, x: Any, seed: int) -> tuple[Floats, float]:
         )
     x = task_features(x, votes)
     voted = np.random.default_rng(seed).permutation(np.flatnonzero(votes.voted))
-    if len(voted) >= FEWEST_TASKS:
+    if len(voted) >= ENOUGH_TASKS:
         targets = observed.astype(np.float32).toarray()
-        n_landmarks = min(
-            LANDMARKS, int(14 * np.sqrt(len(voted)))
-        )  # more add time, and little else
+        n_landmarks = min(LANDMARKS, int(LANDMARKS_PER_ROOT * np.sqrt(len(voted))))
         regression = KernelRidge(x, votes.voted, targets, seed, n_landmarks)(targets)
         nearby, remoteness = _neighbours_votes(x, observed.multiply(1 / usual).tocsr(), voted)
         clues = np.stack([regression, np.log1p(nearby)])
@@ -145,8 +148,7 @@ def _neighbours_votes(x: Floats, table: sparse.csr_array, voted: Indices) -> tup
     n_neighbours = int(2 * np.sqrt(len(others)))
     sums, remoteness = [], []
     for block in np.array_split(x, 1 + len(x) // CANDIDATES):
-        squared = np.square(block).sum(axis=1)[:, None] + np.square(others).sum(axis=1)
-        squared -= 2 * block @ others.T
+        squared = squared_distances(block, others)
         squared[squared < 1e-5] = 1e6  # a task is no neighbour of itself, nor of a copy of its row
         nearest = np.partition(squared, n_neighbours, axis=1)[:, : n_neighbours + 1]
         first, last = nearest.min(axis=1, keepdims=True), nearest[:, -1:]

@@ -131,8 +131,13 @@ def _principal_components(
     return mapped, values
 
 
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    """From each row of `a` to each row of `b`."""
+    return np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * (a @ b.T)
+
+
 def _kernel(a: Floats, b: Floats, sharpness: float) -> Floats:
-    squared = np.square(a).sum(axis=1)[:, None] + np.square(b).sum(axis=1) - 2 * (a @ b.T)
+    squared = squared_distances(a, b)
     return np.exp(-np.clip(sharpness * squared, 0, 20))  # smaller numbers slow the products down
 
 
