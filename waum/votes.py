@@ -141,21 +141,10 @@ class Votes:
         is a label like the others.
         """
         listed = None if classes is None else class_list(classes)
-        no_vote = [mark for mark in (-1, "-1") if mark not in (listed or [])]
-        if not isinstance(matrix, pd.DataFrame):
-            matrix = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
-            if matrix.ndim != 2:
-                raise WaumError(f"votes must be a tasks × workers matrix, not {matrix.ndim}-D")
-            if matrix.dtype.kind == "U" and "nan" not in (listed or []):
-                no_vote.append("nan")  # what NumPy makes of NaN in an array of text
-        table = pd.DataFrame(matrix, copy=False)
-        for kind, ids in [("task", table.index), ("worker", table.columns)]:
-            if ids.has_duplicates:
-                raise WaumError(f"the {kind} id {ids[ids.duplicated()][0]} is used twice")
-        voted = table.notna()
-        for mark in no_vote:
-            voted &= table.ne(mark)
-        tasks, workers = np.nonzero(voted.to_numpy(dtype=bool))
+        table, voted = _table_and_mask(matrix, listed or [])
+        _require_unique("task", table.index)
+        _require_unique("worker", table.columns)
+        tasks, workers = np.nonzero(voted)
         whole = table.to_numpy()
         if whole.dtype.kind == "f" and (np.abs(whole[tasks, workers]) >= EXACT).any():
             whole = table.astype(object).to_numpy()  # long whole numbers beside a column of floats
@@ -179,9 +168,7 @@ class Votes:
                 f"{np.shape(labels)}; from_matrix takes a column for each worker"
             )
         column = pd.Series(labels)
-        if column.index.has_duplicates:
-            twice = column.index[column.index.duplicated()][0]
-            raise WaumError(f"the task id {twice} is used twice")
+        _require_unique("task", column.index)
         codes, names = encode(column.to_frame("label"), "label")
         tasks = np.flatnonzero(codes >= 0)
         codes = codes[tasks]
@@ -307,6 +294,31 @@ def require_votes(votes: object) -> None:
             f"votes must be a waum.Votes, not {type(votes).__name__}; make one with "
             "Votes.from_frame, Votes.from_matrix or read_votes"
         )
+
+
+def _require_unique(kind: str, ids: pd.Index) -> None:
+    if ids.has_duplicates:
+        raise WaumError(f"the {kind} id {ids[ids.duplicated()][0]} is used twice")
+
+
+def _table_and_mask(matrix: Any, classes: list[Any]) -> tuple[pd.DataFrame, NDArray[np.bool_]]:
+    """The matrix as a table, and which of its cells hold a vote.
+
+    NaN is no vote. Neither is −1, unless it is among the `classes`.
+    """
+    no_vote: list[Any] = [-1, "-1"]
+    if not isinstance(matrix, pd.DataFrame):
+        matrix = matrix if isinstance(matrix, np.ndarray) else np.array(matrix, dtype=object)
+        if matrix.ndim != 2:
+            raise WaumError(f"votes must be a tasks × workers matrix, not {matrix.ndim}-D")
+        if matrix.dtype.kind == "U":
+            no_vote.append("nan")  # what NumPy makes of NaN in an array of text
+    table = pd.DataFrame(matrix, copy=False)
+    voted = table.notna()
+    for mark in no_vote:
+        if mark not in classes:
+            voted &= table.ne(mark)
+    return table, voted.to_numpy(dtype=bool)
 
 
 def _sorted(codes: list[NDArray[np.intp]], sizes: tuple[int, ...]) -> list[NDArray[np.intp]]:

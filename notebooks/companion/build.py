@@ -45,17 +45,14 @@ class Build:
         """
         name, stage = notebook.name, self.results / UNFINISHED / notebook.name
         shutil.rmtree(stage, ignore_errors=True)
-        quick = notebook.settings.get("quick", {}) if self.profile == "quick" else {}
-        changed = quick | {k: v for k, v in self.settings.items() if k in notebook.defaults}
-        inputs, earlier = self._inputs(notebook, changed), self.records.get(name, {"outputs": {}})
-        whole = all(_digest(self.results / f) == was for f, was in earlier["outputs"].items())
-        if whole and inputs == earlier.get("inputs") and not noted(self.results, name, "lacking"):
+        changed = self._changed_parameters(notebook)
+        inputs = self._inputs(notebook, changed)
+        if self._is_up_to_date(name, inputs):
             return _report(f"{name}: unchanged")
         _report(f"{name}: running")
         folders = {"output": stage, "results": self.results, "cache": self.results / "cache"}
         given = changed | {k: str(path) for k, path in folders.items() if k in notebook.defaults}
-        read = [r for n, r in self.records.items() if n != name] if "results" in given else []
-        strict = not changed and all(record.get("paper_settings") for record in read)
+        strict = not changed and self._reads_only_paper_settings(notebook)
         variables = {"WAUM_PROFILE": self.profile, "WAUM_CHECKS": "strict" if strict else ""}
         start = time.perf_counter()
         if error := notebook.execute(given, stage / "notebooks" / f"{name}.ipynb", variables):
@@ -67,6 +64,26 @@ class Build:
         with self._one_at_a_time:
             self._move_in(stage, paper_settings=strict, seconds=seconds, inputs=inputs, **record)
         _report(f"{name}: done in {seconds} s")
+
+    def _changed_parameters(self, notebook: Notebook) -> dict[str, Any]:
+        """Those of the profile, and over them those of the user's settings that it has."""
+        quick = notebook.settings.get("quick", {}) if self.profile == "quick" else {}
+        return quick | {k: v for k, v in self.settings.items() if k in notebook.defaults}
+
+    def _is_up_to_date(self, name: str, inputs: str) -> bool:
+        """Whether its last run had these inputs and all its data, and its files are untouched."""
+        earlier = self.records.get(name)
+        if earlier is None or earlier.get("inputs") != inputs:
+            return False
+        whole = all(_digest(self.results / f) == was for f, was in earlier["outputs"].items())
+        return whole and not noted(self.results, name, "lacking")
+
+    def _reads_only_paper_settings(self, notebook: Notebook) -> bool:
+        """Whether any results of other notebooks that it reads came from the paper's settings."""
+        if "results" not in notebook.defaults:
+            return True
+        others = [record for name, record in self.records.items() if name != notebook.name]
+        return all(record.get("paper_settings") for record in others)
 
     def _inputs(self, notebook: Notebook, changed: dict[str, Any]) -> str:
         folders = {Path(waum.__file__).parent, Path(__file__).parent, notebook.script.parent}

@@ -84,27 +84,44 @@ class Notebook:
         return None
 
     def publish(self, results: Path, docs: Path) -> None:
-        """Write the script's pair from its run, with no progress or widget, and record its numbers.
-
-        A picture in the folder `docs` is replaced by the notebook's figure of the same name.
-        """
+        """Bring the committed files up to date with the notebook's run in `results`."""
         executed = nbformat.read(results / "notebooks" / f"{self.name}.ipynb", as_version=4)
+        self._write_pair(executed)
+        self._record_numbers(results)
+        self._replace_pictures(executed, results, docs)
+
+    def _write_pair(self, executed: nbformat.NotebookNode) -> None:
+        """Write the script's .ipynb with the run's outputs, less its progress and its widgets."""
         ran = {cell.id: cell for cell in executed.cells}
-        for count, cell in enumerate((c for c in self.source.cells if c.cell_type == "code"), 1):
-            kept = (o for o in ran[cell.id].outputs if o.get("name") != "stderr")
-            cell.outputs = [o for o in kept if WIDGET not in o.get("data", {})]
-            for counted in [cell, *(o for o in cell.outputs if "execution_count" in o)]:
-                counted.execution_count = count
+        code = [cell for cell in self.source.cells if cell.cell_type == "code"]
+        for count, cell in enumerate(code, 1):
+            cell.outputs = list(filter(_is_worth_keeping, ran[cell.id].outputs))
+            cell.execution_count = count
+            for output in cell.outputs:
+                if "execution_count" in output:
+                    output.execution_count = count
         write_text(self.script.with_suffix(".ipynb"), nbformat.writes(self.source) + "\n")
+
+    def _record_numbers(self, results: Path) -> None:
+        """Keep what the run found, for the conclusion to read until `make paper` has run."""
         part = results / "parts" / f"{self.name}.json"
-        if self.recorded.parents[1].is_dir() and part.exists() and "results" not in self.defaults:
+        is_of_the_paper = self.recorded.parents[1].is_dir()
+        is_the_conclusion = "results" in self.defaults
+        if is_of_the_paper and not is_the_conclusion and part.exists():
             write_text(self.recorded / part.name, part.read_text("utf-8"))
+
+    def _replace_pictures(self, executed: nbformat.NotebookNode, results: Path, docs: Path) -> None:
+        """Replace each picture in the folder `docs` that has the name of one of the figures."""
         for item in items({self.name: executed}).values():
             for file in item["files"]:
                 picture = docs / Path(file).name
                 if picture.suffix == ".png" and picture.exists():
                     with atomic(picture) as scratch:
                         shutil.copyfile(results / file, scratch)
+
+
+def _is_worth_keeping(output: nbformat.NotebookNode) -> bool:
+    return output.get("name") != "stderr" and WIDGET not in output.get("data", {})
 
 
 def _remove_folders(executed: nbformat.NotebookNode, values: dict[str, Any]) -> None:

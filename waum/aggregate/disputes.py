@@ -122,7 +122,8 @@ def _teams(votes: Votes) -> tuple[Indices, Mask]:
     """
     same_task = votes.task[1:] == votes.task[:-1]  # votes are sorted by task
     pairs = votes.worker[1:][same_task], votes.worker[:-1][same_task]
-    shared = sparse.coo_array((same_task[same_task], pairs), (votes.n_workers, votes.n_workers))
+    links = np.ones(same_task.sum(), dtype=bool)
+    shared = sparse.coo_array((links, pairs), (votes.n_workers, votes.n_workers))
     _, team = connected_components(shared, directed=False)
     n_votes = pd.Series(votes.votes_per_worker).sort_values(kind="stable")
     with_less_busy = n_votes.groupby(team[n_votes.index]).cumsum().sort_index()

@@ -67,14 +67,11 @@ def true_classes(votes: Votes, given: Known, name: str) -> Indices:
     column = {label: k for k, label in enumerate(votes.classes.tolist())}
     filled = [(task, label) for task, label in given.items() if pd.isna(label) is not True]
     if absent := [task for task, _ in filled if task not in row]:
-        # Pruning may have removed them, but text in place of numbers is a mistake.
-        problem = f"there is no task {absent[0]!r}; the ids look like {next(iter(row))!r}"
-        if isinstance(absent[0], str) not in {isinstance(task, str) for task in row}:
-            raise WaumError(f"{name}: {problem}")
-        message = f"{name} labels left out: {len(absent):,}, since {problem}"
-        warnings.warn(message, WaumWarning, stacklevel=3)
+        _report_absent(absent, list(row), name)
     classes = np.full(votes.n_tasks, UNKNOWN)
-    for task, label in (pair for pair in filled if pair[0] in row):
+    for task, label in filled:
+        if task not in row:
+            continue
         if not isinstance(label, Hashable) or label not in column:
             raise WaumError(
                 f"{name}: the label {label!r} of task {task!r} is not among the classes "
@@ -84,3 +81,15 @@ def true_classes(votes: Votes, given: Known, name: str) -> Indices:
             raise WaumError(f"{name}: the task {task!r} is given two different labels")
         classes[row[task]] = column[label]
     return classes
+
+
+def _report_absent(absent: list[Any], task_ids: list[Any], name: str) -> None:
+    """Warn of labels for tasks that the votes lack, since pruning may have removed those.
+
+    It is an error if their ids are text and the votes' are numbers, or the other way round.
+    """
+    problem = f"there is no task {absent[0]!r}; the ids look like {task_ids[0]!r}"
+    if isinstance(absent[0], str) not in {isinstance(task, str) for task in task_ids}:
+        raise WaumError(f"{name}: {problem}")
+    message = f"{name} labels left out: {len(absent):,}, since {problem}"
+    warnings.warn(message, WaumWarning, stacklevel=4)

@@ -5,8 +5,8 @@ serves every member. Gradients are written out: at this size autograd costs more
 The steps are those of `plain.sgd_epochs`.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -78,24 +78,13 @@ class Stack:
         self.filled = np.arange(self.sizes[0]) < self.sizes[:, None]
         self.slots = torch.arange(self.filled.size, device=x.device).view(self.filled.shape)
         self.rows = self._padded([job.rows for job in jobs])
-        n_classes = np.array([job.targets.shape[1] for job in jobs])
-        targets = [_widened(job.targets, n_classes.max(), axis=1) for job in jobs]
-        self.targets = self._padded(targets).to(x.dtype).flatten(end_dim=1)
-        spare = torch.from_numpy(np.arange(n_classes.max()) >= n_classes[:, None])
-        self.spare_outputs = spare[..., None].to(x.device) if spare.any() else None
+        self.targets, self.spare_outputs = self._targets_and_spare_outputs()
         self.noises = [job.noises((x.shape[1],)) for job in jobs]
         self.augmented = any(job.augment for job in jobs)
-
-        # Jobs with the same seed and size are shuffled alike, so each order is drawn only once.
-        alike = {(job.seed, len(job.rows)): job for job in jobs}
-        position = {key: n for n, key in enumerate(alike)}
-        self.shuffles = [job.shuffles() for job in alike.values()]
-        self.shuffle_of_member = torch.tensor([position[job.seed, len(job.rows)] for job in jobs])
+        self.shuffles, self.shuffle_of_member = _shared_shuffles(jobs)
 
         self.widths = [x.shape[1], *recipe.hidden, self.targets.shape[1]]
-        drawn = zip(*map(self._first_weights, jobs), strict=True)
-        stacked = [torch.tensor(np.stack(layer)).to(x) for layer in drawn]
-        self.layers = [(w[..., :-1].contiguous(), w[..., -1:].contiguous()) for w in stacked]
+        self.layers = self._first_layers()
         self.basis: Tensor | None = None
         few_examples = 2 * self.sizes[0] < x.shape[1] and self.sizes[0] * x.shape[1] <= MAX_BASIS
         if few_examples and not self.augmented:
@@ -154,6 +143,20 @@ class Stack:
         weights = weights[..., :-1] @ self.basis.mT + weights[..., -1:] * self.outside
         return [(weights, biases), *self.layers[1:]]
 
+    def _targets_and_spare_outputs(self) -> tuple[Tensor, Tensor | None]:
+        """The target in each slot, and a mask of each member's spare outputs, if any has some."""
+        n_classes = np.array([job.targets.shape[1] for job in self.jobs])
+        widened = [_widened(job.targets, n_classes.max(), axis=1) for job in self.jobs]
+        targets = self._padded(widened).to(self.x.dtype).flatten(end_dim=1)
+        spare = torch.from_numpy(np.arange(n_classes.max()) >= n_classes[:, None])
+        return targets, spare[..., None].to(self.x.device) if spare.any() else None
+
+    def _first_layers(self) -> Layers:
+        """The members' first weights, stacked. A job draws its biases as a layer's last column."""
+        by_layer = zip(*map(self._first_weights, self.jobs), strict=True)
+        stacked = [torch.tensor(np.stack(layer)).to(self.x) for layer in by_layer]
+        return [(w[..., :-1].contiguous(), w[..., -1:].contiguous()) for w in stacked]
+
     def _first_weights(self, job: Job) -> list[np.ndarray]:
         *hidden, last = job.first_weights([*self.widths[:-1], job.targets.shape[1]])
         return [*hidden, _widened(last, self.widths[-1], axis=0)]
@@ -211,6 +214,17 @@ class Stack:
         padded = np.zeros(self.filled.shape + arrays[0].shape[1:], arrays[0].dtype)
         padded[self.filled] = np.concatenate(arrays)
         return torch.from_numpy(padded).to(self.x.device)
+
+
+def _shared_shuffles(jobs: list[Job]) -> tuple[list[Iterator[Any]], Tensor]:
+    """The distinct streams of shuffled orders, and which of them each job follows.
+
+    Jobs with the same seed and size are shuffled alike, so each order is drawn only once.
+    """
+    alike = {(job.seed, len(job.rows)): job for job in jobs}
+    position = {key: n for n, key in enumerate(alike)}
+    shuffles = [job.shuffles() for job in alike.values()]
+    return shuffles, torch.tensor([position[job.seed, len(job.rows)] for job in jobs])
 
 
 def _widened(matrix: np.ndarray, size: int, axis: int) -> np.ndarray:
