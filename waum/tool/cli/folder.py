@@ -61,9 +61,11 @@ def _keep_if_edited(file: Path, written: str | None, read: Collection[str] = ())
 
     Warn if its digest is not among those that were `read`.
     """
-    if not file.exists() or digest(file.read_bytes()) == written:
+    if not file.exists():
         return
     content = file.read_bytes()
+    if digest(content) == written:
+        return
     number = 1
     copy = file.parent / "earlier" / f"{file.stem}-1.csv"
     while copy.exists() and copy.read_bytes() != content:  # an interrupted run may have kept it

@@ -4,7 +4,7 @@ import json
 import pickle
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pandas as pd
 import waum
 from waum import Aggregation, WaumError
 from waum.files import LOCKED, locked, mend, together
+from waum.scoring.estimator import default_estimator, fit_estimator
 from waum.tool.cli.inputs import Inputs, load, read
 from waum.tool.cli.options import Options, UsageError
 from waum.tool.cli.outputs import check_flags
@@ -40,11 +41,12 @@ def run(options: Options, warned: list[str]) -> None:
     votes = inputs.votes
 
     saved = _saved_or_trained(inputs, warned)
-    scores = waum.Scores(votes, **{name: saved[name] for name in ARRAYS}, stacked=options.stacked)
+    arrays = {name: saved[name] for name in ARRAYS}
+    fitted = fit_estimator(default_estimator, votes)  # once, for alpha, the cut and the labels
+    scores = waum.Scores(votes, **arrays, stacked=options.stacked, estimator=fitted)
     alpha = _alpha(inputs, scores, saved)
     kept = waum.prune(votes, scores, alpha, per_class=options.per_class)
-    estimate: Any = scores.estimator(votes)
-    proba = waum.weighted_dawid_skene(votes, estimator=lambda _: estimate).proba.copy()
+    proba = waum.weighted_dawid_skene(votes, estimator=fitted).proba.copy()
     proba[kept.rows] = kept.proba  # a pruned task keeps the label that it had before
     result = Aggregation(votes, proba)
     table = result.to_frame()
@@ -57,7 +59,7 @@ def run(options: Options, warned: list[str]) -> None:
     if not folder:
         return to_stdout(table)
 
-    workers = workers_table(estimate)
+    workers = workers_table(cast(Aggregation, fitted.estimate))
     doubtful = scored.sort_values(["pruned", "waum"], ascending=[False, True]).head(CARDS)
     saved["inputs"] = json.dumps(to_remember(options, folder))  # report.ipynb reads them here
     with locked(folder):

@@ -110,7 +110,7 @@ def _round(given: Options, warned: list[str]) -> None:
             write_table(changed, stage(folder / "changes.csv"))
         stage(folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
         stage_editable(stage, folder, tables, state, answers.digests)
-    _say_what_is_next(given, folder, audit is not None, bool(sample_size))
+    _say_what_is_next(given, folder, is_audited=audit is not None, has_drawn=bool(sample_size))
 
 
 def _review_list(inputs: Inputs, result: Labelling, labels: pd.DataFrame) -> pd.DataFrame:
