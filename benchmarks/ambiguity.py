@@ -12,6 +12,7 @@ import crowds
 import numpy as np
 import pandas as pd
 from harness import OUT
+from scoring import seconds
 
 import waum
 from waum.files import write_text
@@ -19,12 +20,7 @@ from waum.files import write_text
 
 def cpu_seconds(work: Callable[[], object]) -> float:
     """The best of two runs, so that no import is counted."""
-    times = []
-    for _ in range(2):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+    return seconds(work, repeats=2, clock=time.process_time)
 
 
 def simulated(n_tasks: int) -> tuple[np.ndarray, waum.Votes]:

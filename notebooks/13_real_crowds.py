@@ -42,7 +42,7 @@ from companion.claims import change, main_comparisons, wins
 from companion.plots import chart_figure, chip_colours, gains_figure, term_colours
 from companion.run import Run, say
 from waum.errors import MissingData
-from waum.evaluation import paired, paper_recipe, random_name, waum_name
+from waum.evaluation import BASELINES, paired, paper_recipe, random_name, waum_name
 
 settings = {"languages": (languages, 110), "repetitions": (repetitions, 5), "alpha": (alpha, 0.1)}
 run = Run("13_real_crowds", output, epochs=(epochs, 150), **settings)
@@ -272,9 +272,7 @@ for name, result in results.items():
 for name, result in paid.items():
     for share in alphas:
         row = waum_name(share, stacked=True)
-        gains = {
-            other: result.gain(row, other) for other in ["MV", "Naive soft", "DS", "GLAD", "WDS"]
-        }
+        gains = {other: result.gain(row, other) for other in [*BASELINES, "WDS"]}
         lines.append(f"- On **{name}**, {row} is {wins(gains)}.")
 say("\n".join(lines))
 

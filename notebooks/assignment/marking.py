@@ -8,15 +8,13 @@ from functools import cache
 from pathlib import Path
 
 import jupytext
-import numpy as np
 from nbformat import NotebookNode
-from sklearn.datasets import make_circles
 
 import waum
 from assignment.running import apart, run, time_limit
 from companion.homework import ABLATION, TITLES, Mistake, ablation_answer, examples, try_examples
 from waum.evaluation import Difference
-from waum.simulate import classifiers
+from waum.simulate.classifiers import three_rings
 
 MASTER = Path(__file__).with_name("master.py")
 GIVEN = ("crowd", "scores")  # the cells that make the student's data
@@ -112,20 +110,11 @@ def _right_gain(student_id: str, paper_rings: bool = False) -> Difference:
 
 def _solve_ablation(student_id: str, paper_rings: bool) -> Difference:
     if paper_rings:
-        waum.simulate.three_circles = _paper_rings  # type: ignore[assignment]  # for this process
+        # A student who worked with release 0364754 may have typed the gain on its crowd. That
+        # release drew both pairs of rings from one seed. The change holds for this process only.
+        waum.simulate.three_circles = three_rings  # type: ignore[assignment]
     solution = [master_cells()[name] for name in (*GIVEN, "ablation")]
     namespace, errors = run([f"student_id = {student_id!r}", *solution])
     if errors:
         raise RuntimeError(f"the master's own solution failed: {errors}")
     return namespace["gain"]
-
-
-def _paper_rings(seed: int) -> waum.Crowd:
-    """The crowd of a student who worked with release 0364754, and may have typed its gain.
-
-    That release drew both pairs of rings from one seed, as the paper does.
-    """
-    x1, y1 = make_circles((125, 250), noise=0.1, factor=0.3, random_state=seed)
-    x2, y2 = make_circles((125, 250), noise=0.1, factor=0.7, random_state=seed)
-    x, y = np.r_[x1, x2], np.r_[y1, 2 * y2]
-    return classifiers._crowd("three_circles", x, y, classifiers._three_workers())

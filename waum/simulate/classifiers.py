@@ -35,8 +35,12 @@ def three_circles(seed: int = PAPER_THREE_CIRCLES) -> Crowd:
     the default, both calls have one seed. That half then occurs twice, and 45 of the 225 test
     points are training points too. With any other seed, no point is repeated.
     """
-    # A generator goes on from one call to the next, whereas a number starts afresh in each.
-    state = seed if seed == PAPER_THREE_CIRCLES else np.random.RandomState(seed)
+    return three_rings(seed if seed == PAPER_THREE_CIRCLES else np.random.RandomState(seed))
+
+
+def three_rings(state: int | np.random.RandomState) -> Crowd:
+    """The crowd of `three_circles`. A number as `state` starts afresh in each of the two calls, as
+    in the paper, whereas a generator goes on from the first to the second."""
     x1, y1 = datasets.make_circles((125, 250), noise=0.1, factor=0.3, random_state=state)
     x2, y2 = datasets.make_circles((125, 250), noise=0.1, factor=0.7, random_state=state)
     return _crowd("three_circles", np.r_[x1, x2], np.r_[y1, 2 * y2], _three_workers())
